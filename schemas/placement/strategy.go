@@ -1,0 +1,102 @@
+package placement
+
+import "k8s.io/apimachinery/pkg/util/intstr"
+
+// StrategyType says what drives a placement's rollouts.
+//
+// +kubebuilder:validation:Enum=RollingUpdate;External
+type StrategyType string
+
+// The strategy types. The empty type means RollingUpdateStrategy.
+const (
+	RollingUpdateStrategy StrategyType = "RollingUpdate"
+	External              StrategyType = "External"
+)
+
+// Strategy says how changes reach a placement's clusters.
+type Strategy struct {
+	// Type is RollingUpdate to roll out every change, or External to leave that
+	// to staged update runs. External cannot be changed back.
+	// +kubebuilder:default=RollingUpdate
+	// +kubebuilder:validation:XValidation:rule="oldSelf != 'External' || self == 'External'",message="an External strategy cannot be changed to another type"
+	Type StrategyType `json:"type,omitempty"`
+	// RollingUpdate sets the pace of a RollingUpdate strategy.
+	RollingUpdate *RollingUpdate `json:"rollingUpdate,omitempty"`
+	// ApplyStrategy says how an agent writes objects and treats those that exist.
+	ApplyStrategy *ApplyStrategy `json:"applyStrategy,omitempty"`
+	// DeleteStrategy says what happens to placed objects when the placement is deleted.
+	DeleteStrategy *DeleteStrategy `json:"deleteStrategy,omitempty"`
+	// ReportBackStrategy copies the status of placed objects to the hub.
+	ReportBackStrategy *ReportBackStrategy `json:"reportBackStrategy,omitempty"`
+}
+
+// RollingUpdate sets the pace of a rollout. A percentage is of the number of
+// clusters wanted, rounded up.
+type RollingUpdate struct {
+	// MaxUnavailable is how many clusters may be unavailable during a rollout.
+	// +kubebuilder:default="25%"
+	// +kubebuilder:validation:XIntOrString
+	// +kubebuilder:validation:Pattern=`^([0-9]+|([0-9]{1,2}|100)%)$`
+	MaxUnavailable *intstr.IntOrString `json:"maxUnavailable,omitempty"`
+	// MaxSurge is how many clusters beyond those wanted may hold the objects while the placement moves.
+	// +kubebuilder:default="25%"
+	// +kubebuilder:validation:XIntOrString
+	// +kubebuilder:validation:Pattern=`^([0-9]+|([0-9]{1,2}|100)%)$`
+	MaxSurge *intstr.IntOrString `json:"maxSurge,omitempty"`
+	// UnavailablePeriodSeconds is how long to wait after applying objects whose health cannot be told.
+	// +kubebuilder:default=60
+	// +kubebuilder:validation:Minimum=0
+	UnavailablePeriodSeconds *int32 `json:"unavailablePeriodSeconds,omitempty"`
+}
+
+// PropagationPolicy says whether placed objects go with their placement.
+//
+// +kubebuilder:validation:Enum=Delete;Abandon
+type PropagationPolicy string
+
+// The propagation policies. The empty policy means Delete.
+const (
+	Delete  PropagationPolicy = "Delete"
+	Abandon PropagationPolicy = "Abandon"
+)
+
+// DeleteStrategy says what happens to placed objects when their placement is deleted.
+type DeleteStrategy struct {
+	// PropagationPolicy is Delete to remove the objects from members, or Abandon to leave them.
+	// +kubebuilder:default=Delete
+	PropagationPolicy PropagationPolicy `json:"propagationPolicy,omitempty"`
+}
+
+// ReportBackType says whether the status of placed objects is copied to the hub.
+//
+// +kubebuilder:validation:Enum=Disabled;Mirror
+type ReportBackType string
+
+// The report-back types. The empty type means ReportBackDisabled.
+const (
+	ReportBackDisabled ReportBackType = "Disabled"
+	Mirror             ReportBackType = "Mirror"
+)
+
+// ReportBackDestination says where a mirrored status is shown.
+//
+// +kubebuilder:validation:Enum=OriginalResource;WorkAPI
+type ReportBackDestination string
+
+// The report-back destinations.
+const (
+	OriginalResource ReportBackDestination = "OriginalResource"
+	WorkAPI          ReportBackDestination = "WorkAPI"
+)
+
+// ReportBackStrategy copies the status of placed objects to the hub.
+//
+// +kubebuilder:validation:XValidation:rule="self.type != 'Mirror' || has(self.destination)",message="Mirror needs a destination"
+type ReportBackStrategy struct {
+	// Type is Mirror to copy the status, or Disabled.
+	// +kubebuilder:default=Disabled
+	Type ReportBackType `json:"type,omitempty"`
+	// Destination is OriginalResource to show the status on the hub's own object,
+	// which needs a placement on one cluster, or WorkAPI to show it on each binding.
+	Destination ReportBackDestination `json:"destination,omitempty"`
+}
