@@ -1,0 +1,125 @@
+package bus
+
+import (
+	"context"
+	"crypto/tls"
+	"fmt"
+	"log/slog"
+	"net"
+	"regexp"
+	"strconv"
+	"time"
+
+	"github.com/nats-io/nats-server/v2/server"
+)
+
+// startServer runs a NATS server in this process.
+func startServer(ctx context.Context, o Options) (*server.Server, error) {
+	opts, err := serverOptions(o)
+	if err != nil {
+		return nil, err
+	}
+	srv, err := server.NewServer(opts)
+	if err != nil {
+		return nil, fmt.Errorf("configure the bus: %w", err)
+	}
+	logger := &serverLogger{log: o.Logger, fatal: make(chan error, 1)}
+	srv.SetLogger(logger, false, false)
+	srv.Start()
+	for err == nil {
+		select {
+		case err = <-logger.fatal:
+		case <-ctx.Done():
+			err = ctx.Err()
+		default:
+			if srv.ReadyForConnections(10 * time.Millisecond) {
+				return srv, nil
+			}
+		}
+	}
+	srv.Shutdown()
+	return nil, fmt.Errorf("start the bus: %w", err)
+}
+
+func serverOptions(o Options) (*server.Options, error) {
+	config, err := Node{Name: "pennant", StoreDir: o.StoreDir}.config(o.Keys, false)
+	if err != nil {
+		return nil, err
+	}
+	opts := &server.Options{NoSigs: true}
+	if err := opts.ProcessConfigString(config); err != nil {
+		return nil, fmt.Errorf("configure the bus: %w", err)
+	}
+	if opts.Host, opts.Port, err = freeAddress(o.Listen); err != nil {
+		return nil, err
+	}
+	if o.WebSocketListen != "" {
+		if opts.Websocket.Host, opts.Websocket.Port, err = freeAddress(o.WebSocketListen); err != nil {
+			return nil, err
+		}
+	}
+	pair, err := o.Keys.Serving(append(advertisedHosts(o), opts.Host, opts.Websocket.Host)...)
+	if err != nil {
+		return nil, err
+	}
+	cert, err := pair.TLS()
+	if err != nil {
+		return nil, err
+	}
+	opts.TLSConfig = &tls.Config{Certificates: []tls.Certificate{cert}, MinVersion: tls.VersionTLS12}
+	opts.TLSTimeout = AdmitTimeout.Seconds()
+	opts.Websocket.TLSConfig = opts.TLSConfig.Clone()
+	opts.Websocket.HandshakeTimeout = AdmitTimeout
+	return opts, nil
+}
+
+// freeAddress checks that address can be listened on. The server would find
+// out too, but only after it has opened and recovered the whole store.
+func freeAddress(address string) (host string, port int, err error) {
+	host, portText, err := net.SplitHostPort(address)
+	if err == nil {
+		port, err = strconv.Atoi(portText)
+	}
+	if err != nil {
+		return "", 0, fmt.Errorf("the bus address %q is not HOST:PORT", address)
+	}
+	listener, err := net.Listen("tcp", address)
+	if err != nil {
+		return "", 0, fmt.Errorf("start the bus: %w", err)
+	}
+	if port == 0 {
+		port = server.RANDOM_PORT
+	}
+	return host, port, listener.Close()
+}
+
+// serverLogger passes the server's log to slog. What the server calls an error
+// is mostly one client's, such as a dropped handshake, which anyone can cause.
+type serverLogger struct {
+	log   *slog.Logger
+	fatal chan error
+}
+
+func (l *serverLogger) Tracef(string, ...any)           {}
+func (l *serverLogger) Debugf(string, ...any)           {}
+func (l *serverLogger) Noticef(format string, v ...any) { l.print(slog.LevelDebug, format, v) }
+func (l *serverLogger) Warnf(format string, v ...any)   { l.print(slog.LevelWarn, format, v) }
+func (l *serverLogger) Errorf(format string, v ...any)  { l.print(slog.LevelError, format, v) }
+
+func (l *serverLogger) Fatalf(format string, v ...any) {
+	select {
+	case l.fatal <- fmt.Errorf(format, v...):
+	default:
+		l.print(slog.LevelError, format, v)
+	}
+}
+
+func (l *serverLogger) print(level slog.Level, format string, v []any) {
+	text := fmt.Sprintf(format, v...)
+	if aboutOneClient.MatchString(text) {
+		level = slog.LevelDebug
+	}
+	l.log.Log(context.Background(), level, "nats-server", "says", text)
+}
+
+var aboutOneClient = regexp.MustCompile(`(cid|wid):\d+|^Auth callout service returned|TLS handshake error`)
