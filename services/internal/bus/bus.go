@@ -21,6 +21,7 @@ import (
 
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
+	"golang.org/x/time/rate"
 
 	"github.com/pennant-fleet/pennant/services/internal/pki"
 )
@@ -60,6 +61,8 @@ type Bus struct {
 	servers int
 	closed  chan struct{}
 	close   sync.Once
+	// refusals keeps clients that try again and again from flooding the log.
+	refusals rate.Sometimes
 }
 
 // Open starts the embedded server or connects to the external ones. It refuses
@@ -71,7 +74,7 @@ func Open(ctx context.Context, o Options) (*Bus, error) {
 	if err := checkAdvertised(o.Advertise); err != nil {
 		return nil, err
 	}
-	b := &Bus{options: o, Replicas: 1, servers: 1, closed: make(chan struct{})}
+	b := &Bus{options: o, Replicas: 1, servers: 1, closed: make(chan struct{}), refusals: rate.Sometimes{First: 10, Interval: time.Minute}}
 	if err := b.open(ctx); err != nil {
 		b.Close()
 		return nil, err

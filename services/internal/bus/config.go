@@ -82,7 +82,7 @@ func (n Node) config(keys *pki.Keys, tlsFiles bool) (string, error) {
 		"file":  func(name string) string { return path.Join(n.ConfigDir, name) },
 		"user":  func(account string) (string, error) { return publicKey(accountUser(keys, account)) },
 		"issuer": func() (string, error) {
-			return publicKey(issuer(keys))
+			return publicKey(newSigner(keys.Secret(issuerPurpose)))
 		},
 	}).Parse(configTemplate)).Execute(&out, struct {
 		Node
@@ -103,10 +103,8 @@ func accountUser(keys *pki.Keys, account string) (nkeys.KeyPair, error) {
 	return nkeys.FromRawSeed(nkeys.PrefixByteUser, keys.Secret("bus user "+account))
 }
 
-// issuer returns the key that signs the hub's verdicts on agents and users.
-func issuer(keys *pki.Keys) (nkeys.KeyPair, error) {
-	return nkeys.FromRawSeed(nkeys.PrefixByteAccount, keys.Secret("bus issuer"))
-}
+// issuerPurpose derives the key that signs the hub's verdicts on agents and users.
+const issuerPurpose = "bus issuer"
 
 func publicKey(pair nkeys.KeyPair, err error) (string, error) {
 	if err != nil {

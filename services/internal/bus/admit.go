@@ -1,0 +1,140 @@
+package bus
+
+import (
+	"context"
+	"crypto/ed25519"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"runtime"
+	"time"
+
+	"github.com/nats-io/jwt/v2"
+	"github.com/nats-io/nats-server/v2/server"
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nkeys"
+)
+
+// Grant is what one connection may do.
+type Grant struct {
+	// Name identifies the connection to [Bus.Disconnect] and in NATS's monitoring.
+	Name string
+	// Publish and Subscribe list the subjects allowed. All others are denied.
+	Publish, Subscribe []string
+	// Expires is when the server closes the connection.
+	Expires time.Time
+}
+
+// A MemberGate decides on an agent that has proved that it holds key, and
+// shows a join token or a certificate.
+type MemberGate func(ctx context.Context, key ed25519.PublicKey, token string) (Grant, error)
+
+// Admit answers the servers' questions about connecting agents and users until
+// the bus is closed. Without a gate it leaves agents to other hub processes.
+//
+// Every process that calls Admit answers every question and the first answer
+// counts, so a process that hangs delays nobody.
+func (b *Bus) Admit(gate MemberGate) error {
+	signer, err := newSigner(b.options.Keys.Secret(issuerPurpose))
+	if err != nil {
+		return err
+	}
+	requests := make(chan *nats.Msg, server.DEFAULT_MAX_CONNECTIONS)
+	if _, err := b.Log.ChanSubscribe(server.AuthCalloutSubject, requests); err != nil {
+		return fmt.Errorf("admit clients to the bus: %w", err)
+	}
+	// More workers than cores, since a gate may wait for the log.
+	for range 4 * runtime.GOMAXPROCS(0) {
+		go func() {
+			for {
+				select {
+				case msg := <-requests:
+					if err := b.answer(msg, gate, signer); err != nil {
+						b.options.Logger.Warn("cannot answer NATS about a client", "err", err)
+					}
+				case <-b.closed:
+					return
+				}
+			}
+		}()
+	}
+	return b.Log.FlushTimeout(AdmitTimeout)
+}
+
+func (b *Bus) answer(msg *nats.Msg, gate MemberGate, signer nkeys.KeyPair) error {
+	request, err := jwt.DecodeAuthorizationRequestClaims(string(msg.Data))
+	if err != nil {
+		return err
+	}
+	var grant Grant
+	switch {
+	case request.ConnectOptions.Nkey == "":
+		grant, err = b.admitUser(request.ConnectOptions.Token)
+	case gate == nil:
+		return nil
+	default:
+		grant, err = admitAgent(request, gate)
+	}
+	response := jwt.NewAuthorizationResponseClaims(request.UserNkey)
+	response.Audience = request.Server.ID
+	if err != nil {
+		b.refusals.Do(func() {
+			b.options.Logger.Warn("refused a bus client", "from", request.ClientInformation.Host, "why", err)
+		})
+		response.Error = err.Error()
+	} else if response.Jwt, err = grant.claims(request.UserNkey).Encode(signer); err != nil {
+		return err
+	}
+	encoded, err := response.Encode(signer)
+	if err != nil {
+		return err
+	}
+	return msg.Respond([]byte(encoded))
+}
+
+// admitAgent checks that the client signed this connection's nonce. Unlike a
+// TLS client certificate, that proof passes through an ingress.
+func admitAgent(request *jwt.AuthorizationRequestClaims, gate MemberGate) (Grant, error) {
+	options, nonce := request.ConnectOptions, request.ClientInformation.Nonce
+	key, keyErr := nkeys.Decode(nkeys.PrefixByteUser, []byte(options.Nkey))
+	signature, signatureErr := base64.RawURLEncoding.DecodeString(options.SignedNonce)
+	if keyErr != nil || signatureErr != nil || nonce == "" || len(key) != ed25519.PublicKeySize ||
+		!ed25519.Verify(key, []byte(nonce), signature) {
+		return Grant{}, errors.New("the client does not hold the key that it names")
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
+	defer cancel()
+	return gate(ctx, key, options.Token)
+}
+
+func (g Grant) claims(userKey string) *jwt.UserClaims {
+	claims := jwt.NewUserClaims(userKey)
+	claims.Name, claims.Audience, claims.Expires = g.Name, fleetAccount, g.Expires.Unix()
+	claims.Pub, claims.Sub = only(g.Publish), only(g.Subscribe)
+	return claims
+}
+
+// only allows the given subjects. To NATS an empty list would allow all.
+func only(subjects []string) jwt.Permission {
+	if len(subjects) == 0 {
+		return jwt.Permission{Deny: []string{">"}}
+	}
+	return jwt.Permission{Allow: subjects}
+}
+
+// cachedSigner signs with an expanded key. The library's key pair expands its
+// seed at every use, which adds up when a whole fleet connects.
+type cachedSigner struct {
+	nkeys.KeyPair
+	public  string
+	private ed25519.PrivateKey
+}
+
+func newSigner(seed []byte) (nkeys.KeyPair, error) {
+	pair, err := nkeys.FromRawSeed(nkeys.PrefixByteAccount, seed)
+	public, err := publicKey(pair, err)
+	return cachedSigner{pair, public, ed25519.NewKeyFromSeed(seed)}, err
+}
+
+func (s cachedSigner) PublicKey() (string, error)       { return s.public, nil }
+func (s cachedSigner) Sign(data []byte) ([]byte, error) { return ed25519.Sign(s.private, data), nil }
