@@ -1,0 +1,175 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.22.0
+  name: clusterschedulingpolicysnapshots.placement.kubernetes-fleet.io
+spec:
+  group: placement.kubernetes-fleet.io
+  names:
+    categories:
+    - fleet
+    - fleet-placement
+    kind: ClusterSchedulingPolicySnapshot
+    listKind: ClusterSchedulingPolicySnapshotList
+    plural: clusterschedulingpolicysnapshots
+    shortNames:
+    - csps
+    singular: clusterschedulingpolicysnapshot
+  scope: Cluster
+  versions:
+  - name: v1beta1
+    schema:
+      openAPIV3Schema:
+        description: ClusterSchedulingPolicySnapshot shows the policy of a ClusterResourcePlacement
+          and its outcome. It is read-only.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: PolicySnapshotSpec is one version of a placement's policy.
+            properties:
+              policy:
+                description: Policy is the policy.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              policyHash:
+                description: PolicyHash identifies the policy, apart from its number
+                  of clusters.
+                format: byte
+                type: string
+            required:
+            - policyHash
+            type: object
+          status:
+            description: PolicySnapshotStatus is what the scheduler made of a policy.
+            properties:
+              conditions:
+                description: Conditions holds Scheduled.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              observedCRPGeneration:
+                description: ObservedCRPGeneration is the generation of the placement
+                  that was scheduled.
+                format: int64
+                type: integer
+              targetClusters:
+                description: TargetClusters holds up to 1,000 verdicts, of which at
+                  most 20 are rejections.
+                items:
+                  description: ClusterDecision is the scheduler's verdict on one cluster.
+                  properties:
+                    clusterName:
+                      description: ClusterName is the cluster.
+                      type: string
+                    clusterScore:
+                      description: ClusterScore is its score when it was picked.
+                      properties:
+                        affinityScore:
+                          description: AffinityScore is the sum over the preferred
+                            terms.
+                          format: int32
+                          type: integer
+                        priorityScore:
+                          description: TopologySpreadScore is the sum over the spread
+                            constraints, and is compared first.
+                          format: int32
+                          type: integer
+                      required:
+                      - affinityScore
+                      - priorityScore
+                      type: object
+                    reason:
+                      description: Reason explains the verdict.
+                      type: string
+                    selected:
+                      description: Selected says whether it is picked.
+                      type: boolean
+                  required:
+                  - clusterName
+                  - reason
+                  - selected
+                  type: object
+                type: array
+            required:
+            - observedCRPGeneration
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
