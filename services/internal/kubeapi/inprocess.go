@@ -1,0 +1,57 @@
+package kubeapi
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	utilnet "k8s.io/apimachinery/pkg/util/net"
+	"k8s.io/apiserver/pkg/authentication/user"
+)
+
+// Request is a call to the server from its own process.
+type Request struct {
+	Method      string
+	Path        string // escaped, with any query
+	ContentType string
+	Body        []byte
+}
+
+// Answer is the result of a Request.
+type Answer struct {
+	Body     []byte
+	Warnings []string
+}
+
+// Do serves a request as the given user, with the authorization and admission
+// of any other. The values in ctx reach the Backend. A refusal is a StatusError.
+func (s *Server) Do(ctx context.Context, as user.Info, r Request) (Answer, error) {
+	req, err := http.NewRequestWithContext(withCaller(ctx, as), r.Method, r.Path, bytes.NewReader(r.Body))
+	if err != nil {
+		return Answer{}, err
+	}
+	req.Header.Set("Content-Type", r.ContentType)
+	req.Header.Set("Accept", "application/json")
+	recorder := httptest.NewRecorder()
+	s.generic.Handler.ServeHTTP(recorder, req)
+
+	answer := Answer{Body: recorder.Body.Bytes()}
+	warnings, _ := utilnet.ParseWarningHeaders(recorder.Header()["Warning"]) // the server wrote them
+	for _, w := range warnings {
+		answer.Warnings = append(answer.Warnings, w.Text)
+	}
+	if recorder.Code < http.StatusBadRequest {
+		return answer, nil
+	}
+	var status metav1.Status
+	if json.Unmarshal(answer.Body, &status) != nil || status.Message == "" {
+		status = metav1.Status{Status: metav1.StatusFailure, Code: int32(recorder.Code),
+			Message: fmt.Sprintf("%s %s: %s", r.Method, req.URL.Path, http.StatusText(recorder.Code))}
+	}
+	return answer, &apierrors.StatusError{ErrStatus: status}
+}

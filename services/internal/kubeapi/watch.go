@@ -1,0 +1,184 @@
+package kubeapi
+
+import (
+	"context"
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/apiserver/pkg/endpoints/handlers/responsewriters"
+	"k8s.io/apiserver/pkg/storage"
+	"k8s.io/apiserver/pkg/util/flowcontrol"
+)
+
+const (
+	watchBuffer      = 16
+	bookmarkInterval = time.Minute
+)
+
+// watcher is a cursor on the History, so a slow client holds nobody up.
+type watcher struct {
+	store  *store
+	scope  scope
+	events chan watch.Event
+	stop   context.CancelFunc
+}
+
+func (w *watcher) Stop()                          { w.stop() }
+func (w *watcher) ResultChan() <-chan watch.Event { return w.events }
+
+func (s *store) Watch(ctx context.Context, key string, opts storage.ListOptions) (watch.Interface, error) {
+	sc, err := s.scope(key, opts)
+	if err != nil {
+		return nil, err
+	}
+	from, err := versioner.ParseResourceVersion(opts.ResourceVersion)
+	if err != nil {
+		return nil, err
+	}
+	if ctx.Err() != nil {
+		return watch.NewEmptyWatch(), nil
+	}
+	wantInitial, markEnd := from == 0, false
+	if opts.SendInitialEvents != nil {
+		wantInitial = *opts.SendInitialEvents
+		markEnd = wantInitial && opts.Predicate.AllowWatchBookmarks
+	}
+	var initial []*Record
+	var now uint64
+	if wantInitial {
+		initial, now, err = s.snapshot(ctx, sc, 0)
+	} else {
+		now, err = s.GetCurrentResourceVersion(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if from > now {
+		return nil, storage.NewTooLargeResourceVersionError(from, now, 0)
+	}
+	if wantInitial || from == 0 {
+		from = now
+	}
+	ctx, stop := context.WithCancel(ctx)
+	w := &watcher{store: s, scope: sc, events: make(chan watch.Event, watchBuffer), stop: stop}
+	go func() {
+		defer close(w.events)
+		if err := w.run(ctx, initial, markEnd, from); ctx.Err() == nil {
+			_ = w.send(ctx, watch.Error, responsewriters.ErrorToAPIStatus(err)) // the watch ends either way
+		}
+	}()
+	flowcontrol.WatchInitialized(ctx)
+	return w, nil
+}
+
+func (w *watcher) run(ctx context.Context, initial []*Record, markEnd bool, version uint64) error {
+	for _, r := range initial {
+		if err := w.emit(ctx, Change{New: r}); err != nil {
+			return err
+		}
+	}
+	if markEnd {
+		if err := w.bookmark(ctx, version, true); err != nil {
+			return err
+		}
+	}
+	return w.follow(ctx, version)
+}
+
+func (w *watcher) follow(ctx context.Context, version uint64) error {
+	tick := time.NewTicker(bookmarkInterval)
+	defer tick.Stop()
+	for bookmarkDue := false; ; {
+		changes, head, wake, err := w.store.backend.History().since(w.store.kind, version)
+		if err != nil {
+			return err
+		}
+		if err := w.emitAll(ctx, changes); err != nil {
+			return err
+		}
+		version = head
+		if bookmarkDue {
+			if err := w.bookmark(ctx, version, false); err != nil {
+				return err
+			}
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-wake:
+			bookmarkDue = false
+		case <-tick.C:
+			bookmarkDue = w.scope.predicate.AllowWatchBookmarks
+		}
+	}
+}
+
+// emitAll sends every write. A change to the rendering alone is left out when
+// a later change to the same object follows, which would show the same.
+func (w *watcher) emitAll(ctx context.Context, changes []Change) error {
+	last := map[Ref]int{}
+	for i, c := range changes {
+		if w.scope.covers(c.ref()) {
+			last[c.ref()] = i
+		}
+	}
+	for i, c := range changes {
+		if j, covered := last[c.ref()]; covered && (c.written() || i == j) {
+			if err := w.emit(ctx, c); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// emit sends a change as the predicate sees it: an object that starts or stops
+// matching is added or deleted.
+func (w *watcher) emit(ctx context.Context, c Change) error {
+	after, err := w.store.match(ctx, w.scope, c.New)
+	if err != nil {
+		return err
+	}
+	byLabelsAlone := w.scope.predicate.Field == nil || w.scope.predicate.Field.Empty()
+	if after != nil && w.scope.mayMatch(c.Old) && (byLabelsAlone || !c.written()) {
+		return w.send(ctx, watch.Modified, after)
+	}
+	before, err := w.store.match(ctx, w.scope, c.Old)
+	switch {
+	case err != nil:
+		return err
+	case before != nil && after != nil:
+		return w.send(ctx, watch.Modified, after)
+	case after != nil:
+		return w.send(ctx, watch.Added, after)
+	case before != nil:
+		if err := versioner.UpdateObject(before, c.Version); err != nil {
+			return err
+		}
+		return w.send(ctx, watch.Deleted, before)
+	}
+	return nil
+}
+
+func (w *watcher) bookmark(ctx context.Context, version uint64, endsInitialEvents bool) error {
+	obj := w.store.newFunc()
+	if err := versioner.UpdateObject(obj, version); err != nil {
+		return err
+	}
+	if endsInitialEvents {
+		if err := storage.AnnotateInitialEventsEndBookmark(obj); err != nil {
+			return err
+		}
+	}
+	return w.send(ctx, watch.Bookmark, obj)
+}
+
+func (w *watcher) send(ctx context.Context, typ watch.EventType, obj runtime.Object) error {
+	select {
+	case w.events <- watch.Event{Type: typ, Object: obj}:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
