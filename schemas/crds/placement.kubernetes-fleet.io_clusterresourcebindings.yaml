@@ -75,6 +75,75 @@ spec:
                     - PartialComparison
                     - FullComparison
                     type: string
+                  healthRules:
+                    description: HealthRules replace the built-in judgement of a kind's
+                      health.
+                    items:
+                      description: |-
+                        HealthRule judges the objects of one kind with CEL expressions, in which
+                        the variable "object" is the object as the member has it.
+                      properties:
+                        available:
+                          description: Available is true when the object is ready
+                            for use.
+                          maxLength: 4096
+                          minLength: 1
+                          type: string
+                        failed:
+                          description: Failed, if set, is true when waiting will not
+                            help. It is checked first.
+                          maxLength: 4096
+                          type: string
+                        group:
+                          description: Group is the API group, empty for the core
+                            group.
+                          type: string
+                        kind:
+                          description: Kind is the kind of the objects.
+                          minLength: 1
+                          type: string
+                      required:
+                      - available
+                      - kind
+                      type: object
+                    maxItems: 50
+                    type: array
+                  ignoreRules:
+                    description: IgnoreRules name fields that are set when an object
+                      is created and then left to the member.
+                    items:
+                      description: IgnoreRule names fields of one kind that never
+                        count as a difference.
+                      properties:
+                        group:
+                          description: Group is the API group, empty for the core
+                            group.
+                          type: string
+                        kind:
+                          description: Kind is the kind of the objects.
+                          minLength: 1
+                          type: string
+                        name:
+                          description: Name, if set, limits the rule to objects of
+                            that name.
+                          type: string
+                        namespace:
+                          description: Namespace, if set, limits the rule to one namespace.
+                          type: string
+                        paths:
+                          description: Paths are JSON pointers, in which the segment
+                            * stands for every key or element.
+                          items:
+                            type: string
+                          maxItems: 50
+                          minItems: 1
+                          type: array
+                      required:
+                      - kind
+                      - paths
+                      type: object
+                    maxItems: 100
+                    type: array
                   serverSideApplyConfig:
                     description: ServerSideApplyConfig tunes the type ServerSideApply.
                     properties:

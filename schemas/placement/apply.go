@@ -66,6 +66,46 @@ type ApplyStrategy struct {
 	AllowCoOwnership bool `json:"allowCoOwnership,omitempty"`
 	// ServerSideApplyConfig tunes the type ServerSideApply.
 	ServerSideApplyConfig *ServerSideApplyConfig `json:"serverSideApplyConfig,omitempty"`
+	// IgnoreRules name fields that are set when an object is created and then left to the member.
+	// +kubebuilder:validation:MaxItems=100
+	IgnoreRules []IgnoreRule `json:"ignoreRules,omitempty"`
+	// HealthRules replace the built-in judgement of a kind's health.
+	// +kubebuilder:validation:MaxItems=50
+	HealthRules []HealthRule `json:"healthRules,omitempty"`
+}
+
+// IgnoreRule names fields of one kind that never count as a difference.
+type IgnoreRule struct {
+	// Group is the API group, empty for the core group.
+	Group string `json:"group,omitempty"`
+	// Kind is the kind of the objects.
+	// +kubebuilder:validation:MinLength=1
+	Kind string `json:"kind"`
+	// Namespace, if set, limits the rule to one namespace.
+	Namespace string `json:"namespace,omitempty"`
+	// Name, if set, limits the rule to objects of that name.
+	Name string `json:"name,omitempty"`
+	// Paths are JSON pointers, in which the segment * stands for every key or element.
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=50
+	Paths []string `json:"paths"`
+}
+
+// HealthRule judges the objects of one kind with CEL expressions, in which
+// the variable "object" is the object as the member has it.
+type HealthRule struct {
+	// Group is the API group, empty for the core group.
+	Group string `json:"group,omitempty"`
+	// Kind is the kind of the objects.
+	// +kubebuilder:validation:MinLength=1
+	Kind string `json:"kind"`
+	// Available is true when the object is ready for use.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=4096
+	Available string `json:"available"`
+	// Failed, if set, is true when waiting will not help. It is checked first.
+	// +kubebuilder:validation:MaxLength=4096
+	Failed string `json:"failed,omitempty"`
 }
 
 // ServerSideApplyConfig tunes server-side apply.
