@@ -1,0 +1,11 @@
+// Package events holds Pennant's event types, their CloudEvents mapping and a
+// client that publishes to a hub, follows a member's stream and replays the log.
+//
+// An [Event] is an envelope around one [Data] value. Switch on the type of
+// Data to read it:
+//
+//	switch d := e.Data.(type) {
+//	case *events.Released:
+//		fmt.Println(d.Placement, "goes to", d.Clusters())
+//	}
+package events

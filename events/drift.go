@@ -1,0 +1,57 @@
+package events
+
+func init() { register[DifferencesObserved]() }
+
+// DifferenceState says what an agent did about a difference.
+type DifferenceState string
+
+// The states of a difference.
+const (
+	// DifferenceRepaired means that the manifest was applied again.
+	DifferenceRepaired DifferenceState = "Repaired"
+	// DifferenceHeld means that the apply strategy says to leave it.
+	DifferenceHeld DifferenceState = "Held"
+	// DifferenceContested means that another controller keeps undoing repairs.
+	DifferenceContested DifferenceState = "Contested"
+	// DifferenceGone means that a held or contested object matches again.
+	DifferenceGone DifferenceState = "Gone"
+)
+
+// Difference is an agent's finding that a placed object changed.
+type Difference struct {
+	Placement PlacementID     `json:"placement"`
+	Object    ObjectDiff      `json:"object"`
+	State     DifferenceState `json:"state"`
+	// Manager is the field manager that made the change.
+	Manager string `json:"manager,omitempty"`
+}
+
+// RepairOrder tells an agent to overwrite a held drift once.
+type RepairOrder struct {
+	// Seq is the sequence of the request.
+	Seq uint64 `json:"seq"`
+	Key Key    `json:"key"`
+}
+
+// DifferencesObserved carries one cluster's differences into the log.
+type DifferencesObserved struct {
+	Cluster     string       `json:"cluster"`
+	Differences []Difference `json:"differences"`
+}
+
+// EventType implements Data.
+func (*DifferencesObserved) EventType() string { return "dev.pennant.differences.observed.v1" }
+
+// Scope implements Logged.
+func (d *DifferencesObserved) Scope() Scope {
+	scope := Scope{Clusters: []string{d.Cluster}}
+	for _, difference := range d.Differences {
+		scope.Placements = append(scope.Placements, difference.Placement)
+	}
+	return scope
+}
+
+// Summary implements Logged.
+func (d *DifferencesObserved) Summary() string {
+	return d.Cluster + ": " + count(len(d.Differences), "difference") + " observed"
+}

@@ -1,0 +1,106 @@
+package events
+
+import (
+	"encoding/json"
+	"slices"
+	"time"
+)
+
+// Phase is how far a member has come with a release.
+type Phase string
+
+// The phases. A release that has no report yet has the empty one.
+const (
+	// PhaseApplyFailed means that at least one object could not be applied.
+	PhaseApplyFailed Phase = "ApplyFailed"
+	// PhaseApplied means that all is applied and something is still starting.
+	PhaseApplied Phase = "Applied"
+	// PhaseDegraded means that all is applied and an object says it has failed.
+	PhaseDegraded  Phase = "Degraded"
+	PhaseAvailable Phase = "Available"
+	// PhaseDiffReported and PhaseDiffFailed end a release under ReportDiff.
+	PhaseDiffReported Phase = "DiffReported"
+	PhaseDiffFailed   Phase = "DiffFailed"
+	// PhaseRefused means that the release could not be delivered or needs a
+	// feature that the agent lacks. The member keeps what it had.
+	PhaseRefused Phase = "Refused"
+	// PhaseRemoving and PhaseRemoved answer a withdrawal.
+	PhaseRemoving Phase = "Removing"
+	PhaseRemoved  Phase = "Removed"
+)
+
+// Outcome is a member's account of one release or withdrawal.
+type Outcome struct {
+	Phase Phase `json:"phase"`
+	// Untracked is set if the health of some object cannot be judged.
+	Untracked bool   `json:"untracked,omitempty"`
+	Message   string `json:"message,omitempty"`
+	// Problems lists objects that are not applied, available or removed.
+	Problems []Problem `json:"problems,omitempty"`
+	// Drifts lists placed objects that differ and were left so.
+	Drifts []ObjectDiff `json:"drifts,omitempty"`
+	// Diffs lists objects that differ under ReportDiff or before a takeover.
+	Diffs []ObjectDiff `json:"diffs,omitempty"`
+	// Statuses is filled when the release's settings ask to mirror.
+	Statuses []ObjectStatus `json:"statuses,omitempty"`
+}
+
+// Lingering reports whether any problem of o, which may be nil, lingers.
+func (o *Outcome) Lingering() bool {
+	return o != nil && slices.ContainsFunc(o.Problems, Problem.Lingers)
+}
+
+// Problem says what is wrong with one object.
+type Problem struct {
+	Key     Key    `json:"key"`
+	Version string `json:"version,omitempty"`
+	// Applied is set if the object is applied but not available.
+	Applied bool `json:"applied,omitempty"`
+	// Reason is one of KubeFleet's, such as FailedToTakeOver, where one fits.
+	Reason  string `json:"reason"`
+	Message string `json:"message,omitempty"`
+}
+
+// The reasons why an object that is no longer wanted is still on a member.
+const (
+	ReasonHoldsOtherObjects = "HoldsOtherObjects"
+	ReasonHeldByFinalizer   = "HeldByFinalizer"
+	ReasonAwaitingHandover  = "AwaitingHandover"
+	ReasonFailedToRemove    = "FailedToRemove"
+)
+
+// Lingers reports whether the problem is an object that should be gone. That
+// can be so in any phase.
+func (p Problem) Lingers() bool {
+	switch p.Reason {
+	case ReasonHoldsOtherObjects, ReasonHeldByFinalizer, ReasonAwaitingHandover, ReasonFailedToRemove:
+		return true
+	}
+	return false
+}
+
+// ObjectDiff says how a member's object differs from its manifest.
+type ObjectDiff struct {
+	Key     Key    `json:"key"`
+	Version string `json:"version,omitempty"`
+	// Generation is the member object's, or nil if it does not exist.
+	Generation *int64      `json:"generation,omitempty"`
+	Since      time.Time   `json:"since,omitzero"`
+	Fields     []FieldDiff `json:"fields,omitempty"`
+}
+
+// FieldDiff is one differing field. A side that lacks the field is empty.
+type FieldDiff struct {
+	// Path is a JSON pointer.
+	Path   string `json:"path"`
+	Hub    string `json:"hub,omitempty"`
+	Member string `json:"member,omitempty"`
+	// Value is the member's value as JSON, unless it is absent, secret or long.
+	Value json.RawMessage `json:"value,omitempty"`
+}
+
+// ObjectStatus is the status of one object on a member.
+type ObjectStatus struct {
+	Key    Key             `json:"key"`
+	Status json.RawMessage `json:"status"`
+}

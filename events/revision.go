@@ -1,0 +1,56 @@
+package events
+
+import "fmt"
+
+func init() { register[RevisionCut]() }
+
+// PlacementRef names one incarnation of a placement. The fold drops a
+// decision about a placement that has since been deleted or recreated.
+type PlacementRef struct {
+	Placement PlacementID `json:"placement"`
+	UID       string      `json:"uid"`
+}
+
+func (r PlacementRef) scope(clusters []string) Scope {
+	return Scope{Placements: []PlacementID{r.Placement}, Clusters: clusters}
+}
+
+// RevisionCut is the selector's answer to a change in what a placement
+// selects, as a delta to the newest revision. An answer with the newest
+// revision's digest, or with Invalid set, makes no new revision.
+type RevisionCut struct {
+	PlacementRef
+	// Digest sums the whole selection.
+	Digest  Digest        `json:"digest,omitempty"`
+	Set     []ManifestRef `json:"set,omitempty"`
+	Removed []Key         `json:"removed,omitempty"`
+	// Unmatched describes each selector that selects nothing.
+	Unmatched []string `json:"unmatched,omitempty"`
+	// Invalid says why the selectors cannot be used. What was placed stays.
+	Invalid string `json:"invalid,omitempty"`
+}
+
+// EventType implements Data.
+func (*RevisionCut) EventType() string { return "dev.pennant.revision.cut.v1" }
+
+// Scope implements Logged.
+func (d *RevisionCut) Scope() Scope { return d.scope(nil) }
+
+// Summary implements Logged.
+func (d *RevisionCut) Summary() string {
+	switch {
+	case d.Invalid != "":
+		return fmt.Sprintf("%s: invalid selection: %s", d.Placement, d.Invalid)
+	case len(d.Set)+len(d.Removed) == 0:
+		return fmt.Sprintf("%s: selection unchanged", d.Placement)
+	}
+	return fmt.Sprintf("%s: revision cut, %d set and %d removed", d.Placement, len(d.Set), len(d.Removed))
+}
+
+// count writes n with its noun, such as "1 cluster" or "3 clusters".
+func count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprintf("%d %s", n, noun)
+}

@@ -1,0 +1,38 @@
+// Package link connects an agent to its hub: it joins, follows the member
+// stream, verifies it and carries reports back.
+package link
+
+import (
+	"context"
+
+	"github.com/pennant-fleet/pennant/events"
+)
+
+// Member is the part of an agent that acts on a cluster.
+type Member interface {
+	// Cursor returns the cursor of the last update that was received or stored.
+	Cursor() events.Cursor
+	// Holds reports whether the member has a manifest and needs no copy of it.
+	Holds(digest events.Digest) bool
+	// Receive takes a complete, verified update. Every manifest of its
+	// assignments is in it or held, with secret values opened. Receive returns
+	// without waiting for the apply; outcomes go to Hub.Report.
+	Receive(ctx context.Context, update *events.MemberUpdate) error
+}
+
+// Hub is the hub as a Member sees it.
+type Hub interface {
+	// Report never blocks. Newer news replaces older, and is sent again after a
+	// reconnection. The cluster joins with the first Facts and APIs.
+	Report(report events.MemberReport)
+	// Claimed returns those of keys that a placement other than the given one
+	// is about to put on this cluster. They must not be pruned yet.
+	Claimed(ctx context.Context, placement events.PlacementID, keys []events.Key) ([]events.Key, error)
+}
+
+// IdentityStore keeps the agent's key and certificate in the member.
+type IdentityStore interface {
+	// LoadIdentity returns nil if nothing is stored.
+	LoadIdentity(ctx context.Context) ([]byte, error)
+	SaveIdentity(ctx context.Context, identity []byte) error
+}
