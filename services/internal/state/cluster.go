@@ -1,0 +1,158 @@
+package state
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/pennant-fleet/pennant/events"
+	"github.com/pennant-fleet/pennant/schemas/cluster"
+)
+
+// Cluster is a MemberCluster and what its agent has said. The fold replaces
+// the maps and slices in it and never changes them in place.
+type Cluster struct {
+	Name   string
+	UID    string
+	Labels map[string]string
+	// Spec is read from the object.
+	Spec *cluster.MemberClusterSpec `json:"-"`
+	// Deleting is set while finalizers hold the MemberCluster.
+	Deleting bool `json:",omitempty"`
+
+	// Joined is when the agent first reported; zero if it never has.
+	Joined time.Time `json:",omitzero"`
+	// Lost is when the agent was found silent; zero while it is heard.
+	Lost time.Time `json:",omitzero"`
+	// Held is set while the agent knows events that this log does not.
+	Held bool `json:",omitempty"`
+	// Observed is when Facts were recorded, and HealthSince when Healthy changed.
+	Facts                 events.Facts
+	Observed, HealthSince time.Time
+	// APIs names an entry of State.APIs.
+	APIs events.Digest
+
+	// Stream is the last commit that had news for the agent.
+	Stream events.Position
+	// Orders are the agent's open orders. Call streamChanged with each change.
+	Orders events.Orders `json:",omitzero"`
+}
+
+// Reachable reports whether the cluster's agent is there to act on a release.
+func (c *Cluster) Reachable() bool { return !c.Joined.IsZero() && c.Lost.IsZero() && !c.Held }
+
+// Serves reports whether a cluster serves a kind. One that has never told its
+// APIs counts as serving all.
+func (s *State) Serves(c *Cluster, groupVersion, kind string) bool {
+	return c.APIs == "" || slices.Contains(s.APIs[c.APIs][groupVersion], kind)
+}
+
+func (s *State) clusterWritten(name string, o *Object) {
+	c := s.Clusters[name]
+	if c != nil && (o == nil || o.UID != c.UID) {
+		s.removeCluster(c)
+		c = nil
+	}
+	s.change.Clusters[name] |= SpecChanged
+	if o == nil {
+		return
+	}
+	if c == nil {
+		c = &Cluster{Name: name, UID: o.UID}
+		s.Clusters[name] = c
+		i, _ := slices.BinarySearch(s.clusterNames, name)
+		s.clusterNames = slices.Concat(s.clusterNames[:i], []string{name}, s.clusterNames[i:])
+	}
+	relabelled := !maps.Equal(c.Labels, o.Labels)
+	c.Labels, c.Deleting, c.Spec = o.Labels, o.Deleting, &Decode[cluster.MemberCluster](o).Spec
+	if relabelled {
+		s.eachPlacementOn(name, func(p *Placement) {
+			if len(s.OverridesOf(p)) > 0 {
+				s.askRender(p)
+			}
+		})
+	}
+}
+
+// removeCluster withdraws nothing: a cluster that leaves keeps its workloads.
+func (s *State) removeCluster(c *Cluster) {
+	for _, id := range s.PlacementsOn(c.Name) {
+		s.removeLeftover(id, c.Name)
+		if p := s.Placements[id]; p != nil {
+			s.removeTarget(p, c.Name)
+			s.changed(p, ScheduleChanged|LivenessChanged)
+		}
+	}
+	delete(s.Clusters, c.Name)
+	i, _ := slices.BinarySearch(s.clusterNames, c.Name)
+	s.clusterNames = slices.Concat(s.clusterNames[:i], s.clusterNames[i+1:])
+	s.change.Clusters[c.Name] |= LivenessChanged
+}
+
+func (s *State) eachPlacementOn(cluster string, visit func(*Placement)) {
+	for _, id := range s.PlacementsOn(cluster) {
+		if p := s.Placements[id]; p != nil && p.Targets[cluster] != nil {
+			visit(p)
+		}
+	}
+}
+
+func (s *State) foldCluster(e *events.Event) {
+	switch d := e.Data.(type) {
+	case *events.ClustersObserved:
+		s.observeClusters(d)
+	case *events.ClustersLost:
+		for _, name := range d.Clusters {
+			if c := s.Clusters[name]; c != nil && c.Lost.IsZero() {
+				c.Lost = e.Time
+				s.livenessChanged(c)
+			}
+		}
+	}
+}
+
+func (s *State) observeClusters(d *events.ClustersObserved) {
+	maps.Copy(s.APIs, d.APIs)
+	for _, observed := range d.Clusters {
+		c := s.Clusters[observed.Name]
+		if c == nil {
+			continue
+		}
+		now := s.event.Time
+		if c.Joined.IsZero() || c.Facts.Healthy != observed.Facts.Healthy {
+			c.HealthSince = now
+		}
+		c.Facts, c.Observed = observed.Facts, now
+		if s.APIs[observed.APIs] != nil {
+			c.APIs = observed.APIs
+		}
+		if c.Joined.IsZero() || !c.Lost.IsZero() {
+			if c.Lost = (time.Time{}); c.Joined.IsZero() {
+				c.Joined = now
+			}
+			s.livenessChanged(c)
+		}
+		s.change.Clusters[c.Name] |= FactsChanged
+		s.touch(events.ClusterKey(c.Name))
+	}
+	if len(d.APIs) > 0 {
+		s.forgetUnusedAPIs()
+	}
+}
+
+func (s *State) forgetUnusedAPIs() {
+	used := make(map[events.Digest]events.APIs, len(s.APIs))
+	for _, c := range s.Clusters {
+		if c.APIs != "" {
+			used[c.APIs] = s.APIs[c.APIs]
+		}
+	}
+	s.APIs = used
+}
+
+// livenessChanged notes that Reachable may give another answer.
+func (s *State) livenessChanged(c *Cluster) {
+	s.change.Clusters[c.Name] |= LivenessChanged
+	s.touch(events.ClusterKey(c.Name))
+	s.eachPlacementOn(c.Name, func(p *Placement) { s.changed(p, LivenessChanged) })
+}

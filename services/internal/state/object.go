@@ -1,0 +1,141 @@
+package state
+
+import (
+	"encoding/json"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"github.com/pennant-fleet/pennant/events"
+)
+
+// VersionShift makes room in a resourceVersion for the objects that one event
+// changes: the version is the sequence shifted, plus the object's index.
+const VersionShift = 20
+
+// Object is one version of a stored object. It never changes.
+type Object struct {
+	Key  events.Key
+	JSON json.RawMessage
+	// Seq and Time are those of the event that wrote it.
+	Seq  uint64
+	Time time.Time
+	// Version is the resourceVersion of that write; see State.Version.
+	Version    uint64
+	UID        string
+	Generation int64
+	Labels     map[string]string `json:",omitempty"`
+	// Deleting is set while finalizers hold the object.
+	Deleting bool `json:",omitempty"`
+	// Placed is what members get of it; see events.ObjectApplied.
+	Placed []events.ManifestRef `json:",omitempty"`
+
+	decoded atomic.Pointer[any]
+}
+
+// Decode returns the object as a T, decoding it once. Callers share the result
+// and must not change it. The API validated the object, so a field that does
+// not fit T can only be one of a later release, and is left out.
+func Decode[T any](o *Object) *T {
+	if cached := o.decoded.Load(); cached != nil {
+		if typed, ok := (*cached).(*T); ok {
+			return typed
+		}
+	}
+	typed := new(T)
+	_ = json.Unmarshal(o.JSON, typed)
+	cached := any(typed)
+	o.decoded.Store(&cached)
+	return typed
+}
+
+// Version returns an object's resourceVersion, counting changes of status.
+func (s *State) Version(o *Object) uint64 { return max(o.Version, s.StatusVersions[o.Key]) }
+
+func (s *State) putObject(key events.Key, doc json.RawMessage, placed []events.Manifest) error {
+	var head struct {
+		Metadata struct {
+			UID               string            `json:"uid"`
+			Generation        int64             `json:"generation"`
+			Labels            map[string]string `json:"labels"`
+			DeletionTimestamp *string           `json:"deletionTimestamp"`
+		} `json:"metadata"`
+	}
+	if err := json.Unmarshal(doc, &head); err != nil {
+		return fmt.Errorf("read %s: %w", key, err)
+	}
+	meta := head.Metadata
+	o := &Object{
+		Key: key, JSON: doc, Seq: s.event.Seq, Time: s.event.Time, Version: s.nextVersion(key),
+		UID: meta.UID, Generation: meta.Generation, Labels: meta.Labels, Deleting: meta.DeletionTimestamp != nil,
+	}
+	for _, manifest := range placed {
+		ref := manifest.Ref()
+		if ref.Key != key {
+			ref.Envelope = key
+		}
+		o.Placed = append(o.Placed, ref)
+		s.storeManifest(manifest)
+	}
+	old := s.Objects[key]
+	s.Objects[key] = o
+	s.indexObject(key)
+	s.objectChanged(ObjectChange{Key: key, Version: o.Version, Old: old, New: o})
+	return nil
+}
+
+func (s *State) indexObject(key events.Key) {
+	s.byKind.add(key.GroupKind(), key)
+	if namespace := key.Namespace(); namespace != "" {
+		s.byNamespace.add(namespace, key)
+	}
+}
+
+func (s *State) deleteObject(key events.Key) {
+	old := s.Objects[key]
+	if old == nil {
+		return
+	}
+	delete(s.Objects, key)
+	s.byKind.remove(key.GroupKind(), key)
+	s.byNamespace.remove(key.Namespace(), key)
+	s.objectChanged(ObjectChange{Key: key, Version: s.nextVersion(key), Old: old})
+}
+
+func (s *State) objectChanged(change ObjectChange) {
+	delete(s.StatusVersions, change.Key)
+	s.change.Objects = append(s.change.Objects, change)
+	if id, ok := change.Key.Placement(); ok {
+		s.placementWritten(id, change.New)
+	} else if name, ok := change.Key.Cluster(); ok {
+		s.clusterWritten(name, change.New)
+	} else if isOverride(change.Key) {
+		s.overrideWritten(change)
+	} else {
+		s.askSelectors(change)
+	}
+	if change.Old != nil {
+		s.releaseManifests(change.Old.Placed)
+	}
+}
+
+// nextVersion numbers the next object that the current event changes.
+func (s *State) nextVersion(key events.Key) uint64 {
+	version := s.event.Seq << VersionShift
+	if n := len(s.change.Objects); n > 0 {
+		version = max(version, s.change.Objects[n-1].Version+1)
+	}
+	s.touched[key] = struct{}{}
+	return version
+}
+
+// touch gives an object a new resourceVersion because its status changed.
+func (s *State) touch(key events.Key) {
+	o := s.Objects[key]
+	if _, done := s.touched[key]; done || o == nil {
+		return
+	}
+	version := s.nextVersion(key)
+	s.StatusVersions[key] = version
+	s.change.Objects = append(s.change.Objects, ObjectChange{Key: key, Version: version, Old: o, New: o})
+}

@@ -1,0 +1,163 @@
+package state
+
+import (
+	"reflect"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+
+	"github.com/pennant-fleet/pennant/events"
+	"github.com/pennant-fleet/pennant/schemas/placement"
+)
+
+// Placement is a ClusterResourcePlacement or a ResourcePlacement, and all that
+// has been decided about it.
+type Placement struct {
+	ID         events.PlacementID
+	UID        string
+	Generation int64
+	// Spec and Selectors are read from the object, and never changed in place.
+	Spec      *placement.PlacementSpec `json:"-"`
+	Selectors []Selector               `json:"-"`
+	// Written is when Generation began; Changed is the last event to touch p.
+	Written time.Time
+	Changed uint64
+
+	// Selection and Rendering are the questions to selector and override.
+	Selection, Rendering Question
+	// Invalid and Unmatched are from the selector's last answer.
+	Invalid   string   `json:",omitempty"`
+	Unmatched []string `json:",omitempty"`
+	// OverridesChanged is the last event that changed an applicable override.
+	OverridesChanged uint64 `json:",omitempty"`
+	// Superseded keeps manifests alive that a cut in flight may still name.
+	Superseded []Superseded `json:",omitempty"`
+	// Staged keeps stored manifests alive until the next Rendered event.
+	Staged []events.ManifestRef `json:",omitempty"`
+
+	// Revisions is the retained history, oldest first.
+	Revisions []*Revision
+	Variants  map[events.Digest]*Variant
+	// Renders counts Rendered events, to age unused variants.
+	Renders int
+	// Pins keeps revisions and variants for their holders, such as runs.
+	Pins map[string]Pin
+
+	Schedule Schedule
+	// Targets holds the clusters that are scheduled or not yet withdrawn.
+	Targets map[string]*Target
+	// Settings are those last released, which hold for every target.
+	Settings *events.Settings `json:",omitempty"`
+
+	key events.Key
+}
+
+// Question tracks whether a service has caught up with its inputs.
+type Question struct {
+	// Asked is the last event that changed an input.
+	Asked uint64
+	// Answered is the basis of the last answer.
+	Answered uint64
+	// Time is when either last happened.
+	Time time.Time
+}
+
+// Pending reports whether an answer is owed.
+func (q Question) Pending() bool { return q.Asked > q.Answered }
+
+func (q *Question) ask(e *events.Event)    { q.Asked, q.Time = e.Seq, e.Time }
+func (q *Question) answer(e *events.Event) { q.Answered, q.Time = e.Basis.Seq, e.Time }
+
+// Ref names the placement in a decision.
+func (p *Placement) Ref() events.PlacementRef {
+	return events.PlacementRef{Placement: p.ID, UID: p.UID}
+}
+
+// External reports whether only staged runs release the placement.
+func (p *Placement) External() bool { return p.Spec.Strategy.Type == placement.External }
+
+// SchedulePending reports whether the scheduler has yet to see the spec.
+func (p *Placement) SchedulePending() bool { return p.Schedule.Generation != p.Generation }
+
+// Pending reports whether selector, scheduler or override owes an answer.
+func (p *Placement) Pending() bool {
+	return p.Selection.Pending() || p.SchedulePending() || p.Rendering.Pending()
+}
+
+// WantedSettings returns the settings that the spec asks for.
+func (p *Placement) WantedSettings() events.Settings {
+	var settings events.Settings
+	if apply := p.Spec.Strategy.ApplyStrategy; apply != nil {
+		settings.Apply = *apply
+	}
+	if report := p.Spec.Strategy.ReportBackStrategy; report != nil {
+		settings.Mirror = report.Type == placement.Mirror
+	}
+	return settings
+}
+
+// SettingsPending reports whether members have older settings than the spec's.
+func (p *Placement) SettingsPending() bool {
+	return p.Settings != nil && !sameSettings(*p.Settings, p.WantedSettings())
+}
+
+// sameSettings compares as JSON does, where an empty list equals none.
+func sameSettings(a, b events.Settings) bool {
+	return equality.Semantic.DeepEqual(a, b)
+}
+
+func (s *State) placementWritten(id events.PlacementID, o *Object) {
+	p := s.Placements[id]
+	if p != nil && (o == nil || o.UID != p.UID) {
+		s.removePlacement(p)
+		p = nil
+	}
+	if o == nil {
+		return
+	}
+	if p == nil {
+		p = &Placement{
+			ID: id, UID: o.UID, key: o.Key,
+			Variants: map[events.Digest]*Variant{}, Targets: map[string]*Target{}, Pins: map[string]Pin{},
+		}
+		s.Placements[id] = p
+	} else if p.Generation == o.Generation {
+		return
+	}
+	before := p.Spec
+	s.unindexSelectors(p)
+	s.readSpec(p, o)
+	p.Generation, p.Written = o.Generation, s.event.Time
+	s.changed(p, SpecChanged)
+	if before == nil || !reflect.DeepEqual(before.ResourceSelectors, p.Spec.ResourceSelectors) {
+		p.Selection.ask(s.event)
+		s.changed(p, SelectionAsked)
+	}
+}
+
+func (s *State) readSpec(p *Placement, o *Object) {
+	// The two kinds share their spec.
+	p.Spec = &Decode[placement.ClusterResourcePlacement](o).Spec
+	p.Selectors = compileSelectors(p.Spec.ResourceSelectors)
+	s.indexSelectors(p)
+}
+
+// removePlacement withdraws a deleted placement from all its clusters at once.
+func (s *State) removePlacement(p *Placement) {
+	for _, cluster := range SortedKeys(p.Targets) {
+		s.withdraw(p, cluster)
+	}
+	for _, revision := range p.Revisions {
+		s.releaseManifests(revision.Objects)
+	}
+	for _, variant := range p.Variants {
+		s.releaseManifests(variant.Replaced)
+	}
+	for _, superseded := range p.Superseded {
+		s.releaseManifests(superseded.Manifests)
+	}
+	s.releaseManifests(p.Staged)
+	s.unindexSelectors(p)
+	delete(s.Placements, p.ID)
+	s.change.Placements[p.ID] |= SpecChanged
+}

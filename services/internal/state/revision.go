@@ -1,0 +1,147 @@
+package state
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/pennant-fleet/pennant/events"
+)
+
+const defaultHistoryLimit = 10
+
+// Revision is what a placement selected at one moment.
+type Revision struct {
+	Index  int
+	Digest events.Digest
+	// Seq and Time are those of the cut, and Cause is the change behind it.
+	Seq, Cause uint64
+	Time       time.Time
+	// Objects is sorted by key and never changes.
+	Objects []events.ManifestRef
+	// Used is set once the revision has been released or pinned.
+	Used bool `json:",omitempty"`
+	// Rendered maps each scheduled cluster to its variant, unless it is in
+	// Failures. Both are nil before the first rendering, and again once a newer
+	// revision is rendered and no pin asks for this one.
+	Rendered map[string]events.Digest
+	Failures map[string]string
+}
+
+// Find returns the revision's manifest for a key.
+func (r *Revision) Find(key events.Key) (events.ManifestRef, bool) { return findRef(r.Objects, key) }
+
+func findRef(refs []events.ManifestRef, key events.Key) (events.ManifestRef, bool) {
+	i, found := slices.BinarySearchFunc(refs, key, func(ref events.ManifestRef, key events.Key) int {
+		return cmp.Compare(ref.Key, key)
+	})
+	if !found {
+		return events.ManifestRef{}, false
+	}
+	return refs[i], true
+}
+
+// SortRefs sorts manifests by key, the order of revisions and assignments.
+func SortRefs(refs []events.ManifestRef) {
+	slices.SortFunc(refs, func(a, b events.ManifestRef) int { return cmp.Compare(a.Key, b.Key) })
+}
+
+// applyDelta returns base with some manifests set and others removed.
+func applyDelta(base, changed []events.ManifestRef, removed []events.Key) []events.ManifestRef {
+	if len(changed)+len(removed) == 0 {
+		return base
+	}
+	gone := make(set[events.Key], len(changed)+len(removed))
+	for _, ref := range changed {
+		gone[ref.Key] = struct{}{}
+	}
+	for _, key := range removed {
+		gone[key] = struct{}{}
+	}
+	refs := make([]events.ManifestRef, 0, len(base)+len(changed))
+	for _, ref := range base {
+		if _, skip := gone[ref.Key]; !skip {
+			refs = append(refs, ref)
+		}
+	}
+	refs = append(refs, changed...)
+	SortRefs(refs)
+	return refs
+}
+
+// Newest returns the latest revision, or nil before the first.
+func (p *Placement) Newest() *Revision {
+	if len(p.Revisions) == 0 {
+		return nil
+	}
+	return p.Revisions[len(p.Revisions)-1]
+}
+
+// Current returns the latest revision that has been rendered, or nil.
+func (p *Placement) Current() *Revision {
+	for _, revision := range slices.Backward(p.Revisions) {
+		if revision.Rendered != nil {
+			return revision
+		}
+	}
+	return nil
+}
+
+// Revision returns a retained revision, or nil.
+func (p *Placement) Revision(index int) *Revision {
+	for _, revision := range slices.Backward(p.Revisions) {
+		if revision.Index == index {
+			return revision
+		}
+	}
+	return nil
+}
+
+func (s *State) cutRevision(p *Placement, d *events.RevisionCut) bool {
+	newest := p.Newest()
+	if d.Invalid == "" && (newest == nil || newest.Digest != d.Digest) {
+		var base []events.ManifestRef
+		if newest != nil {
+			base = newest.Objects
+		}
+		objects := applyDelta(base, d.Set, d.Removed)
+		if !s.hasManifests(d.Set) || events.SumRefs(objects) != d.Digest {
+			return false
+		}
+		s.addRevision(p, &Revision{Digest: d.Digest, Seq: s.event.Seq, Cause: s.event.Cause, Time: s.event.Time, Objects: objects})
+	}
+	p.Invalid, p.Unmatched = d.Invalid, d.Unmatched
+	p.Superseded = slices.DeleteFunc(p.Superseded, func(superseded Superseded) bool {
+		seen := superseded.Seq <= s.event.Basis.Seq
+		if seen {
+			s.releaseManifests(superseded.Manifests)
+		}
+		return seen
+	})
+	p.Selection.answer(s.event)
+	s.changed(p, SelectionAnswered)
+	return true
+}
+
+func (s *State) addRevision(p *Placement, revision *Revision) {
+	s.retainManifests(revision.Objects)
+	if newest := p.Newest(); newest != nil {
+		revision.Index = newest.Index + 1
+		// Under staged runs an index stands for what one run rolled out, as
+		// manifests that roll back by index expect. Edits between runs share one.
+		if p.External() && !newest.Used {
+			revision.Index = newest.Index
+			s.dropRevisions(p, func(r *Revision) bool { return r == newest })
+		}
+	}
+	p.Revisions = append(p.Revisions, revision)
+	s.askRender(p)
+	s.sweep(p)
+}
+
+func (p *Placement) historyLimit() int {
+	if limit := p.Spec.RevisionHistoryLimit; limit != nil {
+		return int(*limit)
+	}
+	return defaultHistoryLimit
+}

@@ -1,0 +1,91 @@
+package state
+
+import (
+	"slices"
+	"time"
+
+	"github.com/pennant-fleet/pennant/events"
+)
+
+// Schedule is the scheduler's last answer; the clusters are in Targets.
+type Schedule struct {
+	Generation  int64
+	Policy      events.Digest
+	PolicyIndex int
+	Wanted      int
+	Rejected    []events.Rejection `json:",omitempty"`
+	Time        time.Time
+}
+
+// Scheduled returns the names of the clusters that p is scheduled on, sorted.
+func (p *Placement) Scheduled() []string {
+	names := make([]string, 0, len(p.Targets))
+	for name, target := range p.Targets {
+		if target.Scheduled() {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return names
+}
+
+func (s *State) schedule(p *Placement, d *events.Scheduled) bool {
+	// A decision for an older spec could withdraw what the newer one wants.
+	if d.Generation != p.Generation {
+		return false
+	}
+	index := p.Schedule.PolicyIndex
+	if p.Schedule.Policy != "" && p.Schedule.Policy != d.Policy {
+		index++
+	}
+	p.Schedule = Schedule{
+		Generation: d.Generation, Policy: d.Policy, PolicyIndex: index,
+		Wanted: d.Wanted, Rejected: d.Rejected, Time: s.event.Time,
+	}
+	for _, drop := range d.Removed {
+		for _, name := range drop.Clusters {
+			if target := p.Targets[name]; target != nil && target.Released() {
+				target.Dropped = drop.Reason
+			} else if target != nil {
+				s.removeTarget(p, name)
+			}
+		}
+	}
+	added := false
+	for _, pick := range d.Picked {
+		for _, name := range pick.Clusters {
+			if c := s.Clusters[name]; c != nil {
+				added = s.pickCluster(p, c, pick.Score) || added
+			}
+		}
+	}
+	if added {
+		s.askRender(p)
+	}
+	s.changed(p, ScheduleChanged)
+	return true
+}
+
+// pickCluster reports whether the cluster was not scheduled before.
+func (s *State) pickCluster(p *Placement, c *Cluster, score events.Score) bool {
+	target := p.Targets[c.Name]
+	added := target == nil || !target.Scheduled()
+	if target == nil {
+		target = &Target{Picked: s.event.Time}
+		p.Targets[c.Name] = target
+		s.onCluster.add(c.Name, p.ID)
+	}
+	target.Score, target.Dropped = score, ""
+	return added
+}
+
+func (s *State) removeTarget(p *Placement, cluster string) {
+	delete(p.Targets, cluster)
+	for _, revision := range p.Revisions {
+		delete(revision.Rendered, cluster)
+		delete(revision.Failures, cluster)
+	}
+	if s.Leftovers[p.ID][cluster] == nil {
+		s.onCluster.remove(cluster, p.ID)
+	}
+}

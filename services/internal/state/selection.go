@@ -1,0 +1,148 @@
+package state
+
+import (
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/pennant-fleet/pennant/events"
+	"github.com/pennant-fleet/pennant/schemas/placement"
+)
+
+// NamespaceKind is the GroupKind of a Namespace's key.
+const NamespaceKind = "Namespace"
+
+// NamespaceKey returns the key of a Namespace.
+func NamespaceKey(name string) events.Key { return events.NewKey("", NamespaceKind, "", name) }
+
+// Selector is one of a placement's resource selectors, ready to match.
+type Selector struct {
+	placement.ResourceSelector
+	GroupKind string
+	labels    labels.Selector
+}
+
+func compileSelectors(specs []placement.ResourceSelector) []Selector {
+	selectors := make([]Selector, len(specs))
+	for i, spec := range specs {
+		selector := Selector{
+			ResourceSelector: spec,
+			GroupKind:        events.NewKey(spec.Group, spec.Kind, "", "").GroupKind(),
+			labels:           labels.Everything(),
+		}
+		if spec.LabelSelector != nil {
+			var err error
+			if selector.labels, err = metav1.LabelSelectorAsSelector(spec.LabelSelector); err != nil {
+				selector.labels = labels.Nothing()
+			}
+		}
+		selectors[i] = selector
+	}
+	return selectors
+}
+
+// Matches reports whether o has the selector's kind, name and labels.
+func (sel *Selector) Matches(o *Object) bool {
+	return o != nil && !o.Deleting && o.Key.GroupKind() == sel.GroupKind &&
+		(sel.Name == "" || sel.Name == o.Key.Name()) && sel.labels.Matches(labels.Set(o.Labels))
+}
+
+// WithResources reports whether the selector takes namespaces with all in them.
+func (sel *Selector) WithResources() bool {
+	return sel.GroupKind == NamespaceKind &&
+		(sel.SelectionScope == "" || sel.SelectionScope == placement.NamespaceWithResources)
+}
+
+// HomeNamespace returns the namespace in which the placement's selectors find
+// namespaced objects, or "" if they select only cluster-scoped ones.
+func (p *Placement) HomeNamespace() string {
+	for i := range p.Selectors {
+		if sel := &p.Selectors[i]; sel.GroupKind == NamespaceKind && sel.SelectionScope == placement.NamespaceWithResourceSelectors {
+			return sel.Name
+		}
+	}
+	return p.ID.Namespace()
+}
+
+// Selects reports whether any of p's selectors takes o, which may be nil.
+func (s *State) Selects(p *Placement, o *Object) bool {
+	if o == nil || o.Deleting {
+		return false
+	}
+	namespace := o.Key.Namespace()
+	inScope := namespace == p.ID.Namespace() || namespace != "" && namespace == p.HomeNamespace()
+	for i := range p.Selectors {
+		sel := &p.Selectors[i]
+		if inScope && sel.Matches(o) || namespace != "" && sel.WithResources() && sel.Matches(s.Objects[NamespaceKey(namespace)]) {
+			return true
+		}
+	}
+	return false
+}
+
+// watched lists the keys and kinds under which p is found in the index.
+func (p *Placement) watched() []string {
+	if namespace := p.ID.Namespace(); namespace != "" {
+		return []string{string(NamespaceKey(namespace))}
+	}
+	names := make([]string, len(p.Selectors))
+	for i, sel := range p.Selectors {
+		if names[i] = sel.GroupKind; sel.Name != "" {
+			names[i] += "/" + sel.Name
+		}
+	}
+	return names
+}
+
+func (s *State) indexSelectors(p *Placement) {
+	for _, name := range p.watched() {
+		s.selecting.add(name, p.ID)
+	}
+}
+
+func (s *State) unindexSelectors(p *Placement) {
+	for _, name := range p.watched() {
+		s.selecting.remove(name, p.ID)
+	}
+}
+
+// MaySelect returns, sorted, a superset of the placements that select a key.
+func (s *State) MaySelect(key events.Key) []events.PlacementID {
+	if namespace := key.Namespace(); namespace != "" {
+		key = NamespaceKey(namespace)
+	}
+	ids := append(s.selecting.sorted(string(key)), s.selecting.sorted(key.GroupKind())...)
+	slices.Sort(ids)
+	return slices.Compact(ids)
+}
+
+// Superseded holds the manifests that an event replaced.
+type Superseded struct {
+	Seq       uint64
+	Manifests []events.ManifestRef
+}
+
+// askSelectors makes every placement pending whose selection the change
+// affects, so that no status shows old health for new content.
+func (s *State) askSelectors(change ObjectChange) {
+	for _, id := range s.MaySelect(change.Key) {
+		p := s.Placements[id]
+		var before, after []events.ManifestRef
+		if s.Selects(p, change.Old) {
+			before = change.Old.Placed
+		}
+		if s.Selects(p, change.New) {
+			after = change.New.Placed
+		}
+		if slices.Equal(before, after) {
+			continue
+		}
+		if len(before) > 0 {
+			s.retainManifests(before)
+			p.Superseded = append(p.Superseded, Superseded{Seq: s.event.Seq, Manifests: before})
+		}
+		p.Selection.ask(s.event)
+		s.changed(p, SelectionAsked)
+	}
+}

@@ -1,0 +1,86 @@
+// Package state folds the log into the fleet's state. It does no I/O, and how
+// a released event folds never changes.
+//
+// Exported fields are the state: only the fold writes them, and a checkpoint
+// is their JSON. Unexported fields are indexes, which Restore rebuilds. The
+// fold never depends on map order.
+package state
+
+import (
+	"time"
+
+	"github.com/pennant-fleet/pennant/events"
+)
+
+// State is the fleet after some prefix of the log.
+type State struct {
+	Cursor events.Cursor
+	// Time is the latest time of any event folded.
+	Time time.Time
+	// Hashes holds the latest running hashes, by sequence modulo hashWindow.
+	Hashes []string
+	// Written holds each service's last sequence, which fences its next append.
+	Written map[string]uint64
+
+	Objects map[events.Key]*Object
+	// StatusVersions holds the resourceVersion of each object whose status has
+	// changed since its last write.
+	StatusVersions map[events.Key]uint64
+	Manifests      map[events.Digest]*events.Manifest
+	// ManifestUsers counts the objects, revisions and variants that need each.
+	ManifestUsers map[events.Digest]int
+
+	Clusters map[string]*Cluster
+	// APIs holds the lists of served kinds that clusters name.
+	APIs       map[events.Digest]events.APIs
+	Placements map[events.PlacementID]*Placement
+	// Leftovers are withdrawals that members have not finished, by cluster.
+	Leftovers map[events.PlacementID]map[string]*Leftover
+
+	Parts
+
+	index
+	// event and change are set only while a commit is being folded.
+	event   *events.Event
+	change  *Change
+	touched set[events.Key]
+}
+
+// Parts are the areas of the fold that keep state of their own. Each sees
+// every event after the core has, and must work from its zero value.
+type Parts struct {
+	Features   Features
+	Requests   Requests
+	Identities Identities
+	Evictions  Evictions
+	Rollouts   Rollouts
+	Upgrades   Upgrades
+	Drifts     Drifts
+}
+
+func (p *Parts) fold(s *State, e *events.Event) {
+	p.Features.fold(s, e)
+	p.Requests.fold(s, e)
+	p.Identities.fold(s, e)
+	p.Evictions.fold(s, e)
+	p.Rollouts.fold(s, e)
+	p.Upgrades.fold(s, e)
+	p.Drifts.fold(s, e)
+}
+
+// New returns the state of an empty log.
+func New() *State {
+	return &State{
+		Hashes:         make([]string, hashWindow),
+		Written:        map[string]uint64{},
+		Objects:        map[events.Key]*Object{},
+		StatusVersions: map[events.Key]uint64{},
+		Manifests:      map[events.Digest]*events.Manifest{},
+		ManifestUsers:  map[events.Digest]int{},
+		Clusters:       map[string]*Cluster{},
+		APIs:           map[events.Digest]events.APIs{},
+		Placements:     map[events.PlacementID]*Placement{},
+		Leftovers:      map[events.PlacementID]map[string]*Leftover{},
+		index:          newIndex(),
+	}
+}

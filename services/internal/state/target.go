@@ -1,0 +1,176 @@
+package state
+
+import (
+	"time"
+
+	"github.com/pennant-fleet/pennant/events"
+	"github.com/pennant-fleet/pennant/schemas/placement"
+)
+
+// Target is one placement on one cluster.
+type Target struct {
+	Score  events.Score `json:",omitzero"`
+	Picked time.Time
+	// Dropped is set when the scheduler has let the cluster go and the rollout
+	// has yet to withdraw from it.
+	Dropped events.DropReason `json:",omitempty"`
+
+	// Release is the event that last released to the cluster, or 0.
+	Release    uint64        `json:",omitempty"`
+	ReleasedAt time.Time     `json:",omitzero"`
+	Variant    events.Digest `json:",omitempty"`
+
+	// Outcome is the member's report on that very release, or nil. Targets share
+	// outcomes, which never change.
+	Outcome *events.Outcome `json:",omitempty"`
+	// Since is when the outcome's phase began.
+	Since time.Time `json:",omitzero"`
+}
+
+// Scheduled reports whether the scheduler wants the cluster.
+func (t *Target) Scheduled() bool { return t.Dropped == "" }
+
+// Released reports whether anything has been sent to the cluster.
+func (t *Target) Released() bool { return t.Release != 0 }
+
+// Phase returns the member's last word on the current release, if any.
+func (t *Target) Phase() events.Phase {
+	if t.Outcome == nil {
+		return ""
+	}
+	return t.Outcome.Phase
+}
+
+// Leftover is a withdrawal that a member has not finished.
+type Leftover struct {
+	// Release is the event that withdrew.
+	Release uint64
+	Time    time.Time
+	Abandon bool            `json:",omitempty"`
+	Outcome *events.Outcome `json:",omitempty"`
+}
+
+func (s *State) release(p *Placement, d *events.Released) bool {
+	// Older settings could make members write what the spec now only audits.
+	if !sameSettings(d.Settings, p.WantedSettings()) {
+		return false
+	}
+	for _, variant := range d.Variants {
+		if p.Variants[variant.ID] == nil {
+			return false
+		}
+	}
+	if p.SettingsPending() {
+		for _, name := range SortedKeys(p.Targets) {
+			if target := p.Targets[name]; target.Released() {
+				s.releaseTo(p, name, target.Variant)
+			}
+		}
+	}
+	p.Settings = &d.Settings
+	for _, released := range d.Variants {
+		variant := p.Variants[released.ID]
+		p.Revision(variant.Revision).Used = true
+		for _, name := range released.Clusters {
+			if target := p.Targets[name]; target != nil && target.Scheduled() {
+				s.releaseTo(p, name, variant.ID)
+				// The release overtakes a withdrawal that is still under way.
+				if s.Leftovers[p.ID][name] != nil {
+					s.removeLeftover(p.ID, name)
+					s.touch(events.ClusterKey(name))
+				}
+			}
+		}
+	}
+	s.changed(p, RolloutChanged)
+	return true
+}
+
+func (s *State) releaseTo(p *Placement, cluster string, variant events.Digest) {
+	s.deliveryChanged(p, cluster)
+	target := p.Targets[cluster]
+	if target.Outcome.Lingering() {
+		s.touch(events.ClusterKey(cluster))
+	}
+	target.Release, target.ReleasedAt, target.Variant = s.event.Seq, s.event.Time, variant
+	target.Outcome, target.Since = nil, time.Time{}
+}
+
+func (s *State) withdrawUnscheduled(p *Placement, clusters []string) bool {
+	for _, name := range clusters {
+		// The scheduler may have picked the cluster again since.
+		if target := p.Targets[name]; target != nil && !target.Scheduled() {
+			s.withdraw(p, name)
+		}
+	}
+	s.changed(p, RolloutChanged|ScheduleChanged)
+	return true
+}
+
+// withdraw removes a target and tells the member to let go of what it got.
+func (s *State) withdraw(p *Placement, cluster string) {
+	if p.Targets[cluster].Released() {
+		s.deliveryChanged(p, cluster)
+		if s.Leftovers[p.ID] == nil {
+			s.Leftovers[p.ID] = map[string]*Leftover{}
+		}
+		strategy := p.Spec.Strategy.DeleteStrategy
+		s.Leftovers[p.ID][cluster] = &Leftover{
+			Release: s.event.Seq, Time: s.event.Time,
+			Abandon: strategy != nil && strategy.PropagationPolicy == placement.Abandon,
+		}
+		s.touch(events.ClusterKey(cluster))
+	}
+	s.removeTarget(p, cluster)
+}
+
+func (s *State) removeLeftover(id events.PlacementID, cluster string) {
+	if delete(s.Leftovers[id], cluster); len(s.Leftovers[id]) == 0 {
+		delete(s.Leftovers, id)
+	}
+	if p := s.Placements[id]; p == nil || p.Targets[cluster] == nil {
+		s.onCluster.remove(cluster, id)
+	}
+}
+
+func (s *State) progress(d *events.Progressed) {
+	for i := range d.Entries {
+		entry := &d.Entries[i]
+		p := s.Placements[entry.Placement]
+		// A copy, so that the state does not keep the whole event alive.
+		outcome, counted := entry.Outcome, false
+		for _, name := range entry.Clusters {
+			counted = s.progressOn(p, entry, name, &outcome) || counted
+		}
+		if counted && p != nil {
+			s.changed(p, ProgressChanged)
+		}
+	}
+}
+
+// progressOn reports whether the outcome was about the cluster's current
+// release or withdrawal. p is nil for a deleted placement.
+func (s *State) progressOn(p *Placement, entry *events.Progress, cluster string, outcome *events.Outcome) bool {
+	if leftover := s.Leftovers[entry.Placement][cluster]; leftover != nil && leftover.Release == entry.Release {
+		if leftover.Outcome = outcome; outcome.Phase == events.PhaseRemoved {
+			s.removeLeftover(entry.Placement, cluster)
+		}
+		s.touch(events.ClusterKey(cluster))
+		return true
+	}
+	if p == nil {
+		return false
+	}
+	target := p.Targets[cluster]
+	if target == nil || !target.Released() || target.Release != entry.Release {
+		return false
+	}
+	if target.Phase() != outcome.Phase {
+		target.Since = s.event.Time
+	}
+	if target.Outcome.Lingering() || outcome.Lingering() {
+		s.touch(events.ClusterKey(cluster))
+	}
+	target.Outcome = outcome
+	return true
+}

@@ -1,0 +1,103 @@
+package state
+
+import "github.com/pennant-fleet/pennant/events"
+
+// Variant is a revision after the overrides that apply to some clusters.
+type Variant struct {
+	events.Variant
+	Revision int
+	// Seen is the placement's Renders when the variant was last in use.
+	Seen int
+
+	base []events.ManifestRef
+}
+
+// Objects returns all the variant's manifests, sorted by key. It is safe to
+// call without the state's lock. Do not change the slice.
+func (v *Variant) Objects() []events.ManifestRef { return applyDelta(v.base, v.Replaced, v.Dropped) }
+
+// ReadyToRender reports whether the override service should answer now. It
+// waits for the selector and the scheduler to see what changed with an
+// override, so that one batch gives one rendering.
+func (p *Placement) ReadyToRender() bool {
+	selectorBehind := p.Selection.Pending() && p.Selection.Answered < p.OverridesChanged
+	return p.Rendering.Pending() && p.Newest() != nil && !p.SchedulePending() && !selectorBehind
+}
+
+func (s *State) askRender(p *Placement) {
+	// Without a revision there is nothing to render, and the first one asks.
+	if p.Newest() != nil {
+		p.Rendering.ask(s.event)
+		s.changed(p, RenderAsked)
+	}
+}
+
+func (s *State) stage(p *Placement, manifests []events.Manifest) bool {
+	for _, manifest := range manifests {
+		s.storeManifest(manifest)
+		p.Staged = append(p.Staged, manifest.Ref())
+	}
+	return true
+}
+
+func (s *State) render(p *Placement, d *events.Rendered) bool {
+	s.stage(p, d.Manifests)
+	defer func() {
+		s.releaseManifests(p.Staged)
+		p.Staged = nil
+	}()
+	if !s.canRender(p, d) {
+		// Nothing else need have changed, so ask again.
+		s.askRender(p)
+		return false
+	}
+	p.Renders++
+	for _, rendered := range d.Revisions {
+		s.renderRevision(p, p.Revision(rendered.Index), rendered)
+	}
+	p.Rendering.answer(s.event)
+	s.changed(p, RenderAnswered)
+	s.sweep(p)
+	return true
+}
+
+func (s *State) canRender(p *Placement, d *events.Rendered) bool {
+	for _, rendered := range d.Revisions {
+		if revision := p.Revision(rendered.Index); revision == nil || revision.Digest != rendered.Digest {
+			return false
+		}
+		for _, variant := range rendered.Variants {
+			if !s.hasManifests(variant.Replaced) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+func (s *State) renderRevision(p *Placement, revision *Revision, rendered events.RenderedRevision) {
+	if revision.Rendered == nil {
+		revision.Rendered, revision.Failures = map[string]events.Digest{}, map[string]string{}
+	}
+	for _, variant := range rendered.Variants {
+		if p.Variants[variant.ID] == nil {
+			s.retainManifests(variant.Replaced)
+			p.Variants[variant.ID] = &Variant{Variant: variant.Variant, Revision: revision.Index, Seen: p.Renders, base: revision.Objects}
+		}
+		for _, name := range variant.Clusters {
+			if p.Targets[name] != nil {
+				name = s.Clusters[name].Name // one copy of each name
+				revision.Rendered[name] = variant.ID
+				delete(revision.Failures, name)
+			}
+		}
+	}
+	for _, failure := range rendered.Failures {
+		for _, name := range failure.Clusters {
+			if p.Targets[name] != nil {
+				revision.Failures[name] = failure.Message
+				delete(revision.Rendered, name)
+			}
+		}
+	}
+}
