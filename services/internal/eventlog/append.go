@@ -1,0 +1,121 @@
+package eventlog
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+	"github.com/synadia-io/orbit.go/jetstreamext"
+
+	"github.com/pennant-fleet/pennant/events"
+)
+
+// ErrConflict means that another replica of the service has appended first.
+var ErrConflict = errors.New("another replica has appended to the log")
+
+const (
+	// attemptTimeout bounds one try; a large commit gets more.
+	attemptTimeout = 2 * time.Second
+	slowestRate    = 2 << 20 // bytes a second
+	retryPause     = 50 * time.Millisecond
+
+	// Three replicas answer with this while another write is in flight.
+	errCodeInFlight jetstream.ErrorCode = 10164
+)
+
+// Append stores a stamped commit atomically, on condition that the last event
+// of its source is still after. It returns the commit's last sequence. Only an
+// error that wraps the context's leaves it open whether the commit is stored.
+func (l *Log) Append(ctx context.Context, after uint64, commit []*events.Event) (uint64, error) {
+	messages := make([]*nats.Msg, len(commit))
+	for i, e := range commit {
+		messages[i] = e.Message(subjectPrefix + e.Source)
+	}
+	for unsure := false; ; {
+		messages[0].Header.Set(jetstream.ExpectedLastSubjSeqHeader, strconv.FormatUint(after, 10))
+		seq, err := l.publish(ctx, messages)
+		var refusal *jetstream.APIError
+		switch {
+		case err == nil:
+			return seq, nil
+		case errors.Is(err, nats.ErrMaxPayload):
+			return 0, fmt.Errorf("append to the log: %w", err)
+		case !errors.As(err, &refusal):
+			// The fence makes it safe to send again: at most one try is stored.
+			unsure = true
+		case refusal.ErrorCode == jetstream.JSErrCodeStreamWrongLastSequence:
+			if !unsure && after != 0 && l.trimmed(ctx, after) {
+				after = 0
+				continue
+			}
+			if !unsure {
+				return 0, ErrConflict
+			}
+			if seq, err = l.outcome(ctx, after, messages); err == nil || errors.Is(err, ErrConflict) {
+				return seq, err
+			}
+		case refusal.ErrorCode != errCodeInFlight && !unsure:
+			return 0, fmt.Errorf("the log refuses writes: %w", err)
+		}
+		select {
+		case <-ctx.Done():
+			return 0, fmt.Errorf("the log did not confirm the write (%v): %w", err, ctx.Err())
+		case <-time.After(retryPause):
+		}
+	}
+}
+
+func (l *Log) publish(ctx context.Context, messages []*nats.Msg) (uint64, error) {
+	size := 0
+	for _, message := range messages {
+		size += len(message.Data) + 1024
+	}
+	timeout := attemptTimeout + time.Duration(size)*time.Second/slowestRate
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	if len(messages) == 1 {
+		ack, err := l.js.PublishMsg(ctx, messages[0])
+		if err != nil {
+			return 0, err
+		}
+		return ack.Sequence, nil
+	}
+	// Acknowledgements on the way keep a large batch within the server's queue.
+	flow := jetstreamext.BatchFlowControl{AckEvery: max(1, len(messages)/(1+size>>24)), AckTimeout: timeout}
+	ack, err := jetstreamext.PublishMsgBatch(ctx, l.js, messages, flow)
+	if err != nil {
+		return 0, err
+	}
+	return ack.Sequence, nil
+}
+
+// trimmed reports whether the stream no longer holds a sequence. A subject
+// whose events are all trimmed counts as never written.
+func (l *Log) trimmed(ctx context.Context, seq uint64) bool {
+	first, _, err := l.Bounds(ctx)
+	return err == nil && seq < first
+}
+
+// outcome reads the log to learn whether the write that took the place after
+// the fence was an earlier try of our own.
+func (l *Log) outcome(ctx context.Context, after uint64, messages []*nats.Msg) (uint64, error) {
+	ours := messages[0]
+	stored, err := l.stream.GetMsg(ctx, after+1, jetstream.WithGetMsgSubject(ours.Subject))
+	if err != nil {
+		return 0, err
+	}
+	for _, name := range []string{"ce-id", "ce-time", "ce-remaining"} {
+		if stored.Header.Get(name) != ours.Header.Get(name) {
+			return 0, ErrConflict
+		}
+	}
+	if !bytes.Equal(stored.Data, ours.Data) {
+		return 0, ErrConflict
+	}
+	return stored.Sequence + uint64(len(messages)) - 1, nil
+}

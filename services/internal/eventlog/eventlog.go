@@ -1,0 +1,68 @@
+// Package eventlog stores the log in one JetStream stream, with a subject for
+// each service that writes to it.
+package eventlog
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+const (
+	// StreamName is the JetStream stream that holds the log.
+	StreamName    = "PENNANT_LOG"
+	subjectPrefix = "log."
+)
+
+// Log is the log. It is safe for concurrent use.
+type Log struct {
+	js       jetstream.JetStream
+	stream   jetstream.Stream
+	replicas int
+}
+
+// Open opens the log, creating it with the given number of replicas.
+func Open(ctx context.Context, conn *nats.Conn, replicas int) (*Log, error) {
+	js, err := jetstream.New(conn)
+	if err != nil {
+		return nil, err
+	}
+	stream, err := js.Stream(ctx, StreamName)
+	if errors.Is(err, jetstream.ErrStreamNotFound) {
+		stream, err = js.CreateStream(ctx, jetstream.StreamConfig{
+			Name: StreamName, Subjects: []string{subjectPrefix + "*"}, Replicas: replicas,
+			Storage: jetstream.FileStorage, Compression: jetstream.S2Compression,
+			Discard: jetstream.DiscardNew, DenyDelete: true, AllowAtomicPublish: true,
+		})
+	}
+	if err != nil {
+		return nil, fmt.Errorf("open the log: %w", err)
+	}
+	return &Log{js: js, stream: stream, replicas: stream.CachedInfo().Config.Replicas}, nil
+}
+
+// Bounds returns the first and last sequences that the stream holds.
+func (l *Log) Bounds(ctx context.Context) (first, last uint64, err error) {
+	// Stream.Info caches its answer in the handle, which is not safe to share.
+	stream, err := l.js.Stream(ctx, StreamName)
+	if err != nil {
+		return 0, 0, fmt.Errorf("ask for the end of the log: %w", err)
+	}
+	info := stream.CachedInfo()
+	if info.Cluster != nil && l.replicas > 1 && info.Cluster.Leader == "" {
+		return 0, 0, errors.New("the log has no leader: most of its NATS servers must be up")
+	}
+	return info.State.FirstSeq, info.State.LastSeq, nil
+}
+
+// BatchFrom is the number of events from which one atomic batch is quicker
+// than single appends. One server pays several syncs for each batch.
+func (l *Log) BatchFrom() int {
+	if l.replicas > 1 {
+		return 2
+	}
+	return 16
+}
