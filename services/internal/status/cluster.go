@@ -1,0 +1,108 @@
+package status
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/pennant-fleet/pennant/events"
+	"github.com/pennant-fleet/pennant/schemas/cluster"
+	"github.com/pennant-fleet/pennant/services/internal/state"
+)
+
+const maxListedLeftovers = 10
+
+func init() {
+	register(cluster.KindMemberCluster+"."+cluster.Group, func(s *state.State, o *state.Object, _ Detail) cluster.MemberClusterStatus {
+		return memberCluster(s, s.Clusters[o.Key.Name()], o)
+	})
+}
+
+func memberCluster(s *state.State, c *state.Cluster, o *state.Object) (status cluster.MemberClusterStatus) {
+	add := func(kind string, is metav1.ConditionStatus, reason, message string, at time.Time) metav1.Condition {
+		added := condition(kind, is, reason, message, o.Generation, at)
+		status.Conditions = append(status.Conditions, added)
+		return added
+	}
+	add(cluster.ConditionReadyToJoin, metav1.ConditionTrue, "MemberClusterReadyToJoin", "the cluster is registered", o.Time)
+	if c.Joined.IsZero() {
+		add(cluster.ConditionJoined, metav1.ConditionUnknown, "MemberClusterJoinStateUnknown", "no agent has reported; see pennant join", o.Time)
+		return status
+	}
+	joined := add(cluster.ConditionJoined, metav1.ConditionTrue, "MemberClusterJoined", "the agent has joined", c.Joined)
+	joined.Reason = "InternalMemberClusterJoined"
+	var healthy metav1.Condition
+	switch {
+	case !c.Lost.IsZero():
+		healthy = add(cluster.ConditionHealthy, metav1.ConditionUnknown, "MemberClusterStale", "the agent is silent", c.Lost)
+	case c.Facts.Healthy:
+		healthy = add(cluster.ConditionHealthy, metav1.ConditionTrue, "InternalMemberClusterHealthy", "the API server is ready", c.HealthSince)
+	default:
+		healthy = add(cluster.ConditionHealthy, metav1.ConditionFalse, "InternalMemberClusterUnhealthy", "the API server is not ready", c.HealthSince)
+	}
+	if c.Held {
+		add("Held", metav1.ConditionTrue, "HubIsBehind", "the agent knows events that this hub does not; see pennant resume", c.Observed)
+	}
+	if leftovers := Leftovers(s, c.Name); len(leftovers) > 0 {
+		add("Leftovers", metav1.ConditionTrue, "ObjectsRemain", describeLeftovers(leftovers), leftovers[0].Since)
+	}
+	observed := metav1.NewTime(c.Observed)
+	status.AgentStatus = []cluster.AgentStatus{{
+		Type: cluster.MemberAgent, Conditions: []metav1.Condition{joined, healthy}, LastReceivedHeartbeat: observed,
+	}}
+	status.Properties = map[string]cluster.PropertyValue{}
+	for name, value := range c.Facts.Properties {
+		status.Properties[name] = cluster.PropertyValue{Value: value, ObservationTime: observed}
+	}
+	status.ResourceUsage = cluster.ResourceUsage{
+		Capacity: resourceList(c.Facts.Capacity), Allocatable: resourceList(c.Facts.Allocatable),
+		Available: resourceList(c.Facts.Available), ObservationTime: observed,
+	}
+	return status
+}
+
+func resourceList(sums map[string]resource.Quantity) corev1.ResourceList {
+	list := make(corev1.ResourceList, len(sums))
+	for name, sum := range sums {
+		list[corev1.ResourceName(name)] = sum
+	}
+	return list
+}
+
+// Leftover is something of a placement that should be gone from a cluster.
+type Leftover struct {
+	Placement events.PlacementID `json:"placement"`
+	Cluster   string             `json:"cluster"`
+	Message   string             `json:"message"`
+	Since     time.Time          `json:"since"`
+}
+
+// Leftovers lists a cluster's unfinished withdrawals and lingering objects.
+func Leftovers(s *state.State, name string) (list []Leftover) {
+	for _, id := range s.PlacementsOn(name) {
+		if leftover := s.Leftovers[id][name]; leftover != nil {
+			message := "withdrawn; waiting for the member's report"
+			if leftover.Outcome != nil {
+				message = cmp.Or(explain(leftover.Outcome), "being removed")
+			}
+			list = append(list, Leftover{id, name, message, leftover.Time})
+		} else if target := s.Placements[id].Targets[name]; target.Outcome.Lingering() {
+			lingering := slices.DeleteFunc(slices.Clone(target.Outcome.Problems), func(p events.Problem) bool { return !p.Lingers() })
+			list = append(list, Leftover{id, name, explain(&events.Outcome{Problems: lingering}), target.Since})
+		}
+	}
+	return list
+}
+
+func describeLeftovers(leftovers []Leftover) string {
+	var lines []string
+	for _, leftover := range leftovers[:min(len(leftovers), maxListedLeftovers)] {
+		lines = append(lines, string(leftover.Placement)+": "+leftover.Message)
+	}
+	return strings.Join(lines, "; ") + andMore(len(leftovers)-maxListedLeftovers)
+}
