@@ -1,0 +1,122 @@
+package selector
+
+import (
+	"fmt"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/pennant-fleet/pennant/events"
+	"github.com/pennant-fleet/pennant/services/internal/state"
+)
+
+// The limits of one placement.
+const (
+	MaxObjects = 20_000
+	MaxBytes   = 128 << 20
+)
+
+// agentNamespace holds the agent's key and inventory on each member.
+const agentNamespace = "pennant-system"
+
+// selection returns p's manifests, sorted, and its selectors that match nothing.
+func selection(s *state.State, p *state.Placement) (objects []events.ManifestRef, unmatched []string, err error) {
+	home := p.HomeNamespace()
+	if p.ID.Namespace() == "" && home != "" && s.Objects[state.NamespaceKey(home)] == nil {
+		return nil, nil, fmt.Errorf("the namespace %q does not exist", home)
+	}
+	for i := range p.Selectors {
+		sel := &p.Selectors[i]
+		found, err := selectOne(s, p, sel, home)
+		if err != nil {
+			return nil, nil, fmt.Errorf("resourceSelectors[%d]: %w", i, err)
+		}
+		if len(found) == 0 {
+			unmatched = append(unmatched, fmt.Sprintf("resourceSelectors[%d]: %s", i, describeMiss(sel)))
+		}
+		objects = append(objects, found...)
+	}
+	state.SortRefs(objects)
+	return objects, unmatched, check(s, objects)
+}
+
+func selectOne(s *state.State, p *state.Placement, sel *state.Selector, home string) (found []events.ManifestRef, err error) {
+	namespace := home
+	switch namespaced, known := s.Namespaced(sel.GroupKind); {
+	case !known:
+		return nil, nil
+	case namespaced && home == "":
+		return nil, fmt.Errorf("%s is namespaced; select its Namespace, or use a ResourcePlacement", sel.GroupKind)
+	case !namespaced && p.ID.Namespace() != "":
+		return nil, fmt.Errorf("%s is cluster-scoped; use a ClusterResourcePlacement", sel.GroupKind)
+	case !namespaced:
+		namespace = ""
+	}
+	for _, key := range candidates(s, sel, namespace) {
+		o := s.Objects[key]
+		if !sel.Matches(o) {
+			continue
+		}
+		found = append(found, o.Placed...)
+		if !sel.WithResources() {
+			continue
+		}
+		if reserved(key.Name()) {
+			return nil, fmt.Errorf("the namespace %q is reserved and cannot be placed with its resources", key.Name())
+		}
+		for _, inside := range s.InNamespace(key.Name()) {
+			if o := s.Objects[inside]; !o.Deleting {
+				found = append(found, o.Placed...)
+			}
+		}
+	}
+	return found, nil
+}
+
+func candidates(s *state.State, sel *state.Selector, namespace string) []events.Key {
+	switch {
+	case sel.Name != "":
+		// A slash in a name must not lead into another namespace.
+		if key := events.NewKey(sel.Group, sel.Kind, namespace, sel.Name); key.Namespace() == namespace {
+			return []events.Key{key}
+		}
+		return nil
+	case namespace != "":
+		return s.InNamespace(namespace)
+	}
+	return s.OfKind(sel.GroupKind)
+}
+
+func reserved(namespace string) bool {
+	return namespace == metav1.NamespaceDefault || strings.HasPrefix(namespace, "kube-") || strings.HasPrefix(namespace, "fleet-")
+}
+
+func describeMiss(sel *state.Selector) string {
+	switch {
+	case sel.Name != "":
+		return fmt.Sprintf("%s %q does not exist or is never placed", sel.GroupKind, sel.Name)
+	case sel.LabelSelector != nil:
+		return fmt.Sprintf("no %s has the labels %s", sel.GroupKind, metav1.FormatLabelSelector(sel.LabelSelector))
+	}
+	return "there is no " + sel.GroupKind
+}
+
+func check(s *state.State, objects []events.ManifestRef) error {
+	size := 0
+	for i, ref := range objects {
+		if i > 0 && objects[i-1].Key == ref.Key {
+			return fmt.Errorf("%s is selected twice", ref.Key)
+		}
+		if ref.Key.Namespace() == agentNamespace || ref.Key == state.NamespaceKey(agentNamespace) {
+			return fmt.Errorf("%s cannot be placed: the namespace %s belongs to the agent", ref.Key, agentNamespace)
+		}
+		size += len(s.Manifests[ref.Digest].Body)
+	}
+	if len(objects) > MaxObjects {
+		return fmt.Errorf("%d objects are selected; the limit for a placement is %d", len(objects), MaxObjects)
+	}
+	if size > MaxBytes {
+		return fmt.Errorf("%d MiB are selected; the limit for a placement is %d MiB", size>>20, MaxBytes>>20)
+	}
+	return nil
+}
