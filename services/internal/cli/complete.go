@@ -1,0 +1,29 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/pennant-fleet/pennant/services/internal/query"
+)
+
+// CompletePlacements offers the hub's placement names to the shell.
+func (a *App) CompletePlacements(cmd *cobra.Command, _ []string, _ string) ([]string, cobra.ShellCompDirective) {
+	return a.complete(cmd, query.NamesRequest{Namespace: a.Namespace})
+}
+
+// CompleteClusters offers the hub's cluster names to the shell.
+func (a *App) CompleteClusters(cmd *cobra.Command, _ []string, _ string) ([]string, cobra.ShellCompDirective) {
+	return a.complete(cmd, query.NamesRequest{Clusters: true})
+}
+
+func (a *App) complete(cmd *cobra.Command, req query.NamesRequest) ([]string, cobra.ShellCompDirective) {
+	hub, err := a.Hub()
+	if err != nil {
+		return nil, cobra.ShellCompDirectiveError
+	}
+	names, err := query.Names.Ask(cmd.Context(), hub, req)
+	if err != nil {
+		return nil, cobra.ShellCompDirectiveError
+	}
+	return names, cobra.ShellCompDirectiveNoFileComp
+}
