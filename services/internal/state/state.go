@@ -52,6 +52,7 @@ type Parts struct {
 	Features   Features
 	Requests   Requests
 	Identities Identities
+	History    History
 	Evictions  Evictions
 	Rollouts   Rollouts
 	Upgrades   Upgrades
@@ -62,6 +63,7 @@ func (p *Parts) fold(s *State, e *events.Event) {
 	p.Features.fold(s, e)
 	p.Requests.fold(s, e)
 	p.Identities.fold(s, e)
+	p.History.fold(s, e)
 	p.Evictions.fold(s, e)
 	p.Rollouts.fold(s, e)
 	p.Upgrades.fold(s, e)

@@ -39,6 +39,9 @@ func Placement(s *state.State, p *state.Placement, detail Detail) placement.Plac
 	if detail == Brief {
 		return status
 	}
+	if p.ID.Namespace() == "" && p.Spec.StatusReportingScope == placement.NamespaceAccessible {
+		status.Conditions = append(status.Conditions, statusSynced(s, p))
+	}
 	if revision := shownRevision(s, p, standings); revision != nil {
 		status.ObservedResourceIndex = strconv.Itoa(revision.Index)
 		status.SelectedResources = selectedResources(s, revision)
@@ -57,6 +60,18 @@ func Placement(s *state.State, p *state.Placement, detail Detail) placement.Plac
 	status.ClusterTotals.Listed = len(status.PlacementStatuses)
 	status.PlacementStatuses = append(status.PlacementStatuses, unfilled(p, len(standings))...)
 	return status
+}
+
+// statusSynced says whether the status can be read inside the selected namespace.
+func statusSynced(s *state.State, p *state.Placement) metav1.Condition {
+	c := condition("ClusterResourcePlacementStatusSynced", metav1.ConditionFalse, "StatusSyncFailed",
+		"the selected namespace does not exist", p.Generation, p.Selection.Time)
+	for _, sel := range p.Selectors {
+		if sel.GroupKind == state.NamespaceKind && s.Objects[state.NamespaceKey(sel.Name)] != nil {
+			c.Status, c.Reason, c.Message = metav1.ConditionTrue, "StatusSyncSucceeded", "the status is served in "+sel.Name
+		}
+	}
+	return c
 }
 
 func totals(standings []Standing) *placement.ClusterTotals {
