@@ -1,0 +1,44 @@
+package selector
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/pennant-fleet/pennant/events"
+	"github.com/pennant-fleet/pennant/services/internal/sim/simtest"
+)
+
+func TestTranscripts(t *testing.T) {
+	simtest.Transcripts(t, "testdata", map[string]simtest.Command{"selected": selected}, Decider)
+}
+
+// selected prints a placement's newest revision.
+func selected(f *simtest.Fleet, args []string, _ string) string {
+	p := f.State.Placements[events.PlacementID(args[0])]
+	lines := []string{fmt.Sprint("revision ", p.Newest().Index)}
+	for _, ref := range p.Newest().Objects {
+		lines = append(lines, strings.TrimSpace(fmt.Sprint(ref.Key, " ", ref.Envelope)))
+	}
+	return strings.Join(append(lines, p.Unmatched...), "\n")
+}
+
+func TestTooManyObjectsAreRefusedByName(t *testing.T) {
+	f := simtest.New(t, Decider)
+	f.Apply(`{apiVersion: v1, kind: Namespace, metadata: {name: big}}
+---
+{apiVersion: placement.kubernetes-fleet.io/v1, kind: ClusterResourcePlacement, metadata: {name: big},
+ spec: {resourceSelectors: [{group: "", version: v1, kind: Namespace, name: big}]}}`)
+	var batch []events.Data
+	for i := range MaxObjects {
+		key := events.NewKey("", "ConfigMap", "big", fmt.Sprint(i))
+		batch = append(batch, &events.ObjectApplied{
+			Key: key, Object: []byte("{}"), Placed: []events.Manifest{{Key: key, Digest: events.Digest(key), Body: []byte("{}")}},
+		})
+	}
+	f.Emit("api", batch...)
+	p := f.State.Placements["big"]
+	if want := "20001 objects are selected; the limit for a placement is 20000"; p.Invalid != want || len(p.Newest().Objects) != 1 {
+		t.Errorf("got %q with %d objects placed", p.Invalid, len(p.Newest().Objects))
+	}
+}
