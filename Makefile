@@ -1,0 +1,50 @@
+# `make demo` and `make test` need Go alone. The other checks need the programs
+# that `make tools` installs.
+
+TOOLS := $(CURDIR)/.tools
+export PATH := $(PATH):$(TOOLS)/current/bin
+export PENNANT_OLD_APISERVER ?= $(TOOLS)/old/bin/kube-apiserver
+export PENNANT_BIN := $(CURDIR)/bin
+
+# The packages in which goroutines share state.
+CONCURRENT := ./events/... ./services/agent/... ./services/api/... ./services/members/... ./services/console/... \
+	$(addprefix ./services/internal/,$(addsuffix /...,bus eventlog runner vault hub))
+
+.PHONY: build demo test race e2e bench bench-small lint generate tools
+
+build:
+	go build -o bin/ ./services/cmd/...
+
+demo: build
+	bin/pennant demo $(DEMO)
+
+test:
+	go test ./...
+
+race:
+	go test -race -timeout 20m $(CONCURRENT)
+
+# One package at a time: each starts API servers of its own.
+e2e: build tools
+	go test -p 1 -count 1 -timeout 30m ./e2e/...
+
+bench: build tools
+	go run ./e2e/bench $(BENCH)
+
+bench-small:
+	$(MAKE) bench BENCH=-small
+
+lint: tools
+	go vet ./... ./e2e/...
+	golangci-lint run ./... ./e2e/...
+
+generate:
+	go generate ./...
+
+tools: $(TOOLS)/installed
+
+$(TOOLS)/installed: .ci/tools
+	.ci/tools $(TOOLS)
+	touch $@
+
+-include deploy/deploy.mk
