@@ -27,7 +27,8 @@ type RenderedRevision struct {
 
 // Variant is a revision after overrides, as a delta to it.
 type Variant struct {
-	// ID sums the revision's index and digest and the other fields.
+	// ID sums all that went into it: the revision, the overrides' versions, the
+	// rules that matched and the values of their variables.
 	ID       Digest        `json:"id"`
 	Replaced []ManifestRef `json:"replaced,omitempty"`
 	Dropped  []Key         `json:"dropped,omitempty"`

@@ -12,14 +12,15 @@ type Scheduled struct {
 	PlacementRef
 	// Generation is the placement's generation that the decision answers.
 	Generation int64 `json:"generation"`
-	// Policy sums the policy, leaving out numberOfClusters. A new sum starts a
-	// new policy index.
+	// Policy sums the policy, leaving out numberOfClusters and failover. A new
+	// sum starts a new policy index.
 	Policy Digest `json:"policy"`
 	// Picked lists clusters that are newly chosen or scored afresh.
 	Picked  []Pick `json:"picked,omitempty"`
 	Removed []Drop `json:"removed,omitempty"`
 	// Wanted is how many clusters the policy asks for; for PickAll, how many match.
-	Wanted   int         `json:"wanted"`
+	Wanted int `json:"wanted"`
+	// Rejected is filled for PickAll, and for a policy that cannot be met.
 	Rejected []Rejection `json:"rejected,omitempty"`
 }
 

@@ -1,14 +1,12 @@
 package schemas_test
 
 import (
-	"reflect"
 	"strings"
 	"testing"
 
 	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/validation"
-	"sigs.k8s.io/yaml"
 
 	"github.com/pennant-fleet/pennant/schemas"
 )
@@ -52,38 +50,4 @@ func has(version apiextensionsv1.CustomResourceDefinitionVersion, path string) b
 		}
 	}
 	return true
-}
-
-func TestKeepUnseen(t *testing.T) {
-	for _, test := range []struct{ kind, version, stored, updated, want string }{
-		{
-			"ClusterResourcePlacement", "v1",
-			"spec: {a: 1, strategy: {type: External, deleteStrategy: {propagationPolicy: Abandon}}}",
-			"spec: {a: 2}",
-			"spec: {a: 2, strategy: {deleteStrategy: {propagationPolicy: Abandon}}}",
-		},
-		{"ClusterResourcePlacement", "v1", "spec: {strategy: {type: External}}", "spec: {}", "spec: {}"},
-		{"ClusterResourcePlacement", "v1beta1", "spec: {strategy: {deleteStrategy: {}}}", "spec: {}", "spec: {}"},
-		{
-			"ClusterStagedUpdateStrategy", "v1alpha1",
-			"spec: {stages: [{name: a, maxConcurrency: 2}, {name: b, maxConcurrency: 3}]}",
-			"spec: {stages: [{name: new}, {name: b}]}",
-			"spec: {stages: [{name: new}, {name: b, maxConcurrency: 3}]}",
-		},
-	} {
-		updated := decode(t, test.updated)
-		schemas.KeepUnseen(test.kind, test.version, decode(t, test.stored), updated)
-		if !reflect.DeepEqual(updated, decode(t, test.want)) {
-			t.Errorf("%s %s: got %v, want %s", test.kind, test.version, updated, test.want)
-		}
-	}
-}
-
-func decode(t *testing.T, text string) map[string]any {
-	t.Helper()
-	var object map[string]any
-	if err := yaml.Unmarshal([]byte(text), &object); err != nil {
-		t.Fatal(err)
-	}
-	return object
 }

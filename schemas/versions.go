@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 )
 
 // Version describes a served version by how it differs from the stored one.
@@ -61,57 +60,6 @@ var otherVersions = map[string][]Version{
 // OtherVersions returns the versions at which one of Pennant's kinds is served
 // besides the stored one.
 func OtherVersions(kind string) []Version { return otherVersions[kind] }
-
-// KeepUnseen copies into updated the fields of stored that the given version of
-// the kind lacks, so that a write through that version cannot lose them. Both
-// are decoded JSON. Items of a list are matched by their name.
-func KeepUnseen(kind, version string, stored, updated map[string]any) {
-	for _, v := range otherVersions[kind] {
-		if v.Name == version {
-			for _, path := range v.Lacks {
-				keep(strings.Split(path, "."), stored, updated)
-			}
-		}
-	}
-}
-
-func keep(path []string, from, to map[string]any) {
-	name, isList := strings.CutSuffix(path[0], "[]")
-	value, found := from[name]
-	switch {
-	case !found:
-	case len(path) == 1:
-		to[name] = runtime.DeepCopyJSONValue(value)
-	case isList:
-		for _, item := range objects(to[name]) {
-			for _, old := range objects(value) {
-				if old["name"] == item["name"] {
-					keep(path[1:], old, item)
-				}
-			}
-		}
-	default:
-		source, _ := value.(map[string]any)
-		target, _ := to[name].(map[string]any)
-		if target == nil {
-			target = map[string]any{}
-		}
-		if keep(path[1:], source, target); len(target) > 0 {
-			to[name] = target
-		}
-	}
-}
-
-func objects(list any) []map[string]any {
-	items, _ := list.([]any)
-	var result []map[string]any
-	for _, item := range items {
-		if object, ok := item.(map[string]any); ok {
-			result = append(result, object)
-		}
-	}
-	return result
-}
 
 func (v Version) derive(stored apiextensionsv1.CustomResourceDefinitionVersion) apiextensionsv1.CustomResourceDefinitionVersion {
 	derived := *stored.DeepCopy()

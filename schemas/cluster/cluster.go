@@ -144,3 +144,6 @@ type AgentStatus struct {
 	// LastReceivedHeartbeat is when the hub last heard from the agent.
 	LastReceivedHeartbeat metav1.Time `json:"lastReceivedHeartbeat,omitempty,omitzero"`
 }
+
+// Cordon is the taint of a cordoned cluster. KubeFleet's kubectl plugin uses the same.
+var Cordon = Taint{Key: "cordon-key", Value: "cordon-value", Effect: corev1.TaintEffectNoSchedule}

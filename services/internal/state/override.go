@@ -27,13 +27,6 @@ func (o *Override) Ref() events.OverrideRef {
 	return events.OverrideRef{Key: o.Key, Index: o.Generation - 1}
 }
 
-// Reaches reports whether the override names an object or its Namespace.
-func (o *Override) Reaches(key events.Key) bool {
-	return slices.ContainsFunc(o.Targets, func(target events.Key) bool {
-		return target == key || target.GroupKind() == NamespaceKind && target.Name() == key.Namespace()
-	})
-}
-
 func isOverride(key events.Key) bool {
 	return key.GroupKind() == clusterOverrideKind || key.GroupKind() == overrideKind
 }
@@ -98,7 +91,7 @@ func (o *Override) appliesTo(p *Placement) bool {
 			if _, found := revision.Find(target); found {
 				return true
 			}
-			if target.GroupKind() == NamespaceKind && p.mayHoldObjectsOf(revision, target.Name()) {
+			if target == NamespaceKey(target.Name()) && p.mayHoldObjectsOf(revision, target.Name()) {
 				return true
 			}
 		}

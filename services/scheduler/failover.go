@@ -1,0 +1,50 @@
+package scheduler
+
+import (
+	"slices"
+	"time"
+
+	"github.com/pennant-fleet/pennant/events"
+	"github.com/pennant-fleet/pennant/services/internal/state"
+)
+
+// Resume returns what a hub must append when it starts or regains the bus,
+// before the scheduler runs, so that its own absence fails no cluster over.
+func Resume(s *state.State) ([]*events.Event, error) {
+	for _, c := range s.Clusters {
+		if !c.Lost.IsZero() {
+			return []*events.Event{{Data: &events.ListeningResumed{}}}, nil
+		}
+	}
+	return nil, nil
+}
+
+// failoverTime returns when a cluster is due to be replaced, or zero if it is not.
+func (r *round) failoverTime(c *state.Cluster) time.Time {
+	if r.policy.Failover == nil || c.Lost.IsZero() || c.Held {
+		return time.Time{}
+	}
+	since := c.Lost
+	if r.s.History.Listening.After(since) {
+		since = r.s.History.Listening
+	}
+	return since.Add(time.Duration(r.policy.Failover.AfterSeconds) * time.Second)
+}
+
+// setOverdueAside takes the clusters that are due to be replaced out of kept,
+// and returns them with the one that was lost longest last.
+func (r *round) setOverdueAside() (overdue []string) {
+	r.kept = slices.DeleteFunc(r.kept, func(name string) bool {
+		switch due := r.failoverTime(r.s.Clusters[name]); {
+		case due.IsZero():
+		case !r.now.Before(due):
+			overdue = append(overdue, name)
+			return true
+		case r.wake.IsZero() || due.Before(r.wake):
+			r.wake = due
+		}
+		return false
+	})
+	slices.SortStableFunc(overdue, func(a, b string) int { return r.s.Clusters[b].Lost.Compare(r.s.Clusters[a].Lost) })
+	return overdue
+}
