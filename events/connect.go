@@ -175,5 +175,6 @@ func (c *Conn) fetch(ctx context.Context) (credential Credential, err error) {
 		}
 		return credential, &apierrors.StatusError{ErrStatus: status}
 	}
-	return credential, body.Decode(&credential)
+	err = body.Decode(&credential)
+	return credential, err
 }

@@ -1,5 +1,7 @@
 package events
 
+import "github.com/pennant-fleet/pennant/schemas/placement"
+
 func init() { register[MemberUpdate]() }
 
 // MemberUpdate is one message of a member's stream. It states what holds now
@@ -11,10 +13,14 @@ type MemberUpdate struct {
 	Previous Cursor `json:"previous"`
 	Cursor   Cursor `json:"cursor"`
 	// Snapshot is set when the update lists all that the cluster should have.
-	Snapshot    bool         `json:"snapshot,omitempty"`
+	Snapshot bool `json:"snapshot,omitempty"`
+	// Incomplete is set when the assignments were too many for one message and
+	// are left out. An agent then asks for them.
+	Incomplete  bool         `json:"incomplete,omitempty"`
 	Assignments []Assignment `json:"assignments,omitempty"`
 	Withdrawals []Withdrawal `json:"withdrawals,omitempty"`
-	// Manifests are those of the assignments that the agent lacks.
+	// Manifests are those of the assignments that the agent lacks, up to about
+	// a mebibyte. The agent fetches the others.
 	Manifests []Manifest `json:"manifests,omitempty"`
 	Orders    Orders     `json:"orders,omitzero"`
 }
@@ -32,6 +38,40 @@ type Assignment struct {
 	Objects  []ManifestRef `json:"objects"`
 	Digest   Digest        `json:"digest"`
 	Settings Settings      `json:"settings"`
+	// Features are those without which an agent must refuse the assignment.
+	Features []Feature `json:"features,omitempty"`
+}
+
+// Feature names something that a release may need of an agent. A setting that
+// an older agent would overlook gets one, so that it is refused and not ignored.
+type Feature string
+
+var features = []struct {
+	name     Feature
+	neededBy func(Settings) bool
+}{
+	{"report-diff", func(s Settings) bool { return s.Apply.Type == placement.ReportDiff }},
+	{"ignore-rules", func(s Settings) bool { return len(s.Apply.IgnoreRules) > 0 }},
+	{"health-rules", func(s Settings) bool { return len(s.Apply.HealthRules) > 0 }},
+	{"mirror-status", func(s Settings) bool { return s.Mirror }},
+}
+
+// Features lists those that this release's agent has.
+func Features() (all []Feature) {
+	for _, feature := range features {
+		all = append(all, feature.name)
+	}
+	return all
+}
+
+// Features lists those that an agent needs to follow the settings.
+func (s Settings) Features() (needed []Feature) {
+	for _, feature := range features {
+		if feature.neededBy(s) {
+			needed = append(needed, feature.name)
+		}
+	}
+	return needed
 }
 
 // Withdrawal takes a placement back from a cluster.
@@ -57,6 +97,11 @@ type MemberReport struct {
 	APIs        APIs               `json:"apis,omitempty"`
 	Differences []Difference       `json:"differences,omitempty"`
 	Upgrades    []UpgradeResult    `json:"upgrades,omitempty"`
+}
+
+// Empty reports whether r carries no news at all.
+func (r MemberReport) Empty() bool {
+	return r.Facts == nil && r.APIs == nil && len(r.Outcomes)+len(r.Differences)+len(r.Upgrades) == 0
 }
 
 // PlacementOutcome is the outcome of one assignment or withdrawal.

@@ -1,6 +1,7 @@
 package events
 
 import (
+	"encoding/json"
 	"fmt"
 
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -9,6 +10,7 @@ import (
 func init() {
 	register[ClustersObserved]()
 	register[ClustersLost]()
+	register[ListeningResumed]()
 }
 
 // Facts is what an agent says about its cluster.
@@ -31,6 +33,12 @@ type Facts struct {
 
 // APIs lists the kinds that a cluster serves, by group/version ("v1" for core).
 type APIs map[string][]string
+
+// Sum returns the digest that names the list.
+func (a APIs) Sum() Digest {
+	data, _ := json.Marshal(a) // Strings always encode.
+	return Sum(data)
+}
 
 // ClustersObserved records that agents joined, came back, or reported a
 // material change.
@@ -75,6 +83,19 @@ func (d *ClustersLost) Scope() Scope { return Scope{Clusters: d.Clusters} }
 
 // Summary implements Logged.
 func (d *ClustersLost) Summary() string { return someOf(d.Clusters) + " fell silent" }
+
+// ListeningResumed records that the hub can hear agents again after it was
+// away. The silence of clusters that were lost before is counted anew from here.
+type ListeningResumed struct{}
+
+// EventType implements Data.
+func (*ListeningResumed) EventType() string { return "dev.pennant.listening.resumed.v1" }
+
+// Scope implements Logged.
+func (*ListeningResumed) Scope() Scope { return Scope{} }
+
+// Summary implements Logged.
+func (*ListeningResumed) Summary() string { return "the hub listens for lost clusters again" }
 
 // someOf names a single cluster and counts several.
 func someOf(clusters []string) string {

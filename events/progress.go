@@ -1,6 +1,9 @@
 package events
 
-import "fmt"
+import (
+	"fmt"
+	"reflect"
+)
 
 func init() { register[Progressed]() }
 
@@ -9,6 +12,9 @@ func init() { register[Progressed]() }
 type Progressed struct {
 	Entries []Progress `json:"entries"`
 }
+
+// Bare reports whether an outcome says nothing but its phase, as most do.
+func (o *Outcome) Bare() bool { return reflect.DeepEqual(o, &Outcome{Phase: o.Phase}) }
 
 // Progress is one outcome of one release. The fold ignores it for a cluster
 // that has since been given another release.

@@ -39,16 +39,15 @@ func (b *Bus) Admit(gate MemberGate) error {
 	if err != nil {
 		return err
 	}
-	requests := make(chan *nats.Msg, server.DEFAULT_MAX_CONNECTIONS)
-	if _, err := b.Log.ChanSubscribe(server.AuthCalloutSubject, requests); err != nil {
-		return fmt.Errorf("admit clients to the bus: %w", err)
+	if err := b.awaitClients(); err != nil {
+		return err
 	}
 	// More workers than cores, since a gate may wait for the log.
 	for range 4 * runtime.GOMAXPROCS(0) {
 		go func() {
 			for {
 				select {
-				case msg := <-requests:
+				case msg := <-b.clients:
 					if err := b.answer(msg, gate, signer); err != nil {
 						b.options.Logger.Warn("cannot answer NATS about a client", "err", err)
 					}
@@ -57,6 +56,17 @@ func (b *Bus) Admit(gate MemberGate) error {
 				}
 			}
 		}()
+	}
+	return nil
+}
+
+func (b *Bus) awaitClients() error {
+	if b.clients != nil {
+		return nil
+	}
+	b.clients = make(chan *nats.Msg, server.DEFAULT_MAX_CONNECTIONS)
+	if _, err := b.Log.ChanSubscribe(server.AuthCalloutSubject, b.clients); err != nil {
+		return fmt.Errorf("admit clients to the bus: %w", err)
 	}
 	return b.Log.FlushTimeout(AdmitTimeout)
 }

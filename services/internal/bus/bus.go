@@ -19,11 +19,11 @@ import (
 	"sync"
 	"time"
 
-	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
 	"golang.org/x/time/rate"
 
 	"github.com/pennant-fleet/pennant/services/internal/pki"
+	"github.com/pennant-fleet/pennant/services/internal/wire"
 )
 
 // Options say which NATS server to run or to use.
@@ -56,9 +56,11 @@ type Bus struct {
 	Replicas int
 
 	options Options
-	server  *server.Server // nil with an external NATS
+	server  *embedded // nil with an external NATS
 	system  *nats.Conn
 	servers int
+	// clients holds the servers' questions about connecting clients.
+	clients chan *nats.Msg
 	closed  chan struct{}
 	close   sync.Once
 	// refusals keeps clients that try again and again from flooding the log.
@@ -71,8 +73,10 @@ func Open(ctx context.Context, o Options) (*Bus, error) {
 	if o.Logger == nil {
 		o.Logger = slog.Default()
 	}
-	if err := checkAdvertised(o.Advertise); err != nil {
-		return nil, err
+	if len(o.Advertise) > 0 {
+		if err := wire.CheckURLs(o.Advertise); err != nil {
+			return nil, err
+		}
 	}
 	b := &Bus{options: o, Replicas: 1, servers: 1, closed: make(chan struct{}), refusals: rate.Sometimes{First: 10, Interval: time.Minute}}
 	if err := b.open(ctx); err != nil {
@@ -97,10 +101,15 @@ func (b *Bus) open(ctx context.Context) (err error) {
 	if b.system, err = b.connect(systemAccount); err != nil {
 		return err
 	}
-	if b.server != nil {
-		return nil
+	if b.server == nil {
+		return b.checkServers(ctx)
 	}
-	return b.checkServers(ctx)
+	// A client that the server asks about in vain waits long for nothing. So the
+	// questions are kept for Admit from before the port opens.
+	if err := b.awaitClients(); err != nil {
+		return err
+	}
+	return b.server.listen()
 }
 
 func (b *Bus) connect(account string) (*nats.Conn, error) {
@@ -177,19 +186,6 @@ func reachable(scheme, listen, bound, apiHost string) string {
 		host = (&url.URL{Host: apiHost}).Hostname()
 	}
 	return scheme + "://" + net.JoinHostPort(host, bound[strings.LastIndex(bound, ":")+1:])
-}
-
-func checkAdvertised(urls []string) error {
-	for _, text := range urls {
-		u, err := url.Parse(text)
-		if err != nil || u.Host == "" || u.Scheme != "tls" && u.Scheme != "wss" {
-			return fmt.Errorf("the advertised bus address %q is not tls://HOST:PORT or wss://HOST:PORT", text)
-		}
-		if !strings.HasPrefix(urls[0], u.Scheme) {
-			return errors.New("the advertised bus addresses must be all tls:// or all wss://")
-		}
-	}
-	return nil
 }
 
 func advertisedHosts(o Options) []string {

@@ -61,7 +61,7 @@ func TestBadOptionsGiveOneClearLine(t *testing.T) {
 		{bus.Options{Listen: taken.Addr().String()}, taken.Addr().String() + ": bind"},
 		{bus.Options{Listen: anyPort, WebSocketListen: taken.Addr().String()}, taken.Addr().String() + ": bind"},
 		{bus.Options{Listen: "4222"}, "not HOST:PORT"},
-		{bus.Options{Listen: anyPort, Advertise: []string{"nats://localhost:1"}}, "not tls://"},
+		{bus.Options{Listen: anyPort, Advertise: []string{"http://localhost:1"}}, "not tls://"},
 		{bus.Options{Listen: anyPort, Advertise: []string{"tls://localhost:1", "wss://localhost:2"}}, "all tls:// or all wss://"},
 		{bus.Options{URL: bustest.StartCluster(t, 1).URL()}, "made from this hub's keys"},
 	} {

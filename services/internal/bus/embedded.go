@@ -13,8 +13,26 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 )
 
-// startServer runs a NATS server in this process.
-func startServer(ctx context.Context, o Options) (*server.Server, error) {
+// embedded is a NATS server in this process.
+type embedded struct {
+	*server.Server
+	fatal chan error
+}
+
+// listen opens the port for clients.
+func (e *embedded) listen() error {
+	done := make(chan struct{})
+	go e.AcceptLoop(done)
+	<-done
+	select {
+	case err := <-e.fatal:
+		return fmt.Errorf("start the bus: %w", err)
+	default:
+		return nil
+	}
+}
+
+func startServer(ctx context.Context, o Options) (*embedded, error) {
 	opts, err := serverOptions(o)
 	if err != nil {
 		return nil, err
@@ -33,7 +51,7 @@ func startServer(ctx context.Context, o Options) (*server.Server, error) {
 			err = ctx.Err()
 		default:
 			if srv.ReadyForConnections(10 * time.Millisecond) {
-				return srv, nil
+				return &embedded{srv, logger.fatal}, nil
 			}
 		}
 	}
@@ -46,7 +64,7 @@ func serverOptions(o Options) (*server.Options, error) {
 	if err != nil {
 		return nil, err
 	}
-	opts := &server.Options{NoSigs: true}
+	opts := &server.Options{NoSigs: true, DontListen: true}
 	if err := opts.ProcessConfigString(config); err != nil {
 		return nil, fmt.Errorf("configure the bus: %w", err)
 	}

@@ -22,10 +22,15 @@ type Cluster struct {
 
 	// Joined is when the agent first reported; zero if it never has.
 	Joined time.Time `json:",omitzero"`
-	// Lost is when the agent was found silent; zero while it is heard.
+	// Lost is when the agent was found silent, or when the hub last came back
+	// since then. It is zero while the agent is heard.
 	Lost time.Time `json:",omitzero"`
 	// Held is set while the agent knows events that this log does not.
 	Held bool `json:",omitempty"`
+	// Hold is the latest one. It outlasts Held, as the cursor that is forgiven.
+	Hold *Hold `json:",omitempty"`
+	// Concerns holds a message for each thing that is wrong with the agent.
+	Concerns map[events.Concern]string `json:",omitempty"`
 	// Observed is when Facts were recorded, and HealthSince when Healthy changed.
 	Facts                 events.Facts
 	Observed, HealthSince time.Time
@@ -39,7 +44,9 @@ type Cluster struct {
 }
 
 // Reachable reports whether the cluster's agent is there to act on a release.
-func (c *Cluster) Reachable() bool { return !c.Joined.IsZero() && c.Lost.IsZero() && !c.Held }
+func (c *Cluster) Reachable() bool {
+	return !c.Joined.IsZero() && c.Lost.IsZero() && !c.Held && c.Concerns[events.ConcernSkew] == ""
+}
 
 // Serves reports whether a cluster serves a kind. One that has never told its
 // APIs counts as serving all.
@@ -84,6 +91,7 @@ func (s *State) removeCluster(c *Cluster) {
 		}
 	}
 	delete(s.Clusters, c.Name)
+	s.Identities.forget(c.Name)
 	i, _ := slices.BinarySearch(s.clusterNames, c.Name)
 	s.clusterNames = slices.Concat(s.clusterNames[:i], s.clusterNames[i+1:])
 	s.change.Clusters[c.Name] |= LivenessChanged
@@ -108,6 +116,19 @@ func (s *State) foldCluster(e *events.Event) {
 				s.livenessChanged(c)
 			}
 		}
+	case *events.ListeningResumed:
+		for _, name := range s.clusterNames {
+			if c := s.Clusters[name]; !c.Lost.IsZero() {
+				c.Lost = e.Time
+				s.livenessChanged(c)
+			}
+		}
+	case *events.ClustersHeld:
+		s.holdClusters(d)
+	case *events.ClustersResumed:
+		s.resumeClusters(d)
+	case *events.ClustersFlagged:
+		s.flagClusters(d)
 	}
 }
 

@@ -1,0 +1,124 @@
+package wire
+
+import (
+	"time"
+
+	"github.com/pennant-fleet/pennant/events"
+)
+
+const (
+	// MaxRequest is the size of the largest request that the hub reads.
+	MaxRequest = 2 << 20
+	// MaxAsked is the number of manifests or keys in the largest [Fetch] or [Claims].
+	MaxAsked = 2000
+)
+
+// Enrol asks for a certificate: the first, with a token, or a renewal.
+type Enrol struct {
+	Key   []byte `json:"key"`
+	Token string `json:"token,omitempty"`
+}
+
+// Enrolled answers [Enrol].
+type Enrolled struct {
+	Certificate []byte        `json:"certificate"`
+	Lifetime    time.Duration `json:"lifetime"`
+}
+
+// Hello opens a session, and repairs it after a gap. Its form and that of a
+// [Failure] are the same in every protocol version.
+type Hello struct {
+	Release   string `json:"release"`
+	Protocols []int  `json:"protocols"`
+	// Cursor is where the agent stands in its member stream.
+	Cursor events.Cursor `json:"cursor"`
+	// Snapshot asks for everything, and not only what follows Cursor.
+	Snapshot bool `json:"snapshot,omitempty"`
+	// Reported is from the last [Receipt]. It shows whether the log has lost reports.
+	Reported events.Position `json:"reported,omitzero"`
+	// Assigned is what the agent has. It is sent only after [CodeUnmatched].
+	Assigned map[events.PlacementID]events.Digest `json:"assigned,omitzero"`
+}
+
+// Welcome answers [Hello].
+type Welcome struct {
+	Protocol int `json:"protocol"`
+	// Heartbeat is the time between heartbeats.
+	Heartbeat time.Duration `json:"heartbeat"`
+	// Spread is the time over which the fleet spreads its reconnections.
+	Spread time.Duration `json:"spread"`
+	// APIs is the digest of the served kinds that the hub has on record.
+	APIs events.Digest `json:"apis,omitempty"`
+	// Rewound says that the agent's cursor is from another history, and that
+	// its unsent reports name releases which this log does not have.
+	Rewound bool `json:"rewound,omitempty"`
+	// Update is what the agent missed, without manifests.
+	Update events.MemberUpdate `json:"update"`
+}
+
+// Heartbeat says that the agent is there. It has no answer.
+type Heartbeat struct {
+	Cursor events.Cursor `json:"cursor"`
+}
+
+// Fetch asks for manifests of the cluster's current assignments.
+type Fetch struct {
+	Wanted map[events.PlacementID][]events.Digest `json:"wanted"`
+}
+
+// Fetched answers [Fetch], with as much as fits. The agent asks again for the rest.
+type Fetched struct {
+	Manifests []events.Manifest           `json:"manifests,omitempty"`
+	Secrets   map[events.SealedRef]string `json:"secrets,omitempty"`
+	// Blocked says why a manifest's secret values cannot be opened.
+	Blocked map[events.Digest]string `json:"blocked,omitempty"`
+}
+
+// Report carries news. An agent has one in flight, and repeats it unchanged
+// until it is answered.
+type Report struct {
+	// Counter rises with each report of a session.
+	Counter uint64 `json:"counter"`
+	events.MemberReport
+}
+
+// Receipt answers [Report] once the news is on disk.
+type Receipt struct {
+	Position events.Position `json:"position"`
+}
+
+// Claims asks which of a placement's objects another placement is about to
+// bring. The answer has the same form.
+type Claims struct {
+	Placement events.PlacementID `json:"placement"`
+	Keys      []events.Key       `json:"keys"`
+}
+
+// Failure is the answer to a request that was not carried out.
+type Failure struct {
+	Code    Code   `json:"code"`
+	Message string `json:"message"`
+}
+
+func (f *Failure) Error() string { return f.Message }
+
+// Code tells an agent what to do about a [Failure].
+type Code string
+
+// The codes. An agent treats one that it does not know as CodeUnavailable.
+const (
+	// CodeUnavailable and CodeSlowDown ask to try again later.
+	CodeUnavailable Code = "Unavailable"
+	CodeSlowDown    Code = "SlowDown"
+	// CodeInvalid says that the request will never be accepted.
+	CodeInvalid Code = "Invalid"
+	// CodeStale asks for a new hello.
+	CodeStale Code = "Stale"
+	// CodeUnmatched asks for a hello that lists what the agent has.
+	CodeUnmatched Code = "Unmatched"
+	// CodeRefused gives the agent no work for now: its cluster is held, its
+	// release is too far from the hub's, or another agent has its name.
+	CodeRefused Code = "Refused"
+	// CodeRevoked says that the key does not speak for the cluster.
+	CodeRevoked Code = "Revoked"
+)
