@@ -14,9 +14,14 @@ type Member interface {
 	Cursor() events.Cursor
 	// Holds reports whether the member has a manifest and needs no copy of it.
 	Holds(digest events.Digest) bool
+	// Assigned returns the digest of each placement's assignment.
+	Assigned() map[events.PlacementID]events.Digest
 	// Receive takes a complete, verified update. Every manifest of its
 	// assignments is in it or held, with secret values opened. Receive returns
 	// without waiting for the apply; outcomes go to Hub.Report.
+	//
+	// A snapshot counts even if its releases are older than the member's, and the
+	// member reports anew on each of its assignments and withdrawals.
 	Receive(ctx context.Context, update *events.MemberUpdate) error
 }
 

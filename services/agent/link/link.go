@@ -1,0 +1,164 @@
+package link
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"log/slog"
+	mathrand "math/rand/v2"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/pennant-fleet/pennant/events"
+	"github.com/pennant-fleet/pennant/services/internal/version"
+	"github.com/pennant-fleet/pennant/services/internal/wire"
+)
+
+const (
+	// The hub is tried eagerly at first, since most outages are restarts.
+	eagerFor   = 15 * time.Second
+	eagerPause = 100 * time.Millisecond
+	calmPause  = 1500 * time.Millisecond
+	minSpread  = 300 * time.Millisecond
+)
+
+// Options set up a [Link].
+type Options struct {
+	// Join is the content of a join file. It may be nil once Store holds an identity.
+	Join  []byte
+	Store IdentityStore
+	// Log defaults to slog.Default.
+	Log *slog.Logger
+	// Release and Features default to this binary's.
+	Release  string
+	Features []events.Feature
+}
+
+// Link is an agent's connection to its hub. It implements [Hub].
+type Link struct {
+	options Options
+	keys    *keyring
+	outbox  *outbox
+	// id tells this run of the agent from any other with the same key.
+	id string
+
+	session  atomic.Pointer[session]
+	claiming sync.Mutex
+
+	// These belong to Run.
+	spread time.Duration
+	// whole is set while the member has had all that the stream has brought.
+	whole     bool
+	complaint string
+}
+
+// New reads the join file and the stored identity. It needs no hub.
+func New(ctx context.Context, o Options) (*Link, error) {
+	if o.Log == nil {
+		o.Log = slog.Default()
+	}
+	if o.Release == "" {
+		o.Release = version.Release
+	}
+	if o.Features == nil {
+		o.Features = events.Features()
+	}
+	keys, err := openKeyring(ctx, o.Store, o.Join)
+	if err != nil {
+		return nil, err
+	}
+	return &Link{options: o, keys: keys, outbox: newOutbox(), id: rand.Text()[:12]}, nil
+}
+
+// Run keeps member up to date until ctx ends. It outlasts every fault of the
+// hub and the network, and logs each new one once.
+func (l *Link) Run(ctx context.Context, member Member) {
+	down := time.Now()
+	for attempt := 0; ; attempt++ {
+		s, err := l.connect(ctx, attempt)
+		if err == nil {
+			err = l.serve(s, member)
+			down, attempt = time.Now(), -1
+		}
+		if ctx.Err() != nil {
+			return
+		}
+		l.complain(err)
+		pause := eagerPause
+		if time.Since(down) > eagerFor || errors.Is(err, errRefused) {
+			pause = calmPause
+		}
+		if !sleep(ctx, pause+mathrand.N(max(l.spread, minSpread))) {
+			return
+		}
+	}
+}
+
+// serve runs one connection, and returns why it ended.
+func (l *Link) serve(s *session, member Member) error {
+	f, err := newFollower(l, s, member)
+	if err != nil {
+		s.close(err)
+		return err
+	}
+	l.session.Store(s)
+	var workers sync.WaitGroup
+	workers.Go(func() { l.sendReports(s) })
+	workers.Go(f.sendHeartbeats)
+	s.close(f.run())
+	workers.Wait()
+	return context.Cause(s.ctx)
+}
+
+// complain logs a trouble unless it is the one before. nil says that it is over.
+func (l *Link) complain(err error) {
+	switch {
+	case err == nil && l.complaint != "":
+		l.complaint = ""
+		l.options.Log.Info("following the hub again")
+	case err != nil && !errors.Is(err, errRenewalDue) && err.Error() != l.complaint:
+		l.complaint = err.Error()
+		l.options.Log.Warn("not following the hub; what is placed stays", "why", err)
+	}
+}
+
+// Report implements [Hub].
+func (l *Link) Report(report events.MemberReport) { l.outbox.add(report) }
+
+// Claimed implements [Hub]. It fails while the hub is away or holds the cluster.
+func (l *Link) Claimed(ctx context.Context, placement events.PlacementID, keys []events.Key) ([]events.Key, error) {
+	l.claiming.Lock()
+	defer l.claiming.Unlock()
+	s := l.session.Load()
+	if s == nil {
+		return nil, errors.New("not connected to the hub")
+	}
+	var claimed []events.Key
+	for some := range slices.Chunk(keys, wire.MaxAsked) {
+		answer, err := ask[wire.Claims](ctx, s, wire.KindClaims, wire.Claims{Placement: placement, Keys: some})
+		if err != nil {
+			return nil, err
+		}
+		claimed = append(claimed, answer.Keys...)
+	}
+	return claimed, nil
+}
+
+func sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
+
+// signal wakes the reader of a channel with room for one.
+func signal(c chan struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
+}

@@ -1,0 +1,31 @@
+package simulated
+
+import (
+	"context"
+	"log/slog"
+
+	"k8s.io/client-go/rest"
+
+	"github.com/pennant-fleet/pennant/services/agent/link"
+	"github.com/pennant-fleet/pennant/services/internal/join"
+)
+
+// Start registers a cluster with the hub that config names, and runs a healthy
+// member for it until ctx ends. It does not wait for the member to join.
+func Start(ctx context.Context, config *rest.Config, name string, labels map[string]string) (*Member, error) {
+	m := New(Options{})
+	return m, m.Start(ctx, config, name, labels)
+}
+
+// Start is like the function [Start], for a member with options.
+func (m *Member) Start(ctx context.Context, config *rest.Config, name string, labels map[string]string) error {
+	file, err := join.Register(ctx, config, join.Options{Name: name, Labels: labels})
+	if err != nil {
+		return err
+	}
+	hub, err := m.link(ctx, link.Options{Join: file.Encode(), Log: slog.New(slog.DiscardHandler)})
+	if err == nil {
+		go hub.Run(ctx, m)
+	}
+	return err
+}

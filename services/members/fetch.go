@@ -1,0 +1,100 @@
+package members
+
+import (
+	"cmp"
+	"context"
+	"maps"
+
+	"github.com/pennant-fleet/pennant/events"
+	"github.com/pennant-fleet/pennant/services/internal/state"
+	"github.com/pennant-fleet/pennant/services/internal/wire"
+)
+
+// maxFetched is the size at which an answer to a fetch is full.
+const maxFetched = 4 << 20
+
+// fetch gives an agent manifests that are released to its cluster, and no
+// others, with their secret values.
+func (m *Service) fetch(ctx context.Context, p *peer, _ wire.Request, fetch *wire.Fetch) (*wire.Fetched, error) {
+	var manifests []*events.Manifest
+	err := m.confirm(ctx, func(s *state.State) (err error) {
+		if err = mayWork(s, p.agent); err == nil {
+			manifests, err = released(s, p.agent.Cluster, fetch.Wanted)
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	fetched := &wire.Fetched{Secrets: map[events.SealedRef]string{}, Blocked: map[events.Digest]string{}}
+	for size := 0; len(manifests) > 0 && size < maxFetched; manifests = manifests[1:] {
+		manifest := manifests[0]
+		if refs := events.SealedRefs(manifest.Body); len(refs) > 0 {
+			values, err := m.options.Vault.Open(ctx, refs)
+			if err != nil {
+				return nil, err
+			}
+			if _, opened := events.Unseal(manifest.Body, values); !opened {
+				fetched.Blocked[manifest.Digest] = "the hub cannot open one of its secret values; write the value to the hub again"
+				continue
+			}
+			for _, value := range values {
+				size += len(value)
+			}
+			maps.Copy(fetched.Secrets, values)
+		}
+		fetched.Manifests, size = append(fetched.Manifests, *manifest), size+len(manifest.Body)
+	}
+	return fetched, nil
+}
+
+func released(s *state.State, cluster string, wanted map[events.PlacementID][]events.Digest) (manifests []*events.Manifest, err error) {
+	for id, digests := range wanted {
+		allowed := map[events.Digest]bool{}
+		if target := releasedTo(s, id, cluster); target != nil {
+			for _, ref := range s.Placements[id].Variants[target.Variant].Objects() {
+				allowed[ref.Digest] = true
+			}
+		}
+		for _, digest := range digests {
+			if !allowed[digest] {
+				return nil, failure(wire.CodeStale, "a manifest asked for is not released to this cluster")
+			}
+			if manifests = append(manifests, s.Manifests[digest]); len(manifests) > wire.MaxAsked {
+				return nil, failure(wire.CodeInvalid, "a fetch names at most %d manifests", wire.MaxAsked)
+			}
+		}
+	}
+	return manifests, nil
+}
+
+// claims answers on a state that has caught up, since the answer permits a deletion.
+func (m *Service) claims(ctx context.Context, p *peer, _ wire.Request, asked *wire.Claims) (*wire.Claims, error) {
+	if len(asked.Keys) > wire.MaxAsked {
+		return nil, failure(wire.CodeInvalid, "a question names at most %d objects", wire.MaxAsked)
+	}
+	answer := &wire.Claims{Placement: asked.Placement}
+	var refusal error
+	err := m.options.Runner.View(ctx, func(s *state.State) {
+		if refusal = mayWork(s, p.agent); refusal != nil {
+			return
+		}
+		for _, key := range asked.Keys {
+			if s.Claimed(asked.Placement, p.agent.Cluster, key) {
+				answer.Keys = append(answer.Keys, key)
+			}
+		}
+	})
+	return answer, cmp.Or(err, refusal)
+}
+
+// mayWork checks that what a welcome found still holds.
+func mayWork(s *state.State, agent wire.Agent) error {
+	if err := speaksFor(s, agent); err != nil {
+		return err
+	}
+	if c := s.Clusters[agent.Cluster]; c.Held || c.Concerns[events.ConcernSkew] != "" {
+		return failure(wire.CodeStale, "the cluster gets no work at present")
+	}
+	return nil
+}

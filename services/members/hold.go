@@ -1,0 +1,113 @@
+package members
+
+import (
+	"context"
+	"errors"
+
+	"github.com/pennant-fleet/pennant/events"
+	"github.com/pennant-fleet/pennant/services/internal/state"
+	"github.com/pennant-fleet/pennant/services/internal/wire"
+)
+
+// checkCursor holds the cluster unless the agent's cursor is in this log's
+// history, or an operator has said to go on without it; then it is rewound.
+func (m *Service) checkCursor(ctx context.Context, p *peer, hello *wire.Hello) (rewound bool, err error) {
+	cursor := hello.Cursor
+	var held, recorded, atHead, foreign bool
+	err = m.confirm(ctx, func(s *state.State) error {
+		if err := speaksFor(s, p.agent); err != nil {
+			return err
+		}
+		c := s.Clusters[p.agent.Cluster]
+		held, recorded = c.Held, c.Hold != nil && c.Hold.Cursor == cursor
+		atHead, foreign = cursor == head(s, c), cursor.Log != s.Cursor.Log
+		if !foreign && max(cursor.Seq, hello.Reported.Seq) > s.Cursor.Seq {
+			return errAhead
+		}
+		return nil
+	})
+	switch {
+	case err != nil && !errors.Is(err, errAhead):
+		return false, err
+	case held && recorded:
+		return false, heldFailure(p)
+	case held:
+	case foreign || recorded:
+		// The agent's key is in this log, so an operator has joined it to this
+		// hub, whatever hub it had before.
+		return cursor.Log != "", nil
+	case atHead:
+		return false, nil
+	default:
+		if matched, err := m.inHistory(ctx, cursor.Position); matched || err != nil {
+			return false, err
+		}
+	}
+	if hello.Assigned == nil {
+		return false, failure(wire.CodeUnmatched, "the hub cannot match the agent's cursor")
+	}
+	hold := events.Hold{Cluster: p.agent.Cluster, Cursor: cursor, Assigned: hello.Assigned}
+	if err := checkHold(hold); err != nil {
+		return false, err
+	}
+	if err := m.recordFor(ctx, p, encodedSize(hold), func(_ *state.State, _ *state.Cluster, b *batch) {
+		b.held.Holds = append(b.held.Holds, hold)
+	}); err != nil {
+		return false, err
+	}
+	return false, heldFailure(p)
+}
+
+var errAhead = errors.New("the agent is ahead of the fold")
+
+func heldFailure(p *peer) error {
+	return failure(wire.CodeRefused, "the cluster is held, because its agent knows events that the hub does not; "+
+		"see `pennant status`, then run `pennant resume %s`", p.agent.Cluster)
+}
+
+// inHistory reports whether the log passed through a position.
+func (m *Service) inHistory(ctx context.Context, position events.Position) (bool, error) {
+	var hash string
+	var recent, ahead bool
+	m.options.Runner.Read(func(s *state.State) {
+		hash, recent = s.HashAt(position.Seq)
+		ahead = position.Seq > s.Cursor.Seq
+	})
+	if recent || ahead || position.Seq == 0 {
+		return !ahead && hash == position.Hash, nil
+	}
+	// An event names the hash of its basis, and few events lie between the two.
+	log := m.options.Runner.Log
+	first, _, err := log.Bounds(ctx)
+	if err != nil || position.Seq < first {
+		return false, err
+	}
+	var at events.Position
+	for e, err := range log.Read(ctx, position.Seq, position.Seq) {
+		if err != nil {
+			return false, err
+		}
+		at = e.Basis
+	}
+	if at.Seq+1 < first {
+		return false, nil
+	}
+	for e, err := range log.Read(ctx, at.Seq+1, position.Seq) {
+		if err != nil {
+			return false, err
+		}
+		at = at.Next(e)
+	}
+	return at == position, nil
+}
+
+func checkHold(hold events.Hold) error {
+	texts := []string{hold.Cursor.Log, hold.Cursor.Hash}
+	for id, digest := range hold.Assigned {
+		texts = append(texts, string(id), string(digest))
+	}
+	if err := checkWords(texts...); err != nil {
+		return failure(wire.CodeInvalid, "the hello: %v", err)
+	}
+	return nil
+}

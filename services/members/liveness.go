@@ -1,0 +1,135 @@
+package members
+
+import (
+	"context"
+	"encoding/json"
+	"time"
+
+	"github.com/pennant-fleet/pennant/events"
+	"github.com/pennant-fleet/pennant/services/internal/state"
+	"github.com/pennant-fleet/pennant/services/internal/wire"
+)
+
+const (
+	tick = time.Second
+	// An agent is lost after missedHeartbeats, but not before minSilence.
+	missedHeartbeats = 3
+	minSilence       = 5 * time.Second
+	// duplicateGone is how long after its last hello a second agent counts as gone.
+	duplicateGone = 15 * time.Second
+	// absence is the gap between ticks from which the hub counts as having been away.
+	absence = 10 * time.Second
+)
+
+// keepTime runs the listening clock and all that hangs on it.
+func (m *Service) keepTime(ctx context.Context) {
+	ticker := time.NewTicker(tick)
+	defer ticker.Stop()
+	fleet := m.options.Bus.Fleet
+	reconnects, last := fleet.Stats().Reconnects, time.Now()
+	m.rebalance(true)
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-m.replicas.changed:
+			m.rebalance(false)
+			continue
+		case <-ticker.C:
+		}
+		if m.options.Bus.Ready() != nil {
+			continue
+		}
+		m.replicas.tick()
+		if away, now := time.Since(last) > absence, fleet.Stats().Reconnects; away || now != reconnects {
+			reconnects = now
+			m.resume(away)
+		}
+		// A late tick counts as one, since the process may have been paused.
+		m.checkPeers()
+		last = time.Now()
+	}
+}
+
+// resume gives every agent a fresh start after the hub could not hear them.
+func (m *Service) resume(away bool) {
+	m.mu.Lock()
+	lost := false
+	for _, p := range m.peers {
+		if lost = lost || p.lost; !p.lost {
+			p.heard = m.listened
+		}
+	}
+	m.mu.Unlock()
+	if away && lost {
+		m.recorder.post(func(_ *state.State, b *batch) { b.add("", &events.ListeningResumed{}) })
+	}
+	m.rebalance(true)
+}
+
+func (m *Service) checkPeers() {
+	var lost, found, alone []string
+	m.mu.Lock()
+	m.listened += tick
+	// A large fleet takes a while to come back.
+	grace := 4 * spread(len(m.peers))
+	for name, p := range m.peers {
+		if p.dropped = 0; p.credit < maxIdleCredit {
+			p.credit += creditPerTick
+		}
+		if !p.served || !p.joined {
+			continue
+		}
+		silent := m.listened-p.heard > max(missedHeartbeats*max(p.heartbeat, p.told), minSilence, grace)
+		if silent && !p.lost {
+			lost = append(lost, name)
+		} else if !silent && p.lost && !p.heardAt.IsZero() {
+			found = append(found, name)
+		}
+		if p.duplicated && m.listened-p.lastDuplicate > duplicateGone {
+			alone = append(alone, name)
+		}
+	}
+	m.mu.Unlock()
+	if len(lost)+len(found)+len(alone) == 0 {
+		return
+	}
+	m.recorder.post(func(s *state.State, b *batch) {
+		eachCluster(s, lost, b.lose)
+		eachCluster(s, found, func(c *state.Cluster) { b.find(s, c) })
+		eachCluster(s, alone, func(c *state.Cluster) { b.flag(c, events.ConcernDuplicate, "") })
+	})
+}
+
+func eachCluster(s *state.State, names []string, visit func(*state.Cluster)) {
+	for _, name := range names {
+		if c := s.Clusters[name]; c != nil {
+			visit(c)
+		}
+	}
+}
+
+// spread is the time over which a fleet spreads its reconnections, so that
+// the hub is kept busy but no handshake waits long.
+func spread(clusters int) time.Duration { return time.Duration(clusters) * time.Millisecond }
+
+// heartbeat finds the agents that have missed the last message of their stream.
+func (m *Service) heartbeat(p *peer, request wire.Request, data []byte) {
+	var beat wire.Heartbeat
+	if json.Unmarshal(data, &beat) != nil {
+		return
+	}
+	m.options.Runner.Read(func(s *state.State) {
+		c := s.Clusters[p.agent.Cluster]
+		if c == nil || !m.welcomed(p, request) {
+			m.publisher.notify(p.agent, events.Cursor{})
+		} else if beat.Cursor != head(s, c) {
+			m.publisher.notify(p.agent, head(s, c))
+		}
+	})
+}
+
+// head returns where a cluster's stream stands.
+func head(s *state.State, c *state.Cluster) events.Cursor {
+	return events.Cursor{Log: s.Cursor.Log, Position: c.Stream}
+}

@@ -1,0 +1,160 @@
+// Package members is the hub's side of every agent's link. It admits agents,
+// publishes each cluster's member stream, and records in the log what agents
+// report and when they fall silent.
+//
+//	service := members.New(members.Options{Bus: b, Runner: r, Keys: keys, Vault: v})
+//	err := service.Start(ctx) // before the deciders
+//	err = b.Admit(service.Admit)
+//	err = service.Run(ctx)
+//
+// Replicas run side by side. Each hears every agent, and each cluster is served
+// by one of them. Nothing breaks while they disagree on which.
+package members
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/pennant-fleet/pennant/events"
+	"github.com/pennant-fleet/pennant/services/internal/bus"
+	"github.com/pennant-fleet/pennant/services/internal/pki"
+	"github.com/pennant-fleet/pennant/services/internal/runner"
+	"github.com/pennant-fleet/pennant/services/internal/state"
+	"github.com/pennant-fleet/pennant/services/internal/version"
+	"github.com/pennant-fleet/pennant/services/internal/wire"
+)
+
+// Name is the service's name, and the source of its events.
+const Name = "members"
+
+// Vault opens secret values. One that it cannot open is absent from the result.
+type Vault interface {
+	Open(ctx context.Context, refs []events.SealedRef) (map[events.SealedRef]string, error)
+}
+
+// Options set up a [Service].
+type Options struct {
+	Bus    *bus.Bus
+	Runner *runner.Runner
+	Keys   *pki.Keys
+	Vault  Vault
+	// Log defaults to slog.Default.
+	Log *slog.Logger
+	// CertificateLifetime defaults to 30 days.
+	CertificateLifetime time.Duration
+}
+
+// Service is one replica of the members service.
+type Service struct {
+	options   Options
+	release   string
+	replicas  *replicas
+	publisher *publisher
+	recorder  *recorder
+	// revoked asks for the connections of former agents to be closed.
+	revoked chan struct{}
+
+	// mu is taken under the runner's lock, so its holder must not call the runner.
+	mu    sync.Mutex
+	peers map[string]*peer
+	// listened is how long the service has been able to hear agents. Silence is
+	// measured on this clock, so that the hub's own absence does not count.
+	listened time.Duration
+}
+
+// New returns a service that does nothing until it is run.
+func New(o Options) *Service {
+	if o.Log == nil {
+		o.Log = slog.Default()
+	}
+	if o.CertificateLifetime == 0 {
+		o.CertificateLifetime = 30 * 24 * time.Hour
+	}
+	return &Service{
+		options: o, release: version.Release, replicas: newReplicas(o.Bus.Log),
+		publisher: newPublisher(o.Bus.Fleet, o.Log), recorder: newRecorder(o.Runner.Writer(Name)),
+		revoked: make(chan struct{}, 1), peers: map[string]*peer{},
+	}
+}
+
+// Start records that the hub listens again, so that the time it was away does
+// not count towards a failover. Call it before the scheduler runs.
+func (m *Service) Start(ctx context.Context) error {
+	_, err := m.options.Runner.Writer(Name).Write(ctx, func(s *state.State) ([]*events.Event, error) {
+		for _, c := range s.Clusters {
+			if !c.Lost.IsZero() {
+				return []*events.Event{{Data: &events.ListeningResumed{}}}, nil
+			}
+		}
+		return nil, nil
+	})
+	return err
+}
+
+// Run serves agents until the context ends.
+func (m *Service) Run(ctx context.Context) error {
+	defer m.options.Runner.Observe(m.observe)()
+	leave, err := m.replicas.join()
+	if err != nil {
+		return fmt.Errorf("meet the other members services: %w", err)
+	}
+	defer leave()
+	requests, err := m.options.Bus.Fleet.Subscribe(wire.Requests, func(msg *nats.Msg) { m.dispatch(ctx, msg) })
+	if err != nil {
+		return fmt.Errorf("listen to agents: %w", err)
+	}
+	defer func() { _ = requests.Unsubscribe() }()
+
+	var workers sync.WaitGroup
+	for _, work := range []func(context.Context){m.publisher.run, m.recorder.run, m.keepTime, m.dropRevoked} {
+		workers.Go(func() { work(ctx) })
+	}
+	workers.Wait()
+	return ctx.Err()
+}
+
+// LastHeard returns when this replica last heard a cluster's agent, or the zero
+// time. Heartbeats are not in the log.
+func (m *Service) LastHeard(cluster string) time.Time {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if p := m.peers[cluster]; p != nil {
+		return p.heardAt
+	}
+	return time.Time{}
+}
+
+// observe follows the fold. It runs under the runner's lock.
+func (m *Service) observe(s *state.State, change *state.Change) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if change == nil {
+		for name := range s.Clusters {
+			m.track(s, name)
+		}
+		return
+	}
+	for name := range change.Clusters {
+		m.track(s, name)
+	}
+	parcels := parcels{}
+	for name, stream := range change.Streams {
+		if p, c := m.peers[name], s.Clusters[name]; p != nil && p.served && !c.Held && c.Concerns[events.ConcernSkew] == "" {
+			p.credit = min(p.credit+creditPerRelease*float64(len(stream.Placements)+1), maxEarnedCredit)
+			m.publisher.add(s, c, stream, parcels)
+		}
+	}
+}
+
+// signal wakes the reader of a channel with room for one.
+func signal(c chan struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
+}

@@ -1,0 +1,129 @@
+package members
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"log/slog"
+	"sync"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/pennant-fleet/pennant/events"
+	"github.com/pennant-fleet/pennant/services/internal/state"
+	"github.com/pennant-fleet/pennant/services/internal/version"
+	"github.com/pennant-fleet/pennant/services/internal/wire"
+)
+
+// publisher sends member streams and notices, in order and away from the fold.
+// While a cluster's message waits its turn, later news joins it.
+type publisher struct {
+	conn *nats.Conn
+	log  *slog.Logger
+	wake chan struct{}
+
+	mu    sync.Mutex
+	queue []outgoing
+	// open holds the queued messages that may still take news.
+	open map[string]*draft
+}
+
+// outgoing is a draft, or else a notice.
+type outgoing struct {
+	draft  *draft
+	agent  wire.Agent
+	cursor events.Cursor
+}
+
+func newPublisher(conn *nats.Conn, log *slog.Logger) *publisher {
+	return &publisher{conn: conn, log: log, wake: make(chan struct{}, 1), open: map[string]*draft{}}
+}
+
+// add queues one commit's news for a cluster. It runs under the runner's lock,
+// and keeps only what the fold never changes.
+func (p *publisher) add(s *state.State, c *state.Cluster, stream *state.StreamChange, shared parcels) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	d := p.open[c.Name]
+	if d == nil || d.update.Cursor.Position != stream.Previous {
+		previous := events.Cursor{Log: s.Cursor.Log, Position: stream.Previous}
+		d = &draft{update: events.MemberUpdate{Cluster: c.Name, Previous: previous}, news: map[events.PlacementID]news{}}
+		p.open[c.Name], p.queue = d, append(p.queue, outgoing{draft: d})
+	}
+	d.update.Cursor, d.update.Orders, d.time = head(s, c), c.Orders, s.Time
+	for id, before := range stream.Placements {
+		if target := releasedTo(s, id, c.Name); target != nil {
+			d.news[id] = news{parcels: append(d.news[id].parcels, shared.get(s, id, c.Name, target, before))}
+		} else if withdrawal, ok := s.Withdrawal(id, c.Name); ok {
+			d.news[id] = news{withdrawal: &withdrawal}
+		}
+	}
+	signal(p.wake)
+}
+
+// seal keeps later news out of a cluster's queued message.
+func (p *publisher) seal(cluster string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	delete(p.open, cluster)
+}
+
+// notify tells an agent where its stream stands once the queued messages have
+// reached it. The zero cursor asks it for a hello.
+func (p *publisher) notify(agent wire.Agent, cursor events.Cursor) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	delete(p.open, agent.Cluster)
+	p.queue = append(p.queue, outgoing{agent: agent, cursor: cursor})
+	signal(p.wake)
+}
+
+func (p *publisher) next() (next outgoing, ok bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if len(p.queue) == 0 {
+		return next, false
+	}
+	next, p.queue[0], p.queue = p.queue[0], outgoing{}, p.queue[1:]
+	if d := next.draft; d != nil && p.open[d.update.Cluster] == d {
+		delete(p.open, d.update.Cluster)
+	}
+	return next, true
+}
+
+func (p *publisher) run(ctx context.Context) {
+	for ctx.Err() == nil {
+		next, ok := p.next()
+		if !ok {
+			select {
+			case <-p.wake:
+			case <-ctx.Done():
+			}
+			continue
+		}
+		// What is lost while NATS is away comes with the hello that follows.
+		if err := p.send(next); err != nil && p.conn.IsConnected() {
+			p.log.Error("cannot publish a member stream", "err", err)
+		}
+	}
+}
+
+func (p *publisher) send(next outgoing) error {
+	if next.draft == nil {
+		data, err := json.Marshal(next.cursor)
+		if err != nil {
+			return err
+		}
+		return p.conn.Publish(next.agent.Notices(), data)
+	}
+	data, err := next.draft.encode()
+	if err != nil {
+		return err
+	}
+	update := &next.draft.update
+	e := events.Event{
+		ID: fmt.Sprintf("%s-%d-%d", update.Cluster, update.Previous.Seq, update.Cursor.Seq), Type: update.EventType(),
+		Source: Name, Subject: update.Cluster, Time: next.draft.time, Release: version.Release, Raw: data,
+	}
+	return p.conn.PublishMsg(e.Message(events.MemberSubject(update.Cluster)))
+}

@@ -1,0 +1,110 @@
+package members
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"golang.org/x/time/rate"
+
+	"github.com/pennant-fleet/pennant/events"
+	"github.com/pennant-fleet/pennant/services/internal/runner"
+	"github.com/pennant-fleet/pennant/services/internal/state"
+)
+
+const (
+	// Commits go out at once while they are few. Past commitBurst they are paced,
+	// and what arrives meanwhile shares the next one.
+	commitRate  = 100
+	commitBurst = 20
+	// A commit is full at maxJobs, or at requests of maxJobBytes. JSON can grow
+	// sixfold when it is encoded again, and must still fit one message.
+	maxJobs     = 2000
+	maxJobBytes = 2 << 20
+)
+
+// recorder gathers what many agents say into few commits.
+type recorder struct {
+	writer *runner.Writer
+	wake   chan struct{}
+
+	mu    sync.Mutex
+	queue []*job
+}
+
+type job struct {
+	// fill may be called more than once, each time with a new batch.
+	fill func(*state.State, *batch)
+	size int
+	// done is nil if nobody waits.
+	done chan error
+}
+
+func newRecorder(writer *runner.Writer) *recorder {
+	return &recorder{writer: writer, wake: make(chan struct{}, 1)}
+}
+
+// post queues news that will be found again if it cannot be recorded.
+func (r *recorder) post(fill func(*state.State, *batch)) { r.enqueue(&job{fill: fill}) }
+
+// record returns once the news is on disk and folded. size is that of the request.
+func (r *recorder) record(ctx context.Context, size int, fill func(*state.State, *batch)) error {
+	j := &job{fill: fill, size: size, done: make(chan error, 1)}
+	r.enqueue(j)
+	select {
+	case err := <-j.done:
+		return err
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (r *recorder) enqueue(j *job) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.queue = append(r.queue, j)
+	signal(r.wake)
+}
+
+func (r *recorder) take() []*job {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	n := 0
+	for size := 0; n < min(len(r.queue), maxJobs); n++ {
+		if size += r.queue[n].size; n > 0 && size > maxJobBytes {
+			break
+		}
+	}
+	jobs := r.queue[:n]
+	if r.queue = slices.Clone(r.queue[n:]); len(r.queue) > 0 {
+		signal(r.wake)
+	}
+	return jobs
+}
+
+func (r *recorder) run(ctx context.Context) {
+	pace := rate.NewLimiter(commitRate, commitBurst)
+	for {
+		select {
+		case <-r.wake:
+		case <-ctx.Done():
+			return
+		}
+		jobs := r.take()
+		seq, err := r.writer.Write(ctx, func(s *state.State) ([]*events.Event, error) {
+			b := newBatch()
+			for _, j := range jobs {
+				j.fill(s, b)
+			}
+			return b.commit(), nil
+		})
+		for _, j := range jobs {
+			if j.done != nil {
+				j.done <- err
+			}
+		}
+		if seq != 0 {
+			_ = pace.Wait(ctx) // It fails only when the context ends.
+		}
+	}
+}

@@ -1,0 +1,114 @@
+package members
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+
+	"github.com/pennant-fleet/pennant/events"
+	"github.com/pennant-fleet/pennant/services/internal/state"
+	"github.com/pennant-fleet/pennant/services/internal/wire"
+)
+
+// A report costs one credit, and one for each 64 KiB. Each release sent to a
+// cluster earns some, so answers to the hub's own work are never put off, while
+// a member that flaps is soon down to a report every few seconds. Its agent
+// keeps only the latest news meanwhile.
+const (
+	creditPerRelease = 4
+	maxEarnedCredit  = 5000
+	creditPerTick    = 0.5
+	maxIdleCredit    = 200
+)
+
+// report records what is new in a report, and answers once that is on disk.
+func (m *Service) report(ctx context.Context, p *peer, request wire.Request, received *guardedReport) (*wire.Receipt, error) {
+	report := received.report()
+	m.mu.Lock()
+	repeated, receipt := report.Counter <= p.counter, p.receipt
+	m.mu.Unlock()
+	if repeated {
+		return &wire.Receipt{Position: receipt}, nil
+	}
+	if err := checkReport(&report.MemberReport); err != nil {
+		return nil, failure(wire.CodeInvalid, "the report: %v", err)
+	}
+	// An outcome counts only for a release that this replica has folded.
+	for _, outcome := range report.Outcomes {
+		if outcome.Release > m.options.Runner.Cursor().Seq {
+			if err := m.options.Runner.Sync(ctx); err != nil {
+				return nil, err
+			}
+			break
+		}
+	}
+	var refusal error
+	err := m.recordFor(ctx, p, encodedSize(report), func(s *state.State, c *state.Cluster, b *batch) {
+		if refusal = mayWork(s, p.agent); refusal == nil {
+			b.report(s, c, &report.MemberReport)
+		}
+	})
+	if err != nil {
+		return nil, err
+	} else if refusal != nil {
+		return nil, refusal
+	}
+	receipt = m.options.Runner.Cursor().Position
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if p.session == request.Session {
+		p.counter, p.receipt = report.Counter, receipt
+	}
+	return &wire.Receipt{Position: receipt}, nil
+}
+
+// recordFor records news of size bytes about an agent's cluster, if the agent
+// has the credit, and still speaks for the cluster when the time comes.
+func (m *Service) recordFor(ctx context.Context, p *peer, size int, fill func(*state.State, *state.Cluster, *batch)) error {
+	m.mu.Lock()
+	broke := p.credit < 1
+	if !broke {
+		p.credit -= float64(1 + size>>16)
+	}
+	m.mu.Unlock()
+	if broke {
+		return failure(wire.CodeSlowDown, "the agent reports too often")
+	}
+	var revoked error
+	err := m.recorder.record(ctx, size, func(s *state.State, b *batch) {
+		if revoked = speaksFor(s, p.agent); revoked == nil {
+			fill(s, s.Clusters[p.agent.Cluster], b)
+		}
+	})
+	if err != nil {
+		return err
+	}
+	return revoked
+}
+
+// report takes those parts of a report that are the cluster's own to tell.
+func (b *batch) report(s *state.State, c *state.Cluster, report *events.MemberReport) {
+	if report.Facts != nil {
+		b.observe(s, c, *report.Facts, report.APIs)
+	}
+	for _, outcome := range report.Outcomes {
+		b.progress(s, c.Name, outcome)
+	}
+	differences := slices.DeleteFunc(slices.Clone(report.Differences), func(d events.Difference) bool {
+		return releasedTo(s, d.Placement, c.Name) == nil
+	})
+	if len(differences) > 0 {
+		b.add(c.Name, &events.DifferencesObserved{Cluster: c.Name, Differences: differences})
+	}
+	results := slices.DeleteFunc(slices.Clone(report.Upgrades), func(r events.UpgradeResult) bool {
+		return !slices.ContainsFunc(c.Orders.Upgrades, func(o events.UpgradeOrder) bool { return o.Seq == r.Seq && o.Cluster == r.Cluster })
+	})
+	if len(results) > 0 {
+		b.add(c.Name, &events.UpgradesReported{Agent: c.Name, Results: results})
+	}
+}
+
+func encodedSize[T any](value T) int {
+	data, _ := json.Marshal(value) // It was read from JSON.
+	return len(data)
+}
