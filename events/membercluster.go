@@ -10,7 +10,6 @@ import (
 func init() {
 	register[ClustersObserved]()
 	register[ClustersLost]()
-	register[ListeningResumed]()
 }
 
 // Facts is what an agent says about its cluster.
@@ -83,19 +82,6 @@ func (d *ClustersLost) Scope() Scope { return Scope{Clusters: d.Clusters} }
 
 // Summary implements Logged.
 func (d *ClustersLost) Summary() string { return someOf(d.Clusters) + " fell silent" }
-
-// ListeningResumed records that the hub can hear agents again after it was
-// away. The silence of clusters that were lost before is counted anew from here.
-type ListeningResumed struct{}
-
-// EventType implements Data.
-func (*ListeningResumed) EventType() string { return "dev.pennant.listening.resumed.v1" }
-
-// Scope implements Logged.
-func (*ListeningResumed) Scope() Scope { return Scope{} }
-
-// Summary implements Logged.
-func (*ListeningResumed) Summary() string { return "the hub listens for lost clusters again" }
 
 // someOf names a single cluster and counts several.
 func someOf(clusters []string) string {

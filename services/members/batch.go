@@ -85,7 +85,7 @@ func (b *batch) progress(s *state.State, cluster string, reported events.Placeme
 	var known *events.Outcome
 	if leftover := s.Leftovers[reported.Placement][cluster]; leftover != nil && leftover.Release == reported.Release {
 		known = leftover.Outcome
-	} else if target := releasedTo(s, reported.Placement, cluster); target != nil && target.Release == reported.Release {
+	} else if target := s.ReleasedTo(reported.Placement, cluster); target != nil && target.Release == reported.Release {
 		known = target.Outcome
 	} else {
 		return

@@ -58,7 +58,7 @@ func (ps parcels) get(s *state.State, id events.PlacementID, cluster string, tar
 	if ps[key] != nil {
 		return ps[key]
 	}
-	p := &parcel{assignment: assignment(s, id, cluster)}
+	p := &parcel{assignment: s.Delivery(id, cluster)}
 	had := map[events.Digest]bool{}
 	if before != nil {
 		for _, ref := range before.Objects() {

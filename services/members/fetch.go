@@ -51,7 +51,7 @@ func (m *Service) fetch(ctx context.Context, p *peer, _ wire.Request, fetch *wir
 func released(s *state.State, cluster string, wanted map[events.PlacementID][]events.Digest) (manifests []*events.Manifest, err error) {
 	for id, digests := range wanted {
 		allowed := map[events.Digest]bool{}
-		if target := releasedTo(s, id, cluster); target != nil {
+		if target := s.ReleasedTo(id, cluster); target != nil {
 			for _, ref := range s.Placements[id].Variants[target.Variant].Objects() {
 				allowed[ref.Digest] = true
 			}

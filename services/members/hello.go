@@ -40,7 +40,7 @@ func (m *Service) hello(ctx context.Context, p *peer, request wire.Request, hell
 		}
 		c := s.Clusters[p.agent.Cluster]
 		snapshot := hello.Snapshot || rewound || lacksReports(s, c, hello)
-		welcome.Update, welcome.APIs, welcome.Spread = missed(s, c, hello.Cursor, snapshot), c.APIs, spread(len(s.Clusters))
+		welcome.Update, welcome.APIs, welcome.Spread = s.Missed(c, hello.Cursor, snapshot), c.APIs, spread(len(s.Clusters))
 		// Later news must start a message of its own, which follows on from this one.
 		m.publisher.seal(c.Name)
 		m.mu.Lock()
@@ -113,40 +113,9 @@ func lacksReports(s *state.State, c *state.Cluster, hello *wire.Hello) bool {
 		if leftover := s.Leftovers[id][c.Name]; leftover != nil && leftover.Release <= hello.Cursor.Seq && leftover.Outcome == nil {
 			return true
 		}
-		if target := releasedTo(s, id, c.Name); target != nil && target.Release <= hello.Cursor.Seq && target.Outcome == nil {
+		if target := s.ReleasedTo(id, c.Name); target != nil && target.Release <= hello.Cursor.Seq && target.Outcome == nil {
 			return true
 		}
 	}
 	return false
-}
-
-// missed returns what follows a cursor in a cluster's stream, or all of it.
-func missed(s *state.State, c *state.Cluster, cursor events.Cursor, snapshot bool) events.MemberUpdate {
-	update := events.MemberUpdate{Cluster: c.Name, Previous: cursor, Cursor: head(s, c), Snapshot: snapshot, Orders: c.Orders}
-	if snapshot {
-		cursor.Seq = 0
-	}
-	for _, id := range s.PlacementsOn(c.Name) {
-		if target := releasedTo(s, id, c.Name); target != nil && target.Release > cursor.Seq {
-			update.Assignments = append(update.Assignments, assignment(s, id, c.Name))
-		} else if withdrawal, ok := s.Withdrawal(id, c.Name); ok && withdrawal.Release > cursor.Seq {
-			update.Withdrawals = append(update.Withdrawals, withdrawal)
-		}
-	}
-	return update
-}
-
-// releasedTo returns a placement's target on a cluster if it has had a release.
-func releasedTo(s *state.State, id events.PlacementID, cluster string) *state.Target {
-	if p := s.Placements[id]; p != nil && p.Targets[cluster] != nil && p.Targets[cluster].Released() {
-		return p.Targets[cluster]
-	}
-	return nil
-}
-
-// assignment is for a placement for which releasedTo gives a target.
-func assignment(s *state.State, id events.PlacementID, cluster string) events.Assignment {
-	a, _ := s.Assignment(id, cluster)
-	a.Features = a.Settings.Features()
-	return a
 }

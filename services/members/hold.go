@@ -20,7 +20,7 @@ func (m *Service) checkCursor(ctx context.Context, p *peer, hello *wire.Hello) (
 		}
 		c := s.Clusters[p.agent.Cluster]
 		held, recorded = c.Held, c.Hold != nil && c.Hold.Cursor == cursor
-		atHead, foreign = cursor == head(s, c), cursor.Log != s.Cursor.Log
+		atHead, foreign = cursor == s.StreamHead(c), cursor.Log != s.Cursor.Log
 		if !foreign && max(cursor.Seq, hello.Reported.Seq) > s.Cursor.Seq {
 			return errAhead
 		}

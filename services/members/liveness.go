@@ -123,13 +123,8 @@ func (m *Service) heartbeat(p *peer, request wire.Request, data []byte) {
 		c := s.Clusters[p.agent.Cluster]
 		if c == nil || !m.welcomed(p, request) {
 			m.publisher.notify(p.agent, events.Cursor{})
-		} else if beat.Cursor != head(s, c) {
-			m.publisher.notify(p.agent, head(s, c))
+		} else if beat.Cursor != s.StreamHead(c) {
+			m.publisher.notify(p.agent, s.StreamHead(c))
 		}
 	})
-}
-
-// head returns where a cluster's stream stands.
-func head(s *state.State, c *state.Cluster) events.Cursor {
-	return events.Cursor{Log: s.Cursor.Log, Position: c.Stream}
 }

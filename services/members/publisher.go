@@ -50,9 +50,9 @@ func (p *publisher) add(s *state.State, c *state.Cluster, stream *state.StreamCh
 		d = &draft{update: events.MemberUpdate{Cluster: c.Name, Previous: previous}, news: map[events.PlacementID]news{}}
 		p.open[c.Name], p.queue = d, append(p.queue, outgoing{draft: d})
 	}
-	d.update.Cursor, d.update.Orders, d.time = head(s, c), c.Orders, s.Time
+	d.update.Cursor, d.update.Orders, d.time = s.StreamHead(c), c.Orders, s.Time
 	for id, before := range stream.Placements {
-		if target := releasedTo(s, id, c.Name); target != nil {
+		if target := s.ReleasedTo(id, c.Name); target != nil {
 			d.news[id] = news{parcels: append(d.news[id].parcels, shared.get(s, id, c.Name, target, before))}
 		} else if withdrawal, ok := s.Withdrawal(id, c.Name); ok {
 			d.news[id] = news{withdrawal: &withdrawal}

@@ -95,7 +95,7 @@ func (b *batch) report(s *state.State, c *state.Cluster, report *events.MemberRe
 		b.progress(s, c.Name, outcome)
 	}
 	differences := slices.DeleteFunc(slices.Clone(report.Differences), func(d events.Difference) bool {
-		return releasedTo(s, d.Placement, c.Name) == nil
+		return s.ReleasedTo(d.Placement, c.Name) == nil
 	})
 	if len(differences) > 0 {
 		b.add(c.Name, &events.DifferencesObserved{Cluster: c.Name, Differences: differences})

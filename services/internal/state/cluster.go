@@ -22,8 +22,7 @@ type Cluster struct {
 
 	// Joined is when the agent first reported; zero if it never has.
 	Joined time.Time `json:",omitzero"`
-	// Lost is when the agent was found silent, or when the hub last came back
-	// since then. It is zero while the agent is heard.
+	// Lost is when the agent was found silent; zero while it is heard.
 	Lost time.Time `json:",omitzero"`
 	// Held is set while the agent knows events that this log does not.
 	Held bool `json:",omitempty"`
@@ -112,13 +111,6 @@ func (s *State) foldCluster(e *events.Event) {
 	case *events.ClustersLost:
 		for _, name := range d.Clusters {
 			if c := s.Clusters[name]; c != nil && c.Lost.IsZero() {
-				c.Lost = e.Time
-				s.livenessChanged(c)
-			}
-		}
-	case *events.ListeningResumed:
-		for _, name := range s.clusterNames {
-			if c := s.Clusters[name]; !c.Lost.IsZero() {
 				c.Lost = e.Time
 				s.livenessChanged(c)
 			}

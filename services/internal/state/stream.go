@@ -1,0 +1,41 @@
+package state
+
+import "github.com/pennant-fleet/pennant/events"
+
+// StreamHead returns where a cluster's member stream stands.
+func (s *State) StreamHead(c *Cluster) events.Cursor {
+	return events.Cursor{Log: s.Cursor.Log, Position: c.Stream}
+}
+
+// Missed returns what follows a cursor in a cluster's member stream, or with
+// snapshot set all that the cluster should have. It leaves out the manifests.
+func (s *State) Missed(c *Cluster, cursor events.Cursor, snapshot bool) events.MemberUpdate {
+	update := events.MemberUpdate{Cluster: c.Name, Previous: cursor, Cursor: s.StreamHead(c), Snapshot: snapshot, Orders: c.Orders}
+	if snapshot {
+		cursor.Seq = 0
+	}
+	for _, id := range s.PlacementsOn(c.Name) {
+		if target := s.ReleasedTo(id, c.Name); target != nil && target.Release > cursor.Seq {
+			update.Assignments = append(update.Assignments, s.Delivery(id, c.Name))
+		} else if withdrawal, ok := s.Withdrawal(id, c.Name); ok && withdrawal.Release > cursor.Seq {
+			update.Withdrawals = append(update.Withdrawals, withdrawal)
+		}
+	}
+	return update
+}
+
+// ReleasedTo returns a placement's target on a cluster if it has had a release.
+func (s *State) ReleasedTo(id events.PlacementID, cluster string) *Target {
+	if p := s.Placements[id]; p != nil && p.Targets[cluster] != nil && p.Targets[cluster].Released() {
+		return p.Targets[cluster]
+	}
+	return nil
+}
+
+// Delivery returns an assignment as the member stream carries it, with the
+// features that it needs. ReleasedTo must give a target for it.
+func (s *State) Delivery(id events.PlacementID, cluster string) events.Assignment {
+	a, _ := s.Assignment(id, cluster)
+	a.Features = a.Settings.Features()
+	return a
+}
