@@ -116,8 +116,8 @@ func (s *store) GetList(ctx context.Context, key string, opts storage.ListOption
 		return err
 	}
 	records, version, err := s.snapshot(ctx, sc, uint64(at))
-	if apierrors.IsResourceExpired(err) && from != "" {
-		return expiredContinue(from, root+sc.path)
+	if apierrors.IsResourceExpired(err) {
+		return expiredList(from, root+sc.path)
 	}
 	if err != nil {
 		return err
@@ -165,13 +165,17 @@ func (s *store) page(ctx context.Context, sc scope, records []*Record) (items []
 	return items, read, nil
 }
 
-// expiredContinue offers a token that goes on from the same key at the newest version.
-func expiredContinue(from, prefix string) error {
+// expiredList starts with the words that Kubernetes' clients know. To a paged
+// list it offers a token that goes on from the same key at the newest version.
+func expiredList(from, prefix string) error {
+	if from == "" {
+		return apierrors.NewResourceExpired("The resourceVersion for the provided list is too old.")
+	}
 	token, err := storage.EncodeContinue(from, prefix, -1)
 	if err != nil {
 		return err
 	}
-	expired := apierrors.NewResourceExpired("the continue token is too old: list again, or accept an inconsistent list and go on with the token in this answer")
+	expired := apierrors.NewResourceExpired("The provided continue parameter is too old to display a consistent list result. List again, or go on with the token in this answer.")
 	expired.ErrStatus.Continue = token
 	return expired
 }
