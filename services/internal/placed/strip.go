@@ -1,0 +1,85 @@
+package placed
+
+import (
+	"strings"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+)
+
+// child returns the object at a path, or nil, from which deleting does nothing.
+func child(fields map[string]any, path ...string) map[string]any {
+	for _, name := range path {
+		fields, _ = fields[name].(map[string]any)
+	}
+	return fields
+}
+
+// remove deletes fields of a child, and the child if that empties it.
+func remove(parent map[string]any, name string, fields ...string) {
+	object := child(parent, name)
+	before := len(object)
+	for _, field := range fields {
+		delete(object, field)
+	}
+	if before > 0 && len(object) == 0 {
+		delete(parent, name)
+	}
+}
+
+// stripCommon removes what belongs to one cluster's copy of any object.
+func stripCommon(obj *unstructured.Unstructured) {
+	delete(obj.Object, "status")
+	remove(obj.Object, "metadata", "resourceVersion", "generation", "uid", "selfLink", "creationTimestamp",
+		"deletionTimestamp", "deletionGracePeriodSeconds", "managedFields", "ownerReferences")
+	remove(child(obj.Object, "metadata"), "annotations", corev1.LastAppliedConfigAnnotation, "deployment.kubernetes.io/revision")
+}
+
+// strippers remove what a cluster allocates, so that exported manifests can be
+// placed, and the defaults that the hub's own API server adds.
+var strippers = map[string]func(*unstructured.Unstructured){
+	"Namespace": func(obj *unstructured.Unstructured) {
+		remove(child(obj.Object, "metadata"), "labels", corev1.LabelMetadataName)
+		delete(obj.Object, "spec")
+	},
+	"Service": func(obj *unstructured.Unstructured) {
+		if child(obj.Object, "spec")["clusterIP"] != corev1.ClusterIPNone {
+			remove(obj.Object, "spec", "clusterIP", "clusterIPs")
+		}
+		remove(obj.Object, "spec", "healthCheckNodePort")
+	},
+	"Job.batch": func(obj *unstructured.Unstructured) {
+		spec := child(obj.Object, "spec")
+		if spec["manualSelector"] == true {
+			return
+		}
+		uids := []string{"controller-uid", batchv1.ControllerUidLabel}
+		remove(child(spec, "selector"), "matchLabels", uids...)
+		if len(child(spec, "selector")) == 0 {
+			delete(spec, "selector")
+		}
+		remove(child(spec, "template", "metadata"), "labels", uids...)
+		remove(child(obj.Object, "metadata"), "labels", uids...)
+	},
+	"PersistentVolumeClaim": func(obj *unstructured.Unstructured) {
+		const boundByController = "pv.kubernetes.io/bound-by-controller"
+		if obj.GetAnnotations()[boundByController] != "" {
+			remove(obj.Object, "spec", "volumeName")
+		}
+		remove(child(obj.Object, "metadata"), "annotations", boundByController, "pv.kubernetes.io/bind-completed", "volume.kubernetes.io/selected-node")
+	},
+	"CustomResourceDefinition.apiextensions.k8s.io": func(obj *unstructured.Unstructured) {
+		spec := child(obj.Object, "spec")
+		if child(spec, "conversion")["strategy"] == "None" {
+			delete(spec, "conversion")
+		}
+		names := child(spec, "names")
+		kind, _ := names["kind"].(string)
+		for name, standard := range map[string]string{"singular": strings.ToLower(kind), "listKind": kind + "List"} {
+			if names[name] == standard {
+				delete(names, name)
+			}
+		}
+	},
+}
