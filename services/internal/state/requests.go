@@ -1,8 +1,50 @@
 package state
 
-import "github.com/pennant-fleet/pennant/events"
+import (
+	"time"
+
+	"github.com/pennant-fleet/pennant/events"
+)
+
+// RequestMemory is how long a published event is remembered.
+const RequestMemory = 24 * time.Hour
 
 // Requests remembers published events, so that sending one again does nothing twice.
-type Requests struct{}
+type Requests struct {
+	// Served maps the digest of author, source and id to the request's commit.
+	Served map[events.Digest]ServedRequest `json:",omitempty"`
+	// Order lists the requests oldest first.
+	Order []events.Digest `json:",omitempty"`
+}
 
-func (*Requests) fold(*State, *events.Event) {}
+// ServedRequest is where and when a published event was carried out.
+type ServedRequest struct {
+	Seq  uint64
+	Time time.Time
+}
+
+// Seq returns the last event of the commit that a published event made, or 0.
+func (r *Requests) Seq(author string, request *events.RequestServed, now time.Time) uint64 {
+	if served := r.Served[requestDigest(author, request)]; now.Sub(served.Time) <= RequestMemory {
+		return served.Seq
+	}
+	return 0
+}
+
+func (r *Requests) fold(s *State, e *events.Event) {
+	for len(r.Order) > 0 && s.Time.Sub(r.Served[r.Order[0]].Time) > RequestMemory {
+		delete(r.Served, r.Order[0])
+		r.Order = r.Order[1:]
+	}
+	if request, ok := e.Data.(*events.RequestServed); ok {
+		if r.Served == nil {
+			r.Served = map[events.Digest]ServedRequest{}
+		}
+		digest := requestDigest(e.Author, request)
+		r.Served[digest], r.Order = ServedRequest{Seq: e.Seq, Time: s.Time}, append(r.Order, digest)
+	}
+}
+
+func requestDigest(author string, request *events.RequestServed) events.Digest {
+	return events.Sum([]byte(author + "\x00" + request.Source + "\x00" + request.ID))
+}
