@@ -24,6 +24,19 @@ type guard struct{ server *Server }
 
 func (guard) Handles(admission.Operation) bool { return true }
 
+// Admit lets a CRD drop the version that it was stored in. Kubernetes asks for
+// a migration first, but here every version reads what any other wrote.
+func (guard) Admit(_ context.Context, a admission.Attributes, _ admission.ObjectInterfaces) error {
+	crd, _ := a.GetObject().(*apiextensions.CustomResourceDefinition)
+	old, _ := a.GetOldObject().(*apiextensions.CustomResourceDefinition)
+	if crd != nil && old != nil { // the update takes its status from old
+		old.Status.StoredVersions = slices.DeleteFunc(old.Status.StoredVersions, func(stored string) bool {
+			return !slices.ContainsFunc(crd.Spec.Versions, func(v apiextensions.CustomResourceDefinitionVersion) bool { return v.Name == stored })
+		})
+	}
+	return nil
+}
+
 func (g guard) Validate(ctx context.Context, a admission.Attributes, _ admission.ObjectInterfaces) error {
 	kind := a.GetKind().GroupKind()
 	switch {

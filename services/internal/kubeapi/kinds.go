@@ -69,14 +69,6 @@ func (c *catalog) register(gv schema.GroupVersion, objects ...runtime.Object) {
 	c.scheme.AddKnownTypes(schema.GroupVersion{Group: gv.Group, Version: runtime.APIVersionInternal}, objects...)
 }
 
-// NewBuiltin returns an empty object of a built-in kind's Go type, or nil.
-func NewBuiltin(gvk schema.GroupVersionKind) runtime.Object {
-	if k, ok := builtins().byKind[gvk]; ok {
-		return k.newObject()
-	}
-	return nil
-}
-
 // stableKinds reads the newest stable version of each kind off client-go's
 // clientset, where every getter of something that can be watched is a resource.
 func stableKinds() []builtin {

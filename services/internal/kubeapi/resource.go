@@ -36,6 +36,27 @@ func (s *Server) Resource(gvk schema.GroupVersionKind) (Resource, bool) {
 	return Resource{}, false
 }
 
+// Namespaced reports the scope of a kind, if it is served at any version.
+func (s *Server) Namespaced(kind schema.GroupKind) (namespaced, served bool) {
+	for _, k := range builtins().kinds {
+		if k.gvk.GroupKind() == kind {
+			return k.namespaced, true
+		}
+	}
+	if crd := s.Definition(kind); crd != nil {
+		return crd.Spec.Scope == apiextensionsv1.NamespaceScoped, true
+	}
+	return false, kind == CRDKind
+}
+
+// UserDefinition is Definition for the kinds that are not part of the server.
+func (s *Server) UserDefinition(kind schema.GroupKind) *CRD {
+	if s.definitions.byKind[kind] != nil || kind == CRDKind || builtins().scheme.IsGroupRegistered(kind.Group) {
+		return nil
+	}
+	return s.Definition(kind)
+}
+
 // ResourceOf says where a CRD serves a version, if it does.
 func ResourceOf(crd *CRD, version string) (Resource, bool) {
 	gvr := schema.GroupVersionResource{Group: crd.Spec.Group, Version: version, Resource: crd.Spec.Names.Plural}

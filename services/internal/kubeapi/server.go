@@ -27,6 +27,7 @@ import (
 	"k8s.io/apiserver/pkg/admission"
 	"k8s.io/apiserver/pkg/authentication/authenticator"
 	"k8s.io/apiserver/pkg/authorization/authorizer"
+	requestmetrics "k8s.io/apiserver/pkg/endpoints/metrics"
 	"k8s.io/apiserver/pkg/endpoints/request"
 	genericserver "k8s.io/apiserver/pkg/server"
 	"k8s.io/apiserver/pkg/server/healthz"
@@ -145,6 +146,7 @@ func (s *Server) genericConfig() *genericserver.RecommendedConfig {
 
 func (s *Server) installHandlers() {
 	mux := s.generic.Handler.NonGoRestfulMux
+	requestmetrics.Register()
 	gatherers := prometheus.Gatherers{legacyregistry.DefaultGatherer}
 	if s.config.Metrics != nil {
 		gatherers = append(gatherers, s.config.Metrics)

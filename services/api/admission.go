@@ -1,0 +1,55 @@
+package api
+
+import (
+	"context"
+	"errors"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apiserver/pkg/admission"
+	"k8s.io/apiserver/pkg/warning"
+
+	"github.com/pennant-fleet/pennant/schemas/placement"
+	"github.com/pennant-fleet/pennant/services/internal/validate"
+	"github.com/pennant-fleet/pennant/services/internal/vault"
+)
+
+// rules is the hub's admission.
+type rules struct{ service *Service }
+
+func (rules) Handles(admission.Operation) bool { return true }
+
+func (rules) Admit(_ context.Context, a admission.Attributes, _ admission.ObjectInterfaces) error {
+	kind := a.GetKind().GroupKind()
+	if a.GetSubresource() == "status" && !isApprovalRequest(kind) {
+		return admission.NewForbidden(a, errors.New("the hub derives every status from its log, so none can be written"))
+	}
+	if obj, ok := a.GetObject().(*unstructured.Unstructured); ok {
+		validate.Default(obj)
+	}
+	return nil
+}
+
+func (r rules) Validate(ctx context.Context, a admission.Attributes, _ admission.ObjectInterfaces) error {
+	obj, ok := a.GetObject().(*unstructured.Unstructured)
+	if !ok {
+		return nil
+	}
+	old, _ := a.GetOldObject().(*unstructured.Unstructured)
+	warnings, errs := validate.Object(old, obj)
+	if vault.Holds(a.GetKind().GroupKind()) {
+		errs = append(errs, vault.Check(obj)...)
+	}
+	if len(errs) > 0 {
+		return apierrors.NewInvalid(a.GetKind().GroupKind(), obj.GetName(), errs)
+	}
+	for _, text := range append(warnings, validate.SelectedKinds(obj, r.service.server.Namespaced)...) {
+		warning.AddWarning(ctx, "", text)
+	}
+	return nil
+}
+
+func isApprovalRequest(kind schema.GroupKind) bool {
+	return kind.Group == placement.Group && (kind.Kind == "ClusterApprovalRequest" || kind.Kind == "ApprovalRequest")
+}

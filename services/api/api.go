@@ -1,0 +1,182 @@
+// Package api is the hub's front door. It serves the Kubernetes API from the
+// fold, turns users' writes into events, and carries out the batches that are
+// published on the bus.
+//
+// Every write, single or batched, passes through Kubernetes' own handlers into
+// a transaction, which the committer checks against the state and appends.
+package api
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"log/slog"
+	"maps"
+	"net"
+	"net/http"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"golang.org/x/sync/errgroup"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apiserver/pkg/admission"
+	"k8s.io/apiserver/pkg/authentication/authenticator"
+	"k8s.io/apiserver/pkg/authentication/group"
+	"k8s.io/apiserver/pkg/authentication/request/union"
+	x509request "k8s.io/apiserver/pkg/authentication/request/x509"
+	"k8s.io/apiserver/pkg/authorization/authorizer"
+
+	"github.com/pennant-fleet/pennant/events"
+	"github.com/pennant-fleet/pennant/schemas"
+	"github.com/pennant-fleet/pennant/services/internal/bus"
+	"github.com/pennant-fleet/pennant/services/internal/kubeapi"
+	"github.com/pennant-fleet/pennant/services/internal/query"
+	"github.com/pennant-fleet/pennant/services/internal/runner"
+	"github.com/pennant-fleet/pennant/services/internal/state"
+	"github.com/pennant-fleet/pennant/services/internal/vault"
+)
+
+const sweepInterval = 10 * time.Minute
+
+// Config describes the service. The first seven fields are required.
+type Config struct {
+	// Runner must have started.
+	Runner      *runner.Runner
+	Vault       *vault.Vault
+	Bus         *bus.Bus
+	Listener    net.Listener
+	Certificate tls.Certificate
+	// ClientCAs verifies users' certificates.
+	ClientCAs  *x509.CertPool
+	Authorizer authorizer.Authorizer
+
+	// Authenticators are tried after the client's certificate.
+	Authenticators []authenticator.Request
+	// Admission runs after the service's own.
+	Admission admission.Interface
+	// Past answers queries about an earlier state; see query.Handler.
+	Past func(ctx context.Context, at string) (*state.State, error)
+	// Handlers serve further paths; one that ends in a slash is a prefix. Their
+	// requests are authenticated, but neither authorized nor timed out.
+	Handlers map[string]http.Handler
+	// Ready is a further check for /readyz.
+	Ready func(context.Context) error
+	// Metrics is served on /metrics.
+	Metrics prometheus.Gatherer
+}
+
+// Service is the api service.
+type Service struct {
+	config  Config
+	server  *kubeapi.Server
+	backend *backend
+	started chan struct{}
+}
+
+// New builds the service.
+func New(config Config) (*Service, error) {
+	s := &Service{config: config, backend: newBackend(config.Runner, config.Vault), started: make(chan struct{})}
+	var admit admission.Interface = rules{s}
+	if config.Admission != nil {
+		admit = admission.NewChainHandler(admit, config.Admission)
+	}
+	handlers := map[string]http.Handler{
+		events.CredentialPath: config.Bus.Credentials(config.Authorizer),
+		query.Path:            &query.Handler{Hub: config.Runner, Authorizer: config.Authorizer, Past: config.Past},
+	}
+	maps.Copy(handlers, config.Handlers)
+	certificates := x509request.New(x509.VerifyOptions{Roots: config.ClientCAs, KeyUsages: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth}},
+		x509request.CommonNameUserConversion)
+
+	var err error
+	s.server, err = kubeapi.New(kubeapi.Config{
+		Listener:      config.Listener,
+		TLS:           &tls.Config{Certificates: []tls.Certificate{config.Certificate}, ClientAuth: tls.RequestClientCert},
+		Backend:       s.backend,
+		Authenticator: group.NewAuthenticatedGroupAdder(union.New(append([]authenticator.Request{certificates}, config.Authenticators...)...)),
+		Authorizer:    config.Authorizer,
+		CRDs:          schemas.CRDs(),
+		Admission:     admit,
+		Handlers:      handlers,
+		Wrap:          s.wrap,
+		Ready:         s.ready,
+		Metrics:       config.Metrics,
+	})
+	if err != nil {
+		return nil, err
+	}
+	s.backend.userDefinition = s.server.UserDefinition
+	return s, nil
+}
+
+// Started closes once the API is served and published events are taken.
+func (s *Service) Started() <-chan struct{} { return s.started }
+
+// Run serves until ctx ends, and closes the listener.
+func (s *Service) Run(ctx context.Context) error {
+	defer s.config.Runner.Observe(s.backend.observe)()
+	tasks, running := errgroup.WithContext(ctx)
+	tasks.Go(func() error { return s.backend.committer.run(running) })
+	tasks.Go(func() error { return s.server.Run(running) })
+	tasks.Go(func() error { return s.servePublished(running) })
+	tasks.Go(func() error { return s.eraseSecrets(running) })
+	if err := tasks.Wait(); ctx.Err() == nil {
+		return err
+	}
+	return nil
+}
+
+// prepare returns once requests can be served.
+func (s *Service) prepare(ctx context.Context) error {
+	if err := s.server.EnsureNamespace(ctx, metav1.NamespaceDefault); err != nil {
+		return err
+	}
+	select {
+	case <-s.server.Started():
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (s *Service) ready(ctx context.Context) error {
+	select {
+	case <-s.started:
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	if err := s.config.Bus.Ready(); err != nil {
+		return err
+	}
+	if err := s.config.Runner.Sync(ctx); err != nil || s.config.Ready == nil {
+		return err
+	}
+	return s.config.Ready(ctx)
+}
+
+func (s *Service) eraseSecrets(ctx context.Context) error {
+	eraser := vault.Eraser{Vault: s.config.Vault}
+	tick := time.NewTicker(sweepInterval)
+	defer tick.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-tick.C:
+			if err := s.sweep(ctx, &eraser, time.Now()); err != nil && ctx.Err() == nil {
+				slog.Warn("cannot erase unused secret values; will try again", "err", err)
+			}
+		}
+	}
+}
+
+func (s *Service) sweep(ctx context.Context, eraser *vault.Eraser, now time.Time) (err error) {
+	var needed map[events.SealedRef]bool
+	if err := s.config.Runner.View(ctx, func(st *state.State) { needed, err = vault.Needed(st) }); err != nil {
+		return err
+	}
+	if err != nil {
+		return err
+	}
+	return eraser.Sweep(ctx, needed, now)
+}

@@ -1,0 +1,215 @@
+package api
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"runtime"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/validate/content"
+	"k8s.io/apiserver/pkg/authentication/user"
+
+	"github.com/pennant-fleet/pennant/events"
+	"github.com/pennant-fleet/pennant/services/internal/kubeapi"
+	"github.com/pennant-fleet/pennant/services/internal/state"
+)
+
+// batchAttempts bounds how often a batch starts over because others write its objects.
+const batchAttempts = 8
+
+// batch is an events.Apply or an events.Delete on its way to a transaction.
+type batch struct {
+	service *Service
+	who     user.Info
+	// request is nil unless the batch was published.
+	request *events.RequestServed
+	items   []*item
+
+	deleting, ignoreNotFound, dryRun bool
+	definitionsSeq                   uint64
+}
+
+func (s *Service) newBatch(ctx context.Context, who user.Info, data events.Data) (*batch, error) {
+	b := &batch{service: s, who: who}
+	var docs []json.RawMessage
+	var namespace string
+	switch d := data.(type) {
+	case *events.Apply:
+		docs, namespace, b.dryRun = d.Objects, d.Namespace, d.DryRun
+	case *events.Delete:
+		docs, namespace, b.dryRun = d.Objects, d.Namespace, d.DryRun
+		b.deleting, b.ignoreNotFound = true, d.IgnoreNotFound
+	default:
+		return nil, apierrors.NewBadRequest(fmt.Sprintf("the event's type must be %s or %s", new(events.Apply).EventType(), new(events.Delete).EventType()))
+	}
+	switch {
+	case len(docs) == 0:
+		return nil, apierrors.NewBadRequest(`the request has no "objects"`)
+	case len(docs) > events.MaxBatchObjects:
+		return nil, apierrors.NewRequestEntityTooLargeError(fmt.Sprintf("the request has %d objects, and the limit is %d", len(docs), events.MaxBatchObjects))
+	case len(content.IsPathSegmentName(namespace)) > 0:
+		return nil, apierrors.NewBadRequest(fmt.Sprintf("%q is not the name of a namespace", namespace))
+	}
+	if err := s.config.Runner.Sync(ctx); err != nil {
+		return nil, err
+	}
+	b.items = s.readItems(docs, namespace, b.deleting)
+	return b, nil
+}
+
+// Stage returns the events that publishing an *events.Apply or *events.Delete
+// would append, unstamped, and changes nothing. An object whose CRD the batch
+// itself adds or changes is taken as it is, without the CRD's validation.
+func (s *Service) Stage(ctx context.Context, who user.Info, data events.Data) ([]*events.Event, *events.Answer) {
+	b, err := s.newBatch(ctx, who, data)
+	if err != nil {
+		return nil, refused(err)
+	}
+	b.dryRun = true
+	return b.run(ctx)
+}
+
+func refused(err error) *events.Answer { return &events.Answer{Errors: refusals(err, nil, "")} }
+
+// run carries the batch out. The events are those of a dry run.
+func (b *batch) run(ctx context.Context) ([]*events.Event, *events.Answer) {
+	if b.servedAt() != 0 {
+		return nil, b.answer(0, errServed)
+	}
+	if answer := b.answer(0, nil); len(answer.Errors) > 0 {
+		return nil, answer
+	}
+	for range batchAttempts {
+		commit, seq, err := b.attempt(ctx)
+		if !errors.Is(err, kubeapi.ErrConflict) {
+			return commit, b.answer(seq, err)
+		}
+	}
+	return nil, b.answer(0, errors.New("others kept writing the batch's objects: send it again"))
+}
+
+func (b *batch) servedAt() (seq uint64) {
+	if b.request != nil && !b.dryRun {
+		b.service.config.Runner.Read(func(s *state.State) { seq = s.Requests.Seq(b.who.GetName(), b.request, time.Now()) })
+	}
+	return seq
+}
+
+func (b *batch) attempt(ctx context.Context) (commit []*events.Event, seq uint64, err error) {
+	tx, pending := b.stage(ctx)
+	if b.failed() {
+		return nil, 0, nil
+	}
+	if b.dryRun {
+		b.service.config.Runner.Read(func(s *state.State) { commit, err = tx.events(s) })
+		return commit, 0, err
+	}
+	if len(pending) > 0 {
+		if err := b.commitDefinitions(ctx, tx, pending); err != nil {
+			return nil, 0, err
+		}
+		if tx, _ = b.stage(ctx); b.failed() {
+			return nil, 0, nil
+		}
+	}
+	tx.request = b.request
+	seq, err = b.service.backend.committer.commit(ctx, tx)
+	return nil, seq, err
+}
+
+// stage passes every item through the API's handlers into a new transaction. It
+// also returns the CRDs that must be served before some item can be checked.
+func (b *batch) stage(ctx context.Context) (tx *transaction, pending map[*item]bool) {
+	tx, pending = &transaction{author: b.who.GetName()}, map[*item]bool{}
+	for _, holders := range []bool{true, false} {
+		var workers errgroup.Group
+		workers.SetLimit(runtime.GOMAXPROCS(0))
+		for _, it := range b.items {
+			if it.original != nil || holders != (it.kind() == kubeapi.NamespaceKind || it.kind() == kubeapi.CRDKind) {
+				continue
+			}
+			stage := b.apply
+			if b.deleting {
+				stage = b.delete
+			} else if d := it.definition; d != nil && (d.err != nil || tx.get(d.key).data != nil) {
+				stage, pending[d] = b.applyUnchecked, true
+			}
+			workers.Go(func() error {
+				it.err = stage(withBatch(ctx, tx), it)
+				return nil
+			})
+		}
+		_ = workers.Wait() // each item keeps its own error
+	}
+	return tx, pending
+}
+
+func (b *batch) commitDefinitions(ctx context.Context, staged *transaction, definitions map[*item]bool) error {
+	tx := &transaction{author: staged.author}
+	for d := range definitions {
+		tx.put(staged.get(d.key))
+	}
+	seq, err := b.service.backend.committer.commit(ctx, tx)
+	if err != nil {
+		return err
+	}
+	b.definitionsSeq = seq
+	for d := range definitions {
+		d.committed = d.action
+		if err := b.service.server.AwaitCRD(ctx, d.key.Name()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (b *batch) failed() bool {
+	return slices.ContainsFunc(b.items, func(it *item) bool { return it.err != nil })
+}
+
+func (b *batch) answer(seq uint64, err error) *events.Answer {
+	if errors.Is(err, errServed) {
+		return &events.Answer{Seq: b.servedAt(), Duplicate: true}
+	}
+	answer := &events.Answer{DefinitionsSeq: b.definitionsSeq}
+	if err != nil {
+		answer.Errors = refusals(err, nil, "")
+	}
+	for i, it := range b.items {
+		if it.err != nil {
+			answer.Errors = append(answer.Errors, refusals(it.err, &i, it.key)...)
+		}
+	}
+	if len(answer.Errors) > 0 {
+		answer.Errors = bounded(answer.Errors)
+		return answer
+	}
+	answer.Seq = seq
+	for _, it := range b.items {
+		if it.original != nil {
+			it = it.original
+		}
+		answer.Results = append(answer.Results, events.Result{Key: it.key, Action: cmp.Or(it.committed, it.action), Warnings: it.warnings})
+	}
+	return answer
+}
+
+// bounded keeps an answer within one message however much is wrong.
+func bounded(list []events.Refusal) []events.Refusal {
+	const most, longest = 500, 4096
+	if more := len(list) - most; more > 0 {
+		list = append(list[:most], events.Refusal{Code: list[most].Code, Message: fmt.Sprintf("and %d more errors", more)})
+	}
+	for i := range list {
+		if len(list[i].Message) > longest {
+			list[i].Message = list[i].Message[:longest] + "..."
+		}
+	}
+	return list
+}

@@ -1,0 +1,184 @@
+package api
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"path"
+	"reflect"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/validate/content"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/pennant-fleet/pennant/events"
+	"github.com/pennant-fleet/pennant/services/internal/kubeapi"
+)
+
+// item is one object of a batch.
+type item struct {
+	object   *unstructured.Unstructured
+	key      events.Key
+	resource kubeapi.Resource
+	// definition is the item that holds this one's CRD, if the batch has it.
+	definition *item
+	// original is the earlier item that this one repeats, if any.
+	original *item
+
+	// committed is the action of a CRD that went ahead of the batch.
+	action, committed events.Action
+	warnings          []string
+	err               error
+}
+
+func (it *item) kind() schema.GroupKind { return it.object.GroupVersionKind().GroupKind() }
+
+func (it *item) path() string {
+	root := "/apis"
+	if it.resource.Group == "" {
+		root = "/api"
+	}
+	scope := ""
+	if it.resource.Namespaced {
+		scope = "namespaces/" + url.PathEscape(it.key.Namespace())
+	}
+	return path.Join(root, url.PathEscape(it.resource.Group), url.PathEscape(it.resource.Version), scope,
+		url.PathEscape(it.resource.Resource), url.PathEscape(it.key.Name()))
+}
+
+func parseItem(doc []byte) *item {
+	it := &item{object: &unstructured.Unstructured{}}
+	// The decoder's own errors quote the document, which may be a Secret.
+	if utiljson.Unmarshal(doc, &it.object.Object) != nil || it.object.Object == nil {
+		it.err = apierrors.NewBadRequest("the manifest is not a JSON object")
+		return it
+	}
+	var errs field.ErrorList
+	if it.object.GroupVersionKind().Version == "" {
+		errs = append(errs, field.Required(field.NewPath("apiVersion"), "such as v1 or apps/v1"))
+	}
+	if it.object.GetKind() == "" {
+		errs = append(errs, field.Required(field.NewPath("kind"), ""))
+	}
+	metadata := field.NewPath("metadata")
+	if it.object.GetName() == "" {
+		errs = append(errs, field.Required(metadata.Child("name"), ""))
+	}
+	for _, name := range []string{"name", "namespace"} {
+		value, _, err := unstructured.NestedString(it.object.Object, "metadata", name)
+		if raw, _, _ := unstructured.NestedFieldNoCopy(it.object.Object, "metadata", name); err != nil && raw != nil {
+			errs = append(errs, field.TypeInvalid(metadata.Child(name), raw, "must be a string"))
+		} else if problems := content.IsPathSegmentName(value); len(problems) > 0 {
+			errs = append(errs, field.Invalid(metadata.Child(name), value, strings.Join(problems, "; ")))
+		}
+	}
+	if len(errs) > 0 {
+		it.err = apierrors.NewInvalid(it.kind(), it.object.GetName(), errs)
+		return it
+	}
+	// An exported manifest names the cluster's copy, which is not the hub's.
+	for _, name := range []string{"uid", "resourceVersion", "generation", "creationTimestamp", "managedFields", "selfLink"} {
+		unstructured.RemoveNestedField(it.object.Object, "metadata", name)
+	}
+	return it
+}
+
+// readItems parses manifests and finds where each is served, or will be once
+// the batch's own CRDs are.
+func (s *Service) readItems(docs []json.RawMessage, namespace string, deleting bool) []*item {
+	items := make([]*item, len(docs))
+	type defined struct {
+		item *item
+		crd  *kubeapi.CRD
+	}
+	definitions := map[schema.GroupKind]defined{}
+	for i, doc := range docs {
+		items[i] = parseItem(doc)
+		if it, crd := items[i], new(kubeapi.CRD); !deleting && it.err == nil && it.kind() == kubeapi.CRDKind &&
+			runtime.DefaultUnstructuredConverter.FromUnstructured(it.object.Object, crd) == nil {
+			definitions[kubeapi.KindOf(crd)] = defined{it, crd}
+		}
+	}
+	seen := map[events.Key]*item{}
+	for _, it := range items {
+		if it.err != nil {
+			continue
+		}
+		gvk := it.object.GroupVersionKind()
+		var served bool
+		if d, ok := definitions[it.kind()]; ok {
+			it.definition = d.item
+			it.resource, served = kubeapi.ResourceOf(d.crd, gvk.Version)
+		} else {
+			it.resource, served = s.server.Resource(gvk)
+		}
+		it.locate(namespace, served)
+		if first := seen[it.key]; first == nil {
+			seen[it.key] = it
+		} else if it.original = first; !deleting && !reflect.DeepEqual(first.object, it.object) {
+			it.err = apierrors.NewBadRequest("the batch holds two different manifests of this object")
+		}
+	}
+	return items
+}
+
+func (it *item) locate(namespace string, served bool) {
+	gvk := it.object.GroupVersionKind()
+	switch {
+	case !served:
+		it.err = &apierrors.StatusError{ErrStatus: metav1.Status{Code: http.StatusNotFound, Reason: metav1.StatusReasonNotFound,
+			Message: fmt.Sprintf("the hub does not serve the kind %s in %s; if it is a custom one, apply its CRD too", gvk.Kind, gvk.GroupVersion())}}
+	case it.resource.Namespaced:
+		it.object.SetNamespace(cmp.Or(it.object.GetNamespace(), namespace, metav1.NamespaceDefault))
+	default:
+		it.object.SetNamespace("")
+	}
+	it.key = events.NewKey(gvk.Group, gvk.Kind, it.object.GetNamespace(), it.object.GetName())
+}
+
+// refusals turns an error into one refusal, or one for each invalid field.
+func refusals(err error, index *int, key events.Key) []events.Refusal {
+	var known apierrors.APIStatus
+	if !errors.As(err, &known) {
+		return []events.Refusal{{Index: index, Key: key, Code: http.StatusServiceUnavailable, Message: err.Error()}}
+	}
+	status := known.Status()
+	if status.Code == http.StatusInternalServerError && strings.Contains(status.Message, "failed to create typed patch object") {
+		return typeRefusals(status.Message, index, key)
+	}
+	if status.Reason != metav1.StatusReasonInvalid || status.Details == nil || len(status.Details.Causes) == 0 {
+		return []events.Refusal{{Index: index, Key: key, Code: int(status.Code), Message: status.Message}}
+	}
+	var list []events.Refusal
+	for _, cause := range status.Details.Causes {
+		list = append(list, events.Refusal{Index: index, Key: key, Code: int(status.Code),
+			Field: strings.TrimPrefix(cause.Field, "<nil>"), Message: cause.Message})
+	}
+	return list
+}
+
+// typeRefusals reads the lines of ".path: problem" in which server-side apply
+// reports unknown fields and wrong types, as if they were the server's fault.
+func typeRefusals(message string, index *int, key events.Key) (list []events.Refusal) {
+	_, problems, _ := strings.Cut(message, "): ")
+	for line := range strings.Lines(strings.TrimPrefix(problems, "errors:\n")) {
+		refusal := events.Refusal{Index: index, Key: key, Code: http.StatusUnprocessableEntity, Message: strings.TrimSpace(line)}
+		if at, problem, ok := strings.Cut(refusal.Message, ": "); ok && strings.HasPrefix(at, ".") {
+			refusal.Field, refusal.Message = at[1:], problem
+		}
+		list = append(list, refusal)
+	}
+	if len(list) == 0 {
+		list = append(list, events.Refusal{Index: index, Key: key, Code: http.StatusUnprocessableEntity, Message: message})
+	}
+	return list
+}

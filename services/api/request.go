@@ -1,0 +1,69 @@
+package api
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"net/http"
+	"strings"
+	"sync/atomic"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apiserver/pkg/endpoints/request"
+
+	"github.com/pennant-fleet/pennant/services/internal/status"
+)
+
+// call is what the backend knows of the HTTP request that it serves.
+type call struct {
+	method string
+	// synced is set once the fold has caught up with the log for this request.
+	synced atomic.Bool
+	detail status.Detail
+	// body is as much of a write's body as has been read.
+	body bytes.Buffer
+}
+
+type callKey struct{}
+
+func callFrom(ctx context.Context) *call {
+	if c, ok := ctx.Value(callKey{}).(*call); ok {
+		return c
+	}
+	return &call{detail: status.Full}
+}
+
+func (s *Service) wrap(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		info, _ := request.RequestInfoFrom(r.Context())
+		if info == nil || !info.IsResourceRequest {
+			next.ServeHTTP(w, r)
+			return
+		}
+		c := &call{method: r.Method, detail: status.Full}
+		// Nobody reads the status in the answers to a batch's requests.
+		if r.Method == http.MethodGet && wantsColumnsOnly(r) || batchFrom(r.Context()) != nil {
+			c.detail = status.Brief
+		}
+		r = r.WithContext(context.WithValue(r.Context(), callKey{}, c))
+		if r.Method == http.MethodGet {
+			next.ServeHTTP(w, r)
+			return
+		}
+		r.Body = struct {
+			io.Reader
+			io.Closer
+		}{io.TeeReader(r.Body, &c.body), r.Body}
+		if holdsSecrets(info) {
+			serveRedacted(next, w, r)
+		} else {
+			next.ServeHTTP(w, r)
+		}
+	})
+}
+
+// wantsColumnsOnly is true of a plain `kubectl get`.
+func wantsColumnsOnly(r *http.Request) bool {
+	return strings.HasPrefix(r.Header.Get("Accept"), "application/json;as=Table;v=v1") &&
+		r.URL.Query().Get("includeObject") != string(metav1.IncludeObject)
+}
