@@ -1,0 +1,162 @@
+package agenttest
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/pennant-fleet/pennant/events"
+)
+
+// Hub is a link.Hub that remembers what it has ordered and what it was told.
+type Hub struct {
+	mu          sync.Mutex
+	seq         uint64
+	assignments map[events.PlacementID]events.Assignment
+	withdrawals map[events.PlacementID]events.Withdrawal
+	manifests   map[events.Digest]events.Manifest
+	upcoming    map[events.Key]bool
+	down        bool
+
+	outcomes map[events.PlacementID]events.PlacementOutcome
+	reports  []events.MemberReport
+}
+
+func newHub() *Hub {
+	return &Hub{
+		assignments: map[events.PlacementID]events.Assignment{}, withdrawals: map[events.PlacementID]events.Withdrawal{},
+		manifests: map[events.Digest]events.Manifest{}, upcoming: map[events.Key]bool{},
+	}
+}
+
+// Report implements link.Hub.
+func (h *Hub) Report(report events.MemberReport) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.reports = append(h.reports, report)
+	for _, outcome := range report.Outcomes {
+		h.outcomes[outcome.Placement] = outcome
+	}
+}
+
+// Claimed implements link.Hub.
+func (h *Hub) Claimed(_ context.Context, id events.PlacementID, keys []events.Key) ([]events.Key, error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.down {
+		return nil, errors.New("the hub is unreachable")
+	}
+	claimed := maps.Clone(h.upcoming)
+	for other, assignment := range h.assignments {
+		for _, ref := range assignment.Objects {
+			claimed[ref.Key] = claimed[ref.Key] || other != id && assignment.Settings.Apply.Type != "ReportDiff"
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(keys), func(key events.Key) bool { return !claimed[key] }), nil
+}
+
+// SetUpcoming says whether a placement that is not yet released selects an object.
+func (h *Hub) SetUpcoming(key events.Key, upcoming bool) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.upcoming[key] = upcoming
+}
+
+// SetDown makes the hub stop or resume answering questions.
+func (h *Hub) SetDown(down bool) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.down = down
+}
+
+// Reports returns all that the agent has reported.
+func (h *Hub) Reports() []events.MemberReport {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return slices.Clone(h.reports)
+}
+
+// Differences returns the differences reported so far.
+func (h *Hub) Differences() (all []events.Difference) {
+	for _, report := range h.Reports() {
+		all = append(all, report.Differences...)
+	}
+	return all
+}
+
+// Outcome returns the running agent's last outcome for a placement's latest release. It has no phase if there is none.
+func (h *Hub) Outcome(id events.PlacementID) events.Outcome {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if last := h.outcomes[id]; last.Release == h.assignments[id].Release+h.withdrawals[id].Release {
+		return last.Outcome
+	}
+	return events.Outcome{}
+}
+
+// Assignment records a release and returns its update, without sending it.
+func (h *Hub) Assignment(id events.PlacementID, settings events.Settings, manifests []events.Manifest) *events.MemberUpdate {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	u := h.next()
+	a := events.Assignment{Placement: id, Release: h.seq, Settings: settings}
+	for _, m := range manifests {
+		h.manifests[m.Digest] = m
+		a.Objects = append(a.Objects, m.Ref())
+	}
+	slices.SortFunc(a.Objects, func(a, b events.ManifestRef) int { return cmp.Compare(a.Key, b.Key) })
+	a.Digest = events.SumRefs(a.Objects)
+	h.assignments[id] = a
+	delete(h.withdrawals, id)
+	u.Assignments, u.Manifests = []events.Assignment{a}, manifests
+	return u
+}
+
+// Withdrawal records a withdrawal and returns its update, without sending it.
+func (h *Hub) Withdrawal(id events.PlacementID, abandon bool) *events.MemberUpdate {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	u := h.next()
+	h.withdrawals[id] = events.Withdrawal{Placement: id, Release: h.seq, Abandon: abandon}
+	delete(h.assignments, id)
+	u.Withdrawals = []events.Withdrawal{h.withdrawals[id]}
+	return u
+}
+
+// RepairOrder returns an update that orders a repair.
+func (h *Hub) RepairOrder(key events.Key) *events.MemberUpdate {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	u := h.next()
+	u.Orders.Repairs = []events.RepairOrder{{Seq: h.seq, Key: key}}
+	return u
+}
+
+// Snapshot returns all that the hub has ordered.
+func (h *Hub) Snapshot() *events.MemberUpdate {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return &events.MemberUpdate{
+		Snapshot: true, Cursor: h.cursor(), Assignments: slices.Collect(maps.Values(h.assignments)),
+		Withdrawals: slices.Collect(maps.Values(h.withdrawals)), Manifests: slices.Collect(maps.Values(h.manifests)),
+	}
+}
+
+func (h *Hub) next() *events.MemberUpdate {
+	previous := h.cursor()
+	h.seq++
+	return &events.MemberUpdate{Previous: previous, Cursor: h.cursor()}
+}
+
+func (h *Hub) cursor() events.Cursor {
+	return events.Cursor{Log: "test", Position: events.Position{Seq: h.seq}}
+}
+
+func (h *Hub) forgetOutcomes() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.outcomes = map[events.PlacementID]events.PlacementOutcome{}
+}
