@@ -106,8 +106,8 @@ func (t *term) firstUnmet(c *state.Cluster) int {
 }
 
 var operatorWords = map[placement.PropertyOperator]string{
-	placement.PropertyGt: "above ", placement.PropertyGe: "at least ", placement.PropertyLt: "below ",
-	placement.PropertyLe: "at most ", placement.PropertyEq: "", placement.PropertyNe: "other than ",
+	placement.PropertyGt: " is not above ", placement.PropertyGe: " is not at least ", placement.PropertyLt: " is not below ",
+	placement.PropertyLe: " is not at most ", placement.PropertyEq: " is not ", placement.PropertyNe: " is unknown or ",
 }
 
 func (t *term) reason(condition int) string {
@@ -116,7 +116,7 @@ func (t *term) reason(condition int) string {
 			t.reasons = append(t.reasons, t.labels[i].Unmet())
 		}
 		for _, p := range t.properties {
-			t.reasons = append(t.reasons, "property "+p.Name+" is not "+operatorWords[p.Operator]+strings.Join(p.Values, ""))
+			t.reasons = append(t.reasons, "property "+p.Name+operatorWords[p.Operator]+strings.Join(p.Values, ""))
 		}
 	}
 	return t.reasons[condition]

@@ -40,8 +40,8 @@ func (r *round) setOverdueAside() (overdue []string) {
 		case !r.now.Before(due):
 			overdue = append(overdue, name)
 			return true
-		case r.wake.IsZero() || due.Before(r.wake):
-			r.wake = due
+		default:
+			r.result.WakeBy(due)
 		}
 		return false
 	})

@@ -9,6 +9,7 @@ import (
 
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/schemas/placement"
+	"github.com/pennant-fleet/pennant/services/internal/decide"
 	"github.com/pennant-fleet/pennant/services/internal/state"
 )
 
@@ -34,8 +35,8 @@ type round struct {
 	// rejected counts the clusters that each reason excluded.
 	rejected map[string]int
 	// unmet is set if a place is empty, or held by a cluster that should be replaced.
-	unmet bool
-	wake  time.Time
+	unmet  bool
+	result decide.Result
 }
 
 func newRound(s *state.State, p *state.Placement, now time.Time) *round {

@@ -18,6 +18,9 @@ import (
 // Decider is the scheduler. Its keys are placement ids.
 var Decider = decide.Decider{Name: "scheduler", All: all, Keys: keys, Decide: decideFor}
 
+// recountPeriod is the least time between decisions that differ only in their rejections.
+const recountPeriod = 5 * time.Second
+
 func all(s *state.State) []string {
 	// An eviction may name a placement that does not exist.
 	return append(decide.AllPlacements(s), evictedPlacements(s)...)
@@ -76,14 +79,13 @@ func decideFor(s *state.State, key string, now time.Time) decide.Result {
 	}
 	r := newRound(s, p, now)
 	r.run()
-	var result decide.Result
 	if scheduled := r.event(); !r.isNews(scheduled) {
-		result = judgeEviction(s, id)
-	} else if result.Events = []events.Data{scheduled}; p.SchedulePending() {
-		result.Cause = written
+		eviction := judgeEviction(s, id)
+		r.result.Events, r.result.Cause = eviction.Events, eviction.Cause
+	} else if r.result.Events = []events.Data{scheduled}; p.SchedulePending() {
+		r.result.Cause = written
 	}
-	result.Wake = r.wake
-	return result
+	return r.result
 }
 
 // isNews reports whether the log lacks something that the decision says.
@@ -93,6 +95,13 @@ func (r *round) isNews(d *events.Scheduled) bool {
 		return true
 	}
 	// The reasons are kept current only where they explain a shortfall.
-	explains := r.policy.Type() != placement.PickAll || d.Wanted == 0
-	return explains && !slices.Equal(d.Rejected, recorded.Rejected)
+	if r.policy.Type() == placement.PickAll && d.Wanted > 0 || slices.Equal(d.Rejected, recorded.Rejected) {
+		return false
+	}
+	// While a fleet changes, every short placement's counts do. Those can wait.
+	if due := recorded.Time.Add(recountPeriod); r.now.Before(due) && len(d.Rejected) > 0 && len(recorded.Rejected) > 0 {
+		r.result.WakeBy(due)
+		return false
+	}
+	return true
 }

@@ -1,0 +1,236 @@
+package override_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+	"sigs.k8s.io/yaml"
+
+	"github.com/pennant-fleet/pennant/events"
+	"github.com/pennant-fleet/pennant/services/internal/render"
+	"github.com/pennant-fleet/pennant/services/internal/sim/simtest"
+	"github.com/pennant-fleet/pennant/services/internal/state"
+	"github.com/pennant-fleet/pennant/services/override"
+	"github.com/pennant-fleet/pennant/services/scheduler"
+	"github.com/pennant-fleet/pennant/services/selector"
+)
+
+// Every test is about the placement "web", which selects the namespace "shop".
+const (
+	web       events.PlacementID = "web"
+	placement                    = `{apiVersion: v1, kind: Namespace, metadata: {name: shop}}
+---
+{apiVersion: placement.kubernetes-fleet.io/v1, kind: ClusterResourcePlacement, metadata: {name: web},
+ spec: {resourceSelectors: [{version: v1, kind: Namespace, name: shop}]}}
+---
+`
+	configMap = "{apiVersion: v1, kind: ConfigMap, metadata: {name: app, namespace: shop}, data: {v: hub}}"
+)
+
+func TestTranscripts(t *testing.T) {
+	simtest.Transcripts(t, "testdata", map[string]simtest.Command{
+		// place, with the objects of the namespace as input
+		"place": func(f *simtest.Fleet, _ []string, input string) string {
+			f.Apply(placement + input)
+			return ""
+		},
+		// override NAME [APIVERSION KIND OBJECT], with its rules as input. With no
+		// object it is a ClusterResourceOverride of the namespace.
+		"override": func(f *simtest.Fleet, args []string, input string) string {
+			f.Apply(overrideOf(f, args[0], args[1:], input))
+			return variants(f)
+		},
+		"variants": func(f *simtest.Fleet, _ []string, _ string) string { return variants(f) },
+		"edits":    edits,
+	}, selector.Decider, scheduler.Decider, override.Decider)
+}
+
+func overrideOf(f *simtest.Fleet, name string, object []string, rules string) string {
+	text, err := yaml.YAMLToJSON([]byte(rules))
+	f.Must(err)
+	const format = "{apiVersion: placement.kubernetes-fleet.io/v1, kind: %s, metadata: {name: %s}, spec: {%s, policy: {overrideRules: %s}}}"
+	if len(object) == 0 {
+		return fmt.Sprintf(format, "ClusterResourceOverride", name, "clusterResourceSelectors: [{version: v1, kind: Namespace, name: shop}]", text)
+	}
+	group, version, found := strings.Cut(object[0], "/")
+	if !found {
+		group, version = "", group
+	}
+	selectors := fmt.Sprintf("resourceSelectors: [{group: %q, version: %s, kind: %s, name: %s}]", group, version, object[1], object[2])
+	return fmt.Sprintf(format, "ResourceOverride", name+", namespace: shop", selectors, text)
+}
+
+// variants prints how each group of clusters differs from the revision.
+func variants(f *simtest.Fleet) string {
+	p := f.State.Placements[web]
+	var order []string
+	groups := map[string][]string{}
+	for _, name := range p.Scheduled() {
+		text := "  failed: " + p.Newest().Failures[name] + "\n"
+		if variant := p.Variants[p.Newest().Rendered[name]]; variant != nil {
+			text = ""
+			for _, ref := range variant.Replaced {
+				text += fmt.Sprintf("  %s\n", f.State.Manifests[ref.Digest].Body)
+			}
+			for _, key := range variant.Dropped {
+				text += fmt.Sprintf("  without %s\n", key)
+			}
+		}
+		if groups[text] = append(groups[text], name); len(groups[text]) == 1 {
+			order = append(order, text)
+		}
+	}
+	var out strings.Builder
+	for _, text := range order {
+		fmt.Fprintf(&out, "%v\n%s", groups[text], text)
+	}
+	return out.String()
+}
+
+func edits(f *simtest.Fleet, _ []string, _ string) string {
+	p := f.State.Placements[web]
+	var out strings.Builder
+	for _, e := range render.New(f.State, p, p.Newest()).Edits(slices.Collect(maps.Values(f.State.Clusters))) {
+		fmt.Fprintf(&out, "%s: %s %q by %s rule %d on %d\n", e.Object, e.Op, e.Path, e.Override.Name(), e.Rule, e.Clusters)
+	}
+	return out.String()
+}
+
+func newFleet(t simtest.T) *simtest.Fleet {
+	return simtest.New(t, selector.Decider, scheduler.Decider, override.Decider)
+}
+
+var app = []string{"v1", "ConfigMap", "app"}
+
+func setData(selector, value string) string {
+	return fmt.Sprintf(`{clusterSelector: {clusterSelectorTerms: [{labelSelector: {matchLabels: {%s}}}]}, jsonPatchOverrides: [{op: add, path: /data/v, value: %q}]}`, selector, value)
+}
+
+// The service renders only what changed and shares results between clusters.
+// Whatever the history, each cluster must get what a fresh hub would give it alone.
+func TestHistoryAndNeighboursDoNotMatter(t *testing.T) {
+	rule := rapid.Custom(func(t *rapid.T) string {
+		selector := rapid.SampledFrom([]string{"", "zone: a", "zone: b"}).Draw(t, "selector")
+		if rapid.IntRange(0, 5).Draw(t, "type") == 0 {
+			return "{overrideType: Delete, clusterSelector: {clusterSelectorTerms: [{labelSelector: {matchLabels: {" + selector + "}}}]}}"
+		}
+		return setData(selector, rapid.SampledFrom([]string{"hub", "x", "${MEMBER-CLUSTER-NAME}", "${MEMBER-CLUSTER-LABEL-KEY-tier}"}).Draw(t, "value"))
+	})
+	labels := rapid.MapOfN(rapid.SampledFrom([]string{"zone", "tier"}), rapid.SampledFrom([]string{"a", "b", ""}), 0, 2)
+	rapid.Check(t, func(t *rapid.T) {
+		f, overrides := newFleet(t), map[string]string{}
+		f.Apply(placement + configMap)
+		for range rapid.IntRange(1, 12).Draw(t, "steps") {
+			switch name := rapid.SampledFrom([]string{"x", "y", "z"}).Draw(t, "name"); rapid.IntRange(0, 4).Draw(t, "step") {
+			case 0, 1:
+				f.Join(name, labels.Draw(t, "labels"))
+			case 2, 3:
+				overrides[name] = overrideOf(f, name, app, "["+strings.Join(rapid.SliceOfN(rule, 1, 3).Draw(t, "rules"), ", ")+"]")
+				f.Apply(overrides[name])
+			default:
+				if overrides[name] != "" {
+					delete(overrides, name)
+					f.Delete(events.Key("ResourceOverride.placement.kubernetes-fleet.io/shop/" + name))
+				}
+			}
+		}
+		for _, name := range f.State.ClusterNames() {
+			alone := newFleet(t)
+			alone.Join(name, f.State.Clusters[name].Labels)
+			for _, override := range slices.Backward(state.SortedKeys(overrides)) {
+				alone.Apply(overrides[override])
+			}
+			alone.Apply(placement + configMap)
+			if got, want := objectsOn(f, name), objectsOn(alone, name); !slices.Equal(got, want) {
+				t.Fatalf("%s gets %v, and alone %v", name, got, want)
+			}
+		}
+	})
+}
+
+// objectsOn is nil where rendering failed.
+func objectsOn(f *simtest.Fleet, cluster string) []events.ManifestRef {
+	p := f.State.Placements[web]
+	if variant := p.Variants[p.Newest().Rendered[cluster]]; variant != nil {
+		return variant.Objects()
+	}
+	return nil
+}
+
+func joinMany(f *simtest.Fleet, n int) {
+	for i := range n {
+		f.Join(fmt.Sprint("m", i), map[string]string{"zone": fmt.Sprint("z", i%10)})
+	}
+}
+
+func TestALargeRenderingIsSplitAndBounded(t *testing.T) {
+	const clusters, size = 50, 3 << 20
+	f := simtest.New(t, selector.Decider, scheduler.Decider)
+	joinMany(f, clusters)
+	f.Apply(placement + strings.Replace(configMap, "v: hub", "big: "+strings.Repeat("x", size), 1))
+	f.Apply(overrideOf(f, "each", app, "["+setData("", "${MEMBER-CLUSTER-NAME}")+"]"))
+	answer := override.Decider.Decide(f.State, string(web), f.Now).Events
+	for _, data := range answer {
+		if text, _ := json.Marshal(data); len(text) > 2*size {
+			t.Fatalf("an event has %d bytes", len(text))
+		}
+	}
+	f.Emit("override", answer...)
+	revision := f.State.Placements[web].Newest()
+	if fit := render.MaxBytes / size; len(revision.Rendered) != fit || len(revision.Failures) != clusters-fit {
+		t.Errorf("%d rendered and %d failed, where %d fit", len(revision.Rendered), len(revision.Failures), fit)
+	}
+	for _, message := range revision.Failures {
+		if !strings.Contains(message, "limit of 128 MiB") {
+			t.Errorf("the failure does not name the limit: %s", message)
+		}
+	}
+}
+
+func TestManyVariantsSpanSeveralEvents(t *testing.T) {
+	f := newFleet(t)
+	joinMany(f, 120)
+	objects := placement
+	for i := range 100 {
+		objects += strings.Replace(configMap, "app", fmt.Sprint("app", i), 1) + "\n---\n"
+	}
+	f.Apply(objects)
+	renders := f.State.Placements[web].Renders
+	f.Apply(overrideOf(f, "each", nil, `[{clusterSelector: {}, jsonPatchOverrides: [{op: add, path: /metadata/labels, value: {on: "${MEMBER-CLUSTER-NAME}"}}]}]`))
+	p := f.State.Placements[web]
+	if p.Renders-renders != 3 || p.Pending() {
+		t.Errorf("got %d events, pending %v; want 3", p.Renders-renders, p.Pending())
+	}
+	for _, name := range p.Scheduled() {
+		if replaced := p.Variants[p.Newest().Rendered[name]].Replaced; len(replaced) != 101 {
+			t.Fatalf("%s has %d patched objects", name, len(replaced))
+		}
+	}
+}
+
+// BenchmarkDecide measures the rendering of one placement for 10,000 clusters.
+func BenchmarkDecide(b *testing.B) {
+	f := simtest.New(b, selector.Decider, scheduler.Decider)
+	joinMany(f, 10_000)
+	f.Apply(placement + strings.Replace(configMap, "v: hub", "text: "+strings.Repeat("x", 1024), 1))
+	run := func(b *testing.B) {
+		for b.Loop() {
+			if len(override.Decider.Decide(f.State, string(web), f.Now).Events) == 0 {
+				b.Fatal("no decision")
+			}
+		}
+	}
+	b.Run("no override", run)
+	f.Apply(overrideOf(f, "o", app, "["+setData("", "${MEMBER-CLUSTER-LABEL-KEY-zone}")+"]"))
+	b.Run("10 variants", run)
+	f.Apply(overrideOf(f, "o", app, "["+setData("", "${MEMBER-CLUSTER-NAME}")+"]"))
+	b.Run("10000 variants", run)
+	f.Emit("override", override.Decider.Decide(f.State, string(web), f.Now).Events...)
+	f.Join("m0", map[string]string{"zone": "other"})
+	b.Run("10000 variants, one relabelled", run)
+}
