@@ -126,7 +126,7 @@ func TestHistoryAndNeighboursDoNotMatter(t *testing.T) {
 		f, overrides := newFleet(t), map[string]string{}
 		f.Apply(placement + configMap)
 		for range rapid.IntRange(1, 12).Draw(t, "steps") {
-			switch name := rapid.SampledFrom([]string{"x", "y", "z"}).Draw(t, "name"); rapid.IntRange(0, 4).Draw(t, "step") {
+			switch name := rapid.SampledFrom([]string{"a", "b", "c"}).Draw(t, "name"); rapid.IntRange(0, 4).Draw(t, "step") {
 			case 0, 1:
 				f.Join(name, labels.Draw(t, "labels"))
 			case 2, 3:

@@ -42,7 +42,7 @@ func newNeeds(s *state.State, p *state.Placement) *needs {
 		i := slices.IndexFunc(n.kinds, func(kind *neededKind) bool { return kind.GroupVersionKind == gvk })
 		if i < 0 {
 			i = len(n.kinds)
-			n.kinds = append(n.kinds, &neededKind{GroupVersionKind: gvk, reason: "does not serve " + gvk.GroupVersion().String() + " " + gvk.Kind})
+			n.kinds = append(n.kinds, &neededKind{GroupVersionKind: gvk, reason: notServed + gvk.GroupVersion().String() + " " + gvk.Kind})
 		}
 		n.kinds[i].objects = append(n.kinds[i].objects, ref.Key)
 	}

@@ -26,8 +26,11 @@ const (
 	RuleRank        Rule = "rank"
 )
 
+// Reasons that more than one place gives or looks for.
 const (
 	notMember     = "not a member of the fleet"
+	notServed     = "does not serve "
+	otherReasons  = "other reasons"
 	noReplacement = "silent, with no cluster to replace it"
 )
 

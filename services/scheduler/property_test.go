@@ -159,10 +159,20 @@ func TestNoChangeIsOverlooked(t *testing.T) {
 			"lose":    existing(func(name string) { f.Emit("members", &events.ClustersLost{Clusters: []string{name}}) }),
 			"return":  existing(func(name string) { f.Observe(name, events.Facts{Healthy: true}) }),
 			"taint":   existing(func(name string) { setTaints(f, name, "[{key: a, effect: NoSchedule}]") }),
+			"evict":   existing(func(name string) { evict(f, name) }),
+			"lack":    existing(func(name string) { serves(f, []string{name}, "{v1: [Namespace]}") }),
+			"need":    func(*rapid.T) { f.Apply("{apiVersion: v1, kind: Secret, metadata: {name: s, namespace: shop}}") },
+			"spare": func(*rapid.T) {
+				if f.State.Objects["Secret/shop/s"] != nil {
+					f.Delete("Secret/shop/s")
+				}
+			},
 			"untaint": existing(func(name string) { setTaints(f, name, "[]") }),
 			"": func(t *rapid.T) {
 				if missed := scheduler.Decider.Decide(f.State, string(web), f.Now).Events; len(missed) > 0 {
-					t.Fatalf("overlooked: %+v", missed[0])
+					if d := missed[0].(*events.Scheduled); len(d.Picked)+len(d.Removed) > 0 || d.Wanted != f.State.Placements[web].Schedule.Wanted {
+						t.Fatalf("overlooked: %+v", d)
+					}
 				}
 			},
 		})

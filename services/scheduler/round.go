@@ -160,7 +160,7 @@ func Count(reasons map[string]int) (rejections []events.Rejection) {
 	if len(rejections) <= maxReasons {
 		return rejections
 	}
-	others := events.Rejection{Reason: "other reasons"}
+	others := events.Rejection{Reason: otherReasons}
 	for _, rare := range rejections[maxReasons-1:] {
 		others.Count += rare.Count
 	}

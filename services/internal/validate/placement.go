@@ -1,6 +1,8 @@
 package validate
 
 import (
+	"slices"
+
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -83,34 +85,42 @@ func disruptionBudget(r *report, _, budget *placement.ClusterResourcePlacementDi
 	}
 }
 
-// SelectedKinds warns of a placement's selectors that can match nothing, given
-// the kinds that the hub serves now. These are not errors, because the kind's
-// CRD may be applied next. For other kinds of object it returns nothing.
-func SelectedKinds(object *unstructured.Unstructured, scope func(schema.GroupKind) (namespaced, known bool)) []string {
+// Scopes says whether the hub serves a kind now, and whether it is namespaced.
+type Scopes func(schema.GroupKind) (namespaced, known bool)
+
+// SelectedKinds warns of each kind that a placement selects and the hub does not
+// serve. That is no error, because the kind's CRD may be applied next.
+func SelectedKinds(object *unstructured.Unstructured, scope Scopes) []string {
+	return selectedKinds(object, scope).warnings
+}
+
+// SelectedScopes refuses a placement that selects a kind of the wrong scope.
+func SelectedScopes(object *unstructured.Unstructured, scope Scopes) field.ErrorList {
+	return selectedKinds(object, scope).errs
+}
+
+// selectedKinds finds nothing in an object that is not a placement.
+func selectedKinds(object *unstructured.Unstructured, scope Scopes) (r report) {
 	if !isKind(object, placement.KindClusterResourcePlacement) && !isKind(object, placement.KindResourcePlacement) {
-		return nil
+		return r
 	}
 	p, err := decode[anyPlacement](object)
 	if err != nil {
-		return nil // Object reports it
+		return r // Object reports it
 	}
-	opened := false
-	for _, selector := range p.Spec.ResourceSelectors {
-		opened = opened || opensNamespace(selector)
-	}
-	var r report
+	opened := slices.ContainsFunc(p.Spec.ResourceSelectors, opensNamespace)
 	for i, selector := range p.Spec.ResourceSelectors {
-		kind := schema.GroupKind{Group: selector.Group, Kind: selector.Kind}
+		path, kind := selectorsPath.Index(i), schema.GroupKind{Group: selector.Group, Kind: selector.Kind}
 		switch namespaced, known := scope(kind); {
 		case !known:
-			r.warn(selectorsPath.Index(i), "the hub does not serve the kind %q", kind)
+			r.warn(path, "the hub does not serve the kind %q", kind)
 		case p.Kind == placement.KindResourcePlacement && !namespaced:
-			r.warn(selectorsPath.Index(i), "%q is cluster-scoped, so it needs a ClusterResourcePlacement", kind)
+			r.fail(field.Invalid(path, kind.String(), "the kind is cluster-scoped, so it needs a ClusterResourcePlacement"))
 		case p.Kind == placement.KindClusterResourcePlacement && namespaced && !opened:
-			r.warn(selectorsPath.Index(i), "%q is namespaced, so it needs a ResourcePlacement or the scope NamespaceWithResourceSelectors", kind)
+			r.fail(field.Invalid(path, kind.String(), "the kind is namespaced, so it needs a ResourcePlacement or the scope NamespaceWithResourceSelectors"))
 		}
 	}
-	return r.warnings
+	return r
 }
 
 func isKind(object *unstructured.Unstructured, kind string) bool {

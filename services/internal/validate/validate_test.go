@@ -163,12 +163,12 @@ func TestSelectedKinds(t *testing.T) {
 	scope := func(kind schema.GroupKind) (namespaced, known bool) {
 		return kind.Kind == "Secret", kind.Kind != "Widget"
 	}
-	got := validate.SelectedKinds(parseObject(t, crp("resourceSelectors: [{kind: Namespace}, {group: a.io, kind: Widget}, {kind: Secret}]")), scope)
-	want := []string{
-		`spec.resourceSelectors[1]: the hub does not serve the kind "Widget.a.io"`,
-		`spec.resourceSelectors[2]: "Secret" is namespaced, so it needs a ResourcePlacement or the scope NamespaceWithResourceSelectors`,
-	}
-	if !reflect.DeepEqual(got, want) {
+	object := parseObject(t, crp("resourceSelectors: [{kind: Namespace}, {group: a.io, kind: Widget}, {kind: Secret}]"))
+	want := []string{`spec.resourceSelectors[1]: the hub does not serve the kind "Widget.a.io"`}
+	if got := validate.SelectedKinds(object, scope); !reflect.DeepEqual(got, want) {
 		t.Errorf("got %q, want %q", got, want)
+	}
+	if errs := validate.SelectedScopes(object, scope); len(errs) != 1 || errs[0].Field != "spec.resourceSelectors[2]" {
+		t.Errorf("got %v, want an error for the Secret", errs)
 	}
 }

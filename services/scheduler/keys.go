@@ -1,0 +1,80 @@
+package scheduler
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/pennant-fleet/pennant/events"
+	"github.com/pennant-fleet/pennant/schemas/placement"
+	"github.com/pennant-fleet/pennant/services/internal/decide"
+	"github.com/pennant-fleet/pennant/services/internal/state"
+)
+
+func all(s *state.State) []string {
+	// An eviction may name a placement that does not exist.
+	return append(decide.AllPlacements(s), evictedPlacements(s)...)
+}
+
+// keys is strict about what it lists, since deciding about a placement that has
+// room for more clusters takes a look at the whole fleet.
+func keys(s *state.State, change *state.Change) []string {
+	ids := evictedPlacements(s)
+	for id, aspect := range change.Placements {
+		if p := s.Placements[id]; p != nil && unsettles(p, aspect) {
+			ids = append(ids, string(id))
+		}
+	}
+	if len(change.Clusters) == 0 {
+		return ids
+	}
+	var reachable []*state.Cluster
+	for name := range change.Clusters {
+		if c := s.Clusters[name]; c != nil && c.Reachable() {
+			reachable = append(reachable, c)
+		}
+	}
+	for id, p := range s.Placements {
+		if mayGain(p, reachable) {
+			ids = append(ids, string(id))
+		}
+	}
+	return ids
+}
+
+// unsettles reports whether a change to a placement may call for a decision.
+func unsettles(p *state.Placement, aspect state.Aspect) bool {
+	const inputs = state.SpecChanged | state.LivenessChanged | state.SelectionAnswered | state.ScheduleChanged | state.RenderAsked
+	switch {
+	case !aspect.Has(inputs):
+		return false
+	case p.SchedulePending() || p.Spec.Policy.Type() != placement.PickAll || awaitsAPIs(p.Schedule.Rejected):
+		return true
+	}
+	return aspect.Has(state.ScheduleChanged) && len(p.Scheduled()) != p.Schedule.Wanted
+}
+
+// awaitsAPIs reports whether other objects, or other overrides, might let a cluster in.
+func awaitsAPIs(rejected []events.Rejection) bool {
+	return slices.ContainsFunc(rejected, func(r events.Rejection) bool {
+		return strings.HasPrefix(r.Reason, notServed) || r.Reason == otherReasons
+	})
+}
+
+// mayGain reports whether a change to some clusters may give a placement one of
+// them, or another reason why it is short.
+func mayGain(p *state.Placement, changed []*state.Cluster) bool {
+	wanted, bounded := p.Spec.Policy.Wanted()
+	switch {
+	case bounded:
+		return len(p.Targets) < wanted || len(p.Schedule.Rejected) > 0
+	case p.SchedulePending() || p.Schedule.Wanted == 0:
+		return true
+	case len(changed) == 0:
+		return false
+	}
+	required := newRequired(p.Spec.Policy)
+	return slices.ContainsFunc(changed, func(c *state.Cluster) bool {
+		target := p.Targets[c.Name]
+		return (target == nil || !target.Scheduled()) && required.matches(c)
+	})
+}
