@@ -9,6 +9,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/pennant-fleet/pennant/services/internal/bus"
 	"github.com/pennant-fleet/pennant/services/internal/state"
 	"github.com/pennant-fleet/pennant/services/internal/wire"
 )
@@ -164,7 +165,7 @@ func (m *Service) confirm(ctx context.Context, check func(*state.State) error) (
 		return nil
 	}
 	if err := m.options.Runner.View(ctx, func(s *state.State) { err = check(s) }); err != nil {
-		return err
+		return fmt.Errorf("%w: %w", bus.ErrUndecided, err)
 	}
 	return err
 }

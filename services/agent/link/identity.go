@@ -13,6 +13,9 @@ import (
 	"github.com/pennant-fleet/pennant/services/internal/wire"
 )
 
+// ErrNotJoined means that the agent has neither an identity nor a join file.
+var ErrNotJoined = errors.New("this cluster has not joined a hub; give the agent the file from `pennant join`")
+
 // identity is a key and the hub that knows it, or is about to.
 type identity struct {
 	Cluster string   `json:"cluster"`
@@ -48,7 +51,7 @@ func openKeyring(ctx context.Context, store IdentityStore, join []byte) (k *keyr
 	}
 	switch {
 	case k.file == nil && k.Current == nil:
-		return nil, errors.New("this cluster has not joined a hub; give the agent the file from `pennant join`")
+		return nil, ErrNotJoined
 	case k.file == nil:
 		k.Joining = nil
 	case k.Current != nil && k.Current.Token == wire.TokenSum(k.file.Token):

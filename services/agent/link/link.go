@@ -73,9 +73,10 @@ func New(ctx context.Context, o Options) (*Link, error) {
 }
 
 // Run keeps member up to date until ctx ends. It outlasts every fault of the
-// hub and the network, and logs each new one once.
-func (l *Link) Run(ctx context.Context, member Member) {
-	down := time.Now()
+// hub and the network, and logs each new one once. It fails only if the agent
+// has never joined and the hub refuses its token.
+func (l *Link) Run(ctx context.Context, member Member) error {
+	down, refused := time.Now(), false
 	for attempt := 0; ; attempt++ {
 		s, err := l.connect(ctx, attempt)
 		if err == nil {
@@ -83,15 +84,20 @@ func (l *Link) Run(ctx context.Context, member Member) {
 			down, attempt = time.Now(), -1
 		}
 		if ctx.Err() != nil {
-			return
+			return nil
 		}
+		// A server that is shutting down refuses too, so once is not enough.
+		if refused && errors.Is(err, errRefused) && l.keys.Current == nil {
+			return err
+		}
+		refused = errors.Is(err, errRefused)
 		l.complain(err)
 		pause := eagerPause
-		if time.Since(down) > eagerFor || errors.Is(err, errRefused) {
+		if time.Since(down) > eagerFor || refused {
 			pause = calmPause
 		}
 		if !sleep(ctx, pause+mathrand.N(max(l.spread, minSpread))) {
-			return
+			return nil
 		}
 	}
 }

@@ -29,6 +29,10 @@ type Grant struct {
 // shows a join token or a certificate.
 type MemberGate func(ctx context.Context, key ed25519.PublicKey, token string) (Grant, error)
 
+// ErrUndecided is a gate's answer when it cannot tell. The client is not
+// refused: another hub process may know, or the client tries again.
+var ErrUndecided = errors.New("the hub cannot tell at present")
+
 // Admit answers the servers' questions about connecting agents and users until
 // the bus is closed. Without a gate it leaves agents to other hub processes.
 //
@@ -84,6 +88,9 @@ func (b *Bus) answer(msg *nats.Msg, gate MemberGate, signer nkeys.KeyPair) error
 		return nil
 	default:
 		grant, err = admitAgent(request, gate)
+	}
+	if errors.Is(err, ErrUndecided) {
+		return nil
 	}
 	response := jwt.NewAuthorizationResponseClaims(request.UserNkey)
 	response.Audience = request.Server.ID

@@ -68,10 +68,10 @@ func New(o Options) *Member {
 // Run runs the member's agent until ctx ends. The store defaults to the member.
 func (m *Member) Run(ctx context.Context, o link.Options) error {
 	hub, err := m.link(ctx, o)
-	if err == nil {
-		hub.Run(ctx, m)
+	if err != nil {
+		return err
 	}
-	return err
+	return hub.Run(ctx, m)
 }
 
 func (m *Member) link(ctx context.Context, o link.Options) (*link.Link, error) {

@@ -25,7 +25,11 @@ func (m *Member) Start(ctx context.Context, config *rest.Config, name string, la
 	}
 	hub, err := m.link(ctx, link.Options{Join: file.Encode(), Log: slog.New(slog.DiscardHandler)})
 	if err == nil {
-		go hub.Run(ctx, m)
+		go func() {
+			if err := hub.Run(ctx, m); err != nil {
+				slog.Error("a simulated member has stopped", "cluster", name, "err", err)
+			}
+		}()
 	}
 	return err
 }

@@ -1,0 +1,67 @@
+package members_test
+
+import (
+	"testing"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	"github.com/pennant-fleet/pennant/events"
+	"github.com/pennant-fleet/pennant/services/agent/link"
+	"github.com/pennant-fleet/pennant/services/internal/state"
+	"github.com/pennant-fleet/pennant/services/internal/wire"
+)
+
+func isLost(c *state.Cluster) bool { return !c.Lost.IsZero() }
+
+func TestSilence(t *testing.T) {
+	t.Parallel()
+	h := newHub(t)
+	east, _ := h.join("east"), h.join("west")
+	hellos := h.watch("pennant.agent.east.*.hello.>")
+	h.apply(clusterYAML, "east", 1)
+	h.apply(clusterYAML, "west", 1)
+	must(hellos.NextMsg(patience))
+	must(h.watch("pennant.agent.east.*.heartbeat.>").NextMsg(patience))
+	before := h.runner.Cursor().Seq
+	east.stop()
+	h.awaitCluster("east", "is lost", isLost)
+	if n := h.runner.Cursor().Seq - before; n != 1 {
+		t.Errorf("one loss, and west's heartbeats, took %d events", n)
+	}
+
+	// The hub is away for longer than west may be silent.
+	h.stop()
+	time.Sleep(6 * time.Second)
+	h.start()
+	time.Sleep(1500 * time.Millisecond)
+	if lost := logged[*events.ClustersLost](h); len(lost) != 1 || !isLost(new(h.cluster("east"))) {
+		t.Errorf("want east still lost and west never, got %d losses", len(lost))
+	}
+	if len(logged[*events.ListeningResumed](h)) == 0 {
+		t.Error("the hub's absence counts towards east's failover")
+	}
+	east.start(link.Options{})
+	h.awaitCluster("east", "is back", (*state.Cluster).Reachable)
+}
+
+func TestOnlyMaterialChangesAreRecorded(t *testing.T) {
+	t.Parallel()
+	h := newHub(t)
+	east := h.join("east").takeOver(h)
+	for i, c := range []struct {
+		healthy   bool
+		available string
+		recorded  bool
+	}{{true, "50", true}, {true, "50000m", false}, {true, "50600m", false}, {true, "51200m", true}, {false, "51200m", true}} {
+		before := h.runner.Cursor()
+		must(ask[wire.Receipt](east, wire.KindReport, wire.Report{Counter: uint64(i + 1), MemberReport: events.MemberReport{Facts: &events.Facts{
+			Healthy:     c.healthy,
+			Allocatable: map[string]resource.Quantity{"cpu": resource.MustParse("100")},
+			Available:   map[string]resource.Quantity{"cpu": resource.MustParse(c.available)},
+		}}}))
+		if recorded := h.runner.Cursor() != before; recorded != c.recorded {
+			t.Errorf("%+v: recorded is %t", c, recorded)
+		}
+	}
+}
