@@ -1,0 +1,138 @@
+package audit
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/pennant-fleet/pennant/events"
+	"github.com/pennant-fleet/pennant/services/internal/query"
+)
+
+// TypeName shortens a type such as dev.pennant.object.applied.v1 to object.applied.
+func TypeName(eventType string) string {
+	name := strings.TrimPrefix(eventType, "dev.pennant.")
+	if version := strings.LastIndex(name, ".v"); version > 0 {
+		return name[:version]
+	}
+	return name
+}
+
+// TypeNames lists the names of the types that the log stores.
+func TypeNames() (names []string) {
+	for _, eventType := range events.Types() {
+		if data, _ := events.New(eventType); isLogged(data) {
+			names = append(names, TypeName(eventType))
+		}
+	}
+	return names
+}
+
+func isLogged(data events.Data) bool {
+	_, logged := data.(events.Logged)
+	return logged
+}
+
+type filter struct {
+	events.ReplayOptions
+	types map[string]bool
+}
+
+func newFilter(options events.ReplayOptions) (filter, error) {
+	f := filter{ReplayOptions: options, types: map[string]bool{}}
+	for _, wanted := range options.Types {
+		found := false
+		for _, eventType := range events.Types() {
+			if eventType == wanted || strings.HasPrefix(TypeName(eventType)+".", wanted+".") {
+				f.types[eventType], found = true, true
+			}
+		}
+		if !found {
+			return f, query.NotFound("event type", wanted, TypeNames())
+		}
+	}
+	return f, nil
+}
+
+// pass returns e, the part of it that lies in the filter's namespace, or nil.
+func (f *filter) pass(e *events.Event) (_ *events.Event, err error) {
+	if len(f.types) > 0 && !f.types[e.Type] || f.Author != "" && e.Author != f.Author {
+		return nil, nil
+	}
+	if f.Namespace == "" && f.Placement == "" && f.Cluster == "" {
+		return e, nil
+	}
+	if f.Namespace != "" {
+		if e, err = confine(e, f.Namespace); e == nil {
+			return nil, err
+		}
+	}
+	data, known := e.Data.(events.Logged)
+	if !known {
+		return nil, nil
+	}
+	scope := data.Scope()
+	if f.Placement != "" && !slices.Contains(scope.Placements, f.Placement) || f.Cluster != "" && !slices.Contains(scope.Clusters, f.Cluster) {
+		return nil, nil
+	}
+	return e, nil
+}
+
+// confine returns an event only as far as it concerns one namespace.
+func confine(e *events.Event, namespace string) (*events.Event, error) {
+	data, known := e.Data.(events.Logged)
+	if !known {
+		return nil, nil
+	}
+	if inside(data.Scope(), namespace) {
+		return e, nil
+	}
+	part := narrow(data, func(id events.PlacementID, _ []string) bool { return id.Namespace() == namespace })
+	if !inside(part.Scope(), namespace) {
+		return nil, nil
+	}
+	confined := *e
+	confined.Data, confined.Subject = part, ""
+	return &confined, confined.Encode()
+}
+
+// inside reports whether a scope names something, and nothing outside a namespace.
+func inside(scope events.Scope, namespace string) bool {
+	return len(scope.Objects)+len(scope.Placements) > 0 &&
+		!slices.ContainsFunc(scope.Objects, func(key events.Key) bool { return key.Namespace() != namespace }) &&
+		!slices.ContainsFunc(scope.Placements, func(id events.PlacementID) bool { return id.Namespace() != namespace })
+}
+
+// narrow keeps some entries of an event that gathers reports on several
+// placements. Any other event stays whole.
+func narrow(data events.Logged, keep func(id events.PlacementID, clusters []string) bool) events.Logged {
+	switch d := data.(type) {
+	case *events.Progressed:
+		return &events.Progressed{Entries: slices.DeleteFunc(slices.Clone(d.Entries), func(entry events.Progress) bool {
+			return !keep(entry.Placement, entry.Clusters)
+		})}
+	case *events.DifferencesObserved:
+		return &events.DifferencesObserved{Cluster: d.Cluster, Differences: slices.DeleteFunc(slices.Clone(d.Differences), func(difference events.Difference) bool {
+			return !keep(difference.Placement, []string{d.Cluster})
+		})}
+	}
+	return data
+}
+
+// focus narrows an event to the placement and the cluster that options ask for.
+func focus(data events.Logged, options events.ReplayOptions) events.Logged {
+	if options.Placement == "" && options.Cluster == "" {
+		return data
+	}
+	return narrow(data, func(id events.PlacementID, clusters []string) bool {
+		return (options.Placement == "" || id == options.Placement) && (options.Cluster == "" || slices.Contains(clusters, options.Cluster))
+	})
+}
+
+// Summary describes an event in a line, as far as it concerns the placement and
+// the cluster that options ask for.
+func Summary(e *events.Event, options events.ReplayOptions) string {
+	if data, known := e.Data.(events.Logged); known {
+		return focus(data, options).Summary()
+	}
+	return "needs Pennant " + e.Release + " or later"
+}

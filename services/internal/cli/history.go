@@ -1,0 +1,135 @@
+package cli
+
+import (
+	"context"
+	"time"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/util/duration"
+
+	"github.com/pennant-fleet/pennant/events"
+	"github.com/pennant-fleet/pennant/services/internal/audit"
+	"github.com/pennant-fleet/pennant/services/internal/query"
+)
+
+// moment is a flag that names a place in the log.
+type moment events.Moment
+
+func (m *moment) String() string { return events.Moment(*m).String() }
+
+// Type implements pflag.Value.
+func (*moment) Type() string { return "SEQ|TIME|AGE" }
+
+// Set implements pflag.Value.
+func (m *moment) Set(text string) error {
+	parsed, err := events.ParseMoment(text)
+	*m = moment(parsed)
+	return err
+}
+
+// history is the log that a command reads: the hub's, or an exported one.
+type history struct {
+	app  *App
+	path string
+	file *audit.File
+	past *audit.Past
+}
+
+// addHistory gives a command the --log flag. The command must close the result.
+func addHistory(app *App, cmd *cobra.Command) *history {
+	h := &history{app: app}
+	cmd.Flags().StringVar(&h.path, "log", "", "read this `FILE` from pennant log -o json, and no hub")
+	return h
+}
+
+func (h *history) open() (err error) {
+	if h.file == nil {
+		if h.file, err = audit.OpenFile(h.path); err == nil {
+			h.past = audit.NewPast(h.file, nil)
+		}
+	}
+	return err
+}
+
+func (h *history) close() {
+	if h.file != nil {
+		_ = h.file.Close() // it was only read
+	}
+}
+
+func (h *history) replayer() (audit.Replayer, error) {
+	if h.path == "" {
+		return h.app.Events()
+	}
+	err := h.open()
+	return audit.Reader{Source: h.file}, err
+}
+
+// at returns the source of answers about a moment, or with none the present.
+func (h *history) at(ctx context.Context, at moment) (query.Source, error) {
+	if h.path == "" {
+		hub, err := h.app.Hub()
+		if err != nil {
+			return nil, err
+		}
+		hub.At = at.String()
+		return hub, nil
+	}
+	if err := h.open(); err != nil {
+		return nil, err
+	}
+	s, err := h.past.At(ctx, at.String())
+	return query.Local{State: s}, err
+}
+
+// Events returns the public client for the hub. Close it after publishing.
+func (a *App) Events() (*events.Client, error) {
+	config, err := a.Config()
+	if err != nil {
+		return nil, err
+	}
+	return events.NewClient(config)
+}
+
+// whileWaiting prints a line after a second and then every five, until stop is
+// called. Nothing else may write to standard error meanwhile.
+func (a *App) whileWaiting(line func() string) (stop func()) {
+	stopping, stopped := make(chan struct{}), make(chan struct{})
+	go func() {
+		defer close(stopped)
+		for start, pause := time.Now(), time.Second; ; pause = 5 * time.Second {
+			select {
+			case <-stopping:
+				return
+			case <-time.After(pause):
+				a.Progress("%s (%s)", line(), time.Since(start).Round(time.Second))
+			}
+		}
+	}()
+	return func() {
+		close(stopping)
+		<-stopped
+	}
+}
+
+// slowly runs a read that may have to fold much of the log.
+func slowly[T any](app *App, read func() (T, error)) (T, error) {
+	defer app.whileWaiting(func() string { return "reading the log" })()
+	return read()
+}
+
+// elapsed says how long before now something began, as kubectl does.
+func elapsed(since, now time.Time) string {
+	if since.IsZero() {
+		return "-"
+	}
+	return duration.HumanDuration(max(now.Sub(since), 0))
+}
+
+// interrupted turns the end of a command that runs until Ctrl-C into success.
+func interrupted(ctx context.Context, err error) error {
+	if ctx.Err() != nil {
+		return nil
+	}
+	return err
+}
