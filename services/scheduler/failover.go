@@ -4,26 +4,15 @@ import (
 	"slices"
 	"time"
 
-	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/services/internal/state"
 )
-
-// Resume returns what a hub must append when it starts or regains the bus,
-// before the scheduler runs, so that its own absence fails no cluster over.
-func Resume(s *state.State) ([]*events.Event, error) {
-	for _, c := range s.Clusters {
-		if !c.Lost.IsZero() {
-			return []*events.Event{{Data: &events.ListeningResumed{}}}, nil
-		}
-	}
-	return nil, nil
-}
 
 // failoverTime returns when a cluster is due to be replaced, or zero if it is not.
 func (r *round) failoverTime(c *state.Cluster) time.Time {
 	if r.policy.Failover == nil || c.Lost.IsZero() || c.Held {
 		return time.Time{}
 	}
+	// While the hub was away, it could not have heard the cluster.
 	since := c.Lost
 	if r.s.History.Listening.After(since) {
 		since = r.s.History.Listening

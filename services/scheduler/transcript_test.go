@@ -135,9 +135,7 @@ func downtime(f *simtest.Fleet, args []string, _ string) string {
 	down, err := time.ParseDuration(args[0])
 	f.Must(err)
 	f.Now = f.Now.Add(down)
-	resumed, err := scheduler.Resume(f.State)
-	f.Must(err)
-	f.Must(f.Append("members", resumed...))
+	f.Must(f.Append("members", &events.Event{Data: &events.ListeningResumed{}}))
 	f.RestartFromCheckpoint()
 	return ""
 }
