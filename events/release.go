@@ -1,6 +1,7 @@
 package events
 
 import (
+	"encoding/json"
 	"fmt"
 
 	"github.com/pennant-fleet/pennant/schemas/placement"
@@ -16,6 +17,12 @@ type Settings struct {
 	Apply placement.ApplyStrategy `json:"apply"`
 	// Mirror asks members to report their objects' status.
 	Mirror bool `json:"mirror,omitempty"`
+}
+
+// Sum tells settings apart.
+func (s Settings) Sum() Digest {
+	text, _ := json.Marshal(s) // it holds nothing that can fail
+	return Sum(text)
 }
 
 // Released sends variants of a placement to clusters. The event's sequence
@@ -49,6 +56,9 @@ func (d *Released) Scope() Scope { return d.scope(d.Clusters()) }
 
 // Summary implements Logged.
 func (d *Released) Summary() string {
+	if len(d.Variants) == 0 {
+		return fmt.Sprintf("%s: new settings released", d.Placement)
+	}
 	revision := 0
 	for _, variant := range d.Variants {
 		revision = max(revision, variant.Revision)
