@@ -10,7 +10,7 @@ export PENNANT_BIN := $(CURDIR)/bin
 CONCURRENT := ./events/... ./services/agent/... ./services/api/... ./services/members/... ./services/console/... \
 	$(addprefix ./services/internal/,$(addsuffix /...,bus eventlog runner vault hub))
 
-.PHONY: build demo test race e2e bench bench-small lint generate tools
+.PHONY: build demo test race e2e bench bench-small lint generate release tools
 
 build:
 	go build -o bin/ ./services/cmd/...
@@ -40,6 +40,10 @@ lint: tools
 
 generate:
 	go generate ./...
+
+release:
+	go run ./services/internal/release '$(VERSION)'
+	$(MAKE) dist
 
 tools: $(TOOLS)/installed
 

@@ -152,7 +152,7 @@ func (e *Event) CloudEvent() event.Event {
 }
 
 // MarshalJSON writes e in structured mode.
-func (e *Event) MarshalJSON() ([]byte, error) { return e.CloudEvent().MarshalJSON() }
+func (e *Event) MarshalJSON() ([]byte, error) { return e.AppendJSON(nil), nil }
 
 // UnmarshalJSON reads e from structured mode.
 func (e *Event) UnmarshalJSON(doc []byte) error {

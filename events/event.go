@@ -57,7 +57,7 @@ func (e *Event) decode() error {
 	if err := json.Unmarshal(e.Raw, data); err != nil {
 		return fmt.Errorf("decode %s: %w", e.Type, err)
 	}
-	e.Data = data
+	e.Data = newest(data)
 	return nil
 }
 

@@ -96,7 +96,7 @@ func (h *host) decide() (p pass, err error) {
 			p.keys, p.decisions, p.commit = append(p.keys, key), append(p.decisions, decided), append(p.commit, decided...)
 		}
 		p.more, p.wake, p.written = h.agenda.Due(start), h.agenda.Wake(), s.Written[h.agenda.Name]
-		err = errors.Join(err, decide.Stamp(p.commit, h.agenda.Name, s.Cursor.Position, start))
+		err = errors.Join(err, s.Features.Admit(p.commit), decide.Stamp(p.commit, h.agenda.Name, s.Cursor.Position, start))
 	})
 	return p, err
 }

@@ -64,7 +64,7 @@ func (w *Writer) try(ctx context.Context, prepare func(*state.State) ([]*events.
 	w.runner.Read(func(s *state.State) {
 		basis, after = s.Cursor.Position, s.Written[w.service]
 		if commit, err = prepare(s); err == nil {
-			err = decide.Stamp(commit, w.service, basis, now())
+			err = errors.Join(s.Features.Admit(commit), decide.Stamp(commit, w.service, basis, now()))
 		}
 	})
 	if err != nil || len(commit) == 0 {

@@ -17,8 +17,8 @@ var ErrDamaged = errors.New("the log is damaged")
 // After an error the state must not be folded further.
 func (s *State) Fold(commit []*events.Event) (*Change, error) {
 	for _, e := range commit {
-		if e.Data == nil {
-			return nil, fmt.Errorf("event %d has the type %s, which needs Pennant %s or later", e.Seq, e.Type, e.Release)
+		if err := readable(e); err != nil {
+			return nil, err
 		}
 	}
 	change := newChange(commit)

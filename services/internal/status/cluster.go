@@ -46,7 +46,10 @@ func memberCluster(s *state.State, c *state.Cluster, o *state.Object) (status cl
 		healthy = add(cluster.ConditionHealthy, metav1.ConditionFalse, "InternalMemberClusterUnhealthy", "the API server is not ready", c.HealthSince)
 	}
 	if c.Held {
-		add("Held", metav1.ConditionTrue, "HubIsBehind", "the agent knows events that this hub does not; see pennant resume", c.Observed)
+		add("Held", metav1.ConditionTrue, "HubIsBehind", "the agent knows events that this hub does not; see pennant resume", c.Hold.Since)
+	}
+	for _, concern := range state.SortedKeys(c.Concerns) {
+		add(string(concern), metav1.ConditionTrue, string(concern), c.Concerns[concern], c.Observed)
 	}
 	if leftovers := Leftovers(s, c.Name); len(leftovers) > 0 {
 		add("Leftovers", metav1.ConditionTrue, "ObjectsRemain", describeLeftovers(leftovers), leftovers[0].Since)

@@ -114,6 +114,9 @@ func (j *judge) standing(c *state.Cluster, t *state.Target) Standing {
 	if c.Held {
 		return st.at(st.stop, st.status, Held, "the cluster is held, since it knows events that this hub does not; see pennant resume")
 	}
+	if skew := c.Concerns[events.ConcernSkew]; skew != "" {
+		return st.at(st.stop, st.status, Stale, skew)
+	}
 	st.Since = later(st.Since, c.Lost)
 	return st.at(st.stop, st.status, Stale, "stale: the cluster has been silent since "+c.Lost.Format(time.RFC3339))
 }
