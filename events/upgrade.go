@@ -1,5 +1,11 @@
 package events
 
+import (
+	"time"
+
+	"github.com/pennant-fleet/pennant/schemas/pennant"
+)
+
 func init() { register[UpgradesReported]() }
 
 // UpgradeOrder asks an agent for one attempt at an upgrade.
@@ -7,9 +13,11 @@ type UpgradeOrder struct {
 	// Seq is the sequence of the event that started the attempt.
 	Seq uint64 `json:"seq"`
 	// Cluster is the one to upgrade; a management cluster acts for others.
-	Cluster string `json:"cluster"`
-	Type    string `json:"type"`
-	Version string `json:"version"`
+	Cluster string              `json:"cluster"`
+	Type    pennant.UpgradeType `json:"type"`
+	Version string              `json:"version"`
+	// StartBy keeps an order that arrives late from starting outside its window.
+	StartBy time.Time `json:"startBy"`
 }
 
 // UpgradeResult says how a driver's attempt ended.
