@@ -4,6 +4,7 @@ package agenttest
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"net/http"
@@ -96,6 +97,33 @@ func (h *Harness) Intercept(intercept Interceptor) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.intercept = intercept
+}
+
+// CrashAfter lets n more writes reach the server. The answer to the last is lost,
+// and so is every later write. The result tells whether that point has come.
+func (h *Harness) CrashAfter(n int) (crashed func() bool) {
+	var mu sync.Mutex
+	h.Intercept(func(r Request, send func() (*http.Response, error)) (*http.Response, error) {
+		if !r.Writes() {
+			return send()
+		}
+		mu.Lock()
+		defer mu.Unlock()
+		if n--; n > 0 {
+			return send()
+		}
+		if n == 0 {
+			if response, err := send(); err == nil {
+				_ = response.Body.Close() // Nobody is left to read it.
+			}
+		}
+		return nil, errors.New("the agent has crashed")
+	})
+	return func() bool {
+		mu.Lock()
+		defer mu.Unlock()
+		return n <= 0
+	}
 }
 
 // Requests returns the requests made since the last call whose path contains the text.
