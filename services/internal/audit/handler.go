@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"net/http"
 	"strconv"
 	"time"
@@ -30,7 +31,11 @@ type Handler struct {
 
 // ServeHTTP implements http.Handler.
 func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	sel, err := h.admit(r)
+	var sel selection
+	options, err := admit(r, h.Authorizer)
+	if err == nil {
+		sel, err = Reader{h.Log}.choose(r.Context(), options)
+	}
 	if err != nil {
 		query.WriteError(w, err)
 		return
@@ -53,23 +58,20 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	_ = out.flush() // as above
 }
 
-func (h *Handler) admit(r *http.Request) (selection, error) {
+// admit reads a request's options, and checks that its user may see all that
+// they choose.
+func admit(r *http.Request, authz authorizer.Authorizer) (options events.ReplayOptions, err error) {
 	if r.Method != http.MethodGet {
-		return selection{}, apierrors.NewMethodNotSupported(schema.GroupResource{Resource: "logs"}, r.Method)
+		return options, apierrors.NewMethodNotSupported(schema.GroupResource{Resource: "logs"}, r.Method)
 	}
-	options, err := events.ParseReplayOptions(r.URL.Query())
-	if err != nil {
-		return selection{}, err
+	if options, err = events.ParseReplayOptions(r.URL.Query()); err != nil {
+		return options, err
+	}
+	if options.Placement != "" && options.Namespace != "" && options.Namespace != options.Placement.Namespace() {
+		return options, fmt.Errorf("the placement %q is not in the namespace %q", options.Placement, options.Namespace)
 	}
 	options.Namespace = cmp.Or(options.Namespace, options.Placement.Namespace())
-	if err := h.authorize(r.Context(), options.Namespace); err != nil {
-		return selection{}, err
-	}
-	return Reader{h.Log}.choose(r.Context(), options)
-}
-
-func (h *Handler) authorize(ctx context.Context, namespace string) error {
-	return query.Authorize(ctx, h.Authorizer, query.OnLog("get", namespace))
+	return options, query.Authorize(r.Context(), authz, query.OnLog("get", options.Namespace))
 }
 
 func (h *Handler) stream(ctx context.Context, sel selection, out *response) error {
@@ -87,7 +89,7 @@ func (h *Handler) stream(ctx context.Context, sel selection, out *response) erro
 		}
 		if e != nil && live {
 			// A follower must not outlast its right to read.
-			if err := h.authorize(ctx, sel.Namespace); err != nil {
+			if err := query.Authorize(ctx, h.Authorizer, query.OnLog("get", sel.Namespace)); err != nil {
 				return err
 			}
 		}

@@ -209,3 +209,12 @@ func countOf(n int, noun string) string {
 	}
 	return fmt.Sprintf("%d %s", n, noun)
 }
+
+// firstNames lists a few names and counts the rest.
+func firstNames(names []string) string {
+	const listed = 8
+	if len(names) <= listed {
+		return strings.Join(names, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:listed], ", "), len(names)-listed)
+}

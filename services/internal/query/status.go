@@ -13,7 +13,7 @@ import (
 
 // The fold waits for each page, so they are bounded.
 const (
-	placementsPerPage = 250
+	PlacementsPerPage = 250
 	clustersPerPage   = 2500
 )
 
@@ -81,7 +81,7 @@ var Placements = NewQuery(Query[PlacementsRequest, Page[status.Summary]]{
 	Name:  "placements",
 	Needs: func(req PlacementsRequest) []Permission { return OnPlacements(req.Namespace) },
 	Answer: func(s *state.State, req PlacementsRequest, now time.Time) (Page[status.Summary], error) {
-		return page(s, now, placementsIn(s, req.Namespace), req.After, placementsPerPage, func(id events.PlacementID) status.Summary {
+		return page(s, now, placementsIn(s, req.Namespace), req.After, PlacementsPerPage, func(id events.PlacementID) status.Summary {
 			sum, _ := status.SummarizeID(s, id)
 			return sum
 		}), nil
