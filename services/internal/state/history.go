@@ -98,11 +98,17 @@ func lastOf[T any](list []T, n int) []T { return slices.Delete(list, 0, max(0, l
 
 // objectWritten returns what e did to an object, if it wrote or deleted one.
 func (s *State) objectWritten(e *events.Event) (ObjectChange, bool) {
+	var key events.Key
+	switch d := e.Data.(type) {
+	case *events.ObjectApplied:
+		key = d.Key
+	case *events.ObjectDeleted:
+		key = d.Key
+	default:
+		return ObjectChange{}, false
+	}
 	for _, change := range slices.Backward(s.change.Objects) {
-		if change.Version>>VersionShift != e.Seq {
-			break
-		}
-		if change.Old != change.New {
+		if change.Key == key && change.Old != change.New {
 			return change, true
 		}
 	}

@@ -1,12 +1,15 @@
 package validate
 
 import (
-	"encoding/json"
 	"maps"
 	"slices"
+	"strings"
 
+	"k8s.io/apimachinery/pkg/api/validate/content"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/pennant-fleet/pennant/schemas/placement"
@@ -22,27 +25,30 @@ func envelope(r *report, _, e *placement.ResourceEnvelope) {
 	seen := map[string]bool{}
 	for _, key := range slices.Sorted(maps.Keys(e.Data)) {
 		path := field.NewPath("data").Key(key)
-		var content metav1.PartialObjectMetadata
-		if err := json.Unmarshal(e.Data[key].Raw, &content); err != nil {
+		var inner metav1.PartialObjectMetadata
+		// Like a member's API server, and unlike encoding/json, this minds the case of keys.
+		if err := json.Unmarshal(e.Data[key].Raw, &inner); err != nil {
 			r.fail(field.Invalid(path, field.OmitValueType{}, "must be a manifest: "+err.Error()))
 			continue
 		}
-		version, err := schema.ParseGroupVersion(content.APIVersion)
-		if err != nil || version.Version == "" || content.Kind == "" || content.Name == "" {
+		version, err := schema.ParseGroupVersion(inner.APIVersion)
+		if err != nil || version.Version == "" || inner.Kind == "" || inner.Name == "" {
 			r.fail(field.Required(path, "a manifest needs apiVersion, kind and metadata.name"))
 			continue
 		}
-		kind := version.WithKind(content.Kind).GroupKind()
+		r.invalid(path.Child("kind"), inner.Kind, validation.IsDNS1035Label(strings.ToLower(inner.Kind)))
+		r.invalid(path.Child("metadata", "name"), inner.Name, content.IsPathSegmentName(inner.Name))
+		kind := version.WithKind(inner.Kind).GroupKind()
 		r.forbidIf(kind.Group == placement.Group && (kind.Kind == placement.KindResourceEnvelope || kind.Kind == placement.KindClusterResourceEnvelope),
 			path, "an envelope cannot hold an envelope")
-		if content.Namespace != e.Namespace {
+		if inner.Namespace != e.Namespace {
 			problem := "must be the envelope's own namespace, " + e.Namespace
 			if e.Namespace == "" {
 				problem = "a ClusterResourceEnvelope holds only cluster-scoped objects"
 			}
-			r.fail(field.Invalid(path.Child("metadata", "namespace"), content.Namespace, problem))
+			r.fail(field.Invalid(path.Child("metadata", "namespace"), inner.Namespace, problem))
 		}
-		id := kind.String() + "/" + content.Name
+		id := kind.String() + "/" + inner.Name
 		if seen[id] {
 			r.fail(field.Duplicate(path, id))
 		}

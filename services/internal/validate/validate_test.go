@@ -124,6 +124,9 @@ var objectCases = []struct{ old, object, want string }{
 
 	{"", withContent("a: " + configMap), ""},
 	{"", withContent("a: " + configMap + ", b: " + configMap), "data[b]: Duplicate"},
+	{"", withContent("a: {apiVersion: v1, kind: Secret, metadata: {name: a}, Metadata: {namespace: shop}}"), "the envelope's own namespace"},
+	{"", withContent("a: {apiVersion: v1, kind: Secret, metadata: {name: other/a, namespace: shop}}"), "may not contain '/'"},
+	{"", withContent("a: {apiVersion: v1, kind: Secret/other, metadata: {name: a, namespace: shop}}"), "data[a].kind: Invalid"},
 	{"", withContent("a: {kind: ConfigMap}"), "needs apiVersion, kind and metadata.name"},
 	{"", withContent("a: {apiVersion: v1, kind: ConfigMap, metadata: {name: a}}"), "the envelope's own namespace"},
 	{"", manifestOf("ClusterResourceEnvelope", "data: {a: "+configMap+"}"), "only cluster-scoped"},
