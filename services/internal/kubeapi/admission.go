@@ -45,6 +45,9 @@ func (g guard) Validate(ctx context.Context, a admission.Attributes, _ admission
 			return apierrors.NewForbidden(a.GetResource().GroupResource(), a.GetName(), err)
 		}
 	case kind == NamespaceKind:
+		if a.GetOperation() == admission.Delete && a.GetName() == "" {
+			return admission.NewForbidden(a, errors.New("namespaces are deleted one by one"))
+		}
 		if a.GetOperation() == admission.Delete && a.GetName() == metav1.NamespaceDefault {
 			return admission.NewForbidden(a, errors.New("this namespace may not be deleted"))
 		}
@@ -59,7 +62,11 @@ func (g guard) Validate(ctx context.Context, a admission.Attributes, _ admission
 }
 
 func (g guard) checkCRD(a admission.Attributes) error {
-	if g.server.definitions.fixed[a.GetName()] != nil {
+	name := a.GetName()
+	if old, ok := a.GetOldObject().(metav1.Object); ok && name == "" {
+		name = old.GetName() // a whole collection is being deleted
+	}
+	if g.server.definitions.fixed[name] != nil {
 		return errors.New("this definition is part of the server and cannot be changed or deleted")
 	}
 	crd, ok := a.GetObject().(*apiextensions.CustomResourceDefinition)

@@ -16,6 +16,9 @@ var (
 // ErrConflict is a Backend's answer to a write whose object has been written since it was read.
 var ErrConflict = errors.New("the object was written since it was read")
 
+// ErrVanished is a Backend's answer to rendering a derived object that is gone.
+var ErrVanished = errors.New("the object no longer exists")
+
 // Ref names an object, whatever its API version.
 type Ref struct {
 	Kind      schema.GroupKind
@@ -66,6 +69,9 @@ type Backend interface {
 	Write(ctx context.Context, w Write) (*Record, error)
 	// Render returns a record's JSON as clients see it.
 	Render(ctx context.Context, r *Record) ([]byte, error)
+	// DerivedFrom returns the kind from which a read-only kind is computed, if it
+	// is one. Its records have no Data, and the History has nothing of it.
+	DerivedFrom(kind schema.GroupKind) (source schema.GroupKind, derived bool)
 	// History has every change up to the version that Get or List last returned.
 	History() *History
 }

@@ -7,6 +7,7 @@ import (
 
 	authenticationv1 "k8s.io/api/authentication/v1"
 	authorizationv1 "k8s.io/api/authorization/v1"
+	autoscalingv1 "k8s.io/api/autoscaling/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -26,11 +27,14 @@ func (s *Server) installBuiltins() error {
 		group := byName[gv.Group]
 		if group == nil {
 			group = new(genericserver.NewDefaultAPIGroupInfo(gv.Group, c.scheme, metav1.ParameterCodec, c.codecs))
-			group.PrioritizedVersions = []schema.GroupVersion{gv}
-			group.VersionedResourcesStorageMap[gv.Version] = map[string]rest.Storage{}
+			group.PrioritizedVersions = nil
 			if byName[gv.Group] = group; gv.Group != "" {
 				named = append(named, group)
 			}
+		}
+		if !slices.Contains(group.PrioritizedVersions, gv) {
+			group.PrioritizedVersions = append(group.PrioritizedVersions, gv)
+			group.VersionedResourcesStorageMap[gv.Version] = map[string]rest.Storage{}
 		}
 		group.VersionedResourcesStorageMap[gv.Version][path] = storage
 	}
@@ -43,6 +47,8 @@ func (s *Server) installBuiltins() error {
 			add(k.gvk.GroupVersion(), path, storage)
 		}
 	}
+	const autoscalers = "horizontalpodautoscalers"
+	add(autoscalingv1.SchemeGroupVersion, autoscalers, byName[autoscalingv1.GroupName].VersionedResourcesStorageMap["v2"][autoscalers])
 	add(authorizationv1.SchemeGroupVersion, "selfsubjectaccessreviews", accessReview{authorize: s.authorize})
 	add(authenticationv1.SchemeGroupVersion, "selfsubjectreviews", selfReview{})
 

@@ -8,6 +8,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apiserver/pkg/storage"
 )
 
 // What a History keeps of each kind.
@@ -48,7 +49,9 @@ type History struct {
 	mu    sync.Mutex
 	floor uint64
 	head  uint64
-	rings map[schema.GroupKind]*ring
+	// reached is at or above head, with no change in between.
+	reached uint64
+	rings   map[schema.GroupKind]*ring
 }
 
 type ring struct {
@@ -77,6 +80,24 @@ func (h *History) Append(changes ...Change) {
 		r.notify()
 		h.head = c.Version
 	}
+}
+
+// Reach notes that no further change will have a version up to this one. Another
+// replica may have given out such a version, which is then not in the future.
+func (h *History) Reach(version uint64) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.reached = version
+}
+
+// notAhead refuses a version that the backend, now at current, has yet to reach.
+func (h *History) notAhead(version, current uint64) error {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if version > max(current, h.reached) {
+		return storage.NewTooLargeResourceVersionError(version, current, 0)
+	}
+	return nil
 }
 
 // Forget drops the changes up to a version. Readers behind it get 410 Gone.

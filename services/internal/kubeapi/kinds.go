@@ -9,6 +9,7 @@ import (
 	authenticationv1 "k8s.io/api/authentication/v1"
 	authorizationv1 "k8s.io/api/authorization/v1"
 	autoscalingv1 "k8s.io/api/autoscaling/v1"
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -53,6 +54,9 @@ var builtins = sync.OnceValue(func() *catalog {
 		utilruntime.Must(c.scheme.AddFieldLabelConversionFunc(k.gvk, k.checkFieldLabel))
 	}
 	c.register(autoscalingv1.SchemeGroupVersion, &autoscalingv1.Scale{})
+	utilruntime.Must(addAutoscalerV1(c.scheme))
+	older := autoscalingv1.SchemeGroupVersion.WithKind("HorizontalPodAutoscaler")
+	c.byKind[older] = c.byKind[autoscalingv2.SchemeGroupVersion.WithKind(older.Kind)]
 	c.register(authorizationv1.SchemeGroupVersion, &authorizationv1.SelfSubjectAccessReview{})
 	c.register(authenticationv1.SchemeGroupVersion, &authenticationv1.SelfSubjectReview{})
 	c.scheme.AddTypeDefaultingFunc(&corev1.Secret{}, func(obj any) { foldStringData(obj.(*corev1.Secret)) })

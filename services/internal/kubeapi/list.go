@@ -2,6 +2,7 @@ package kubeapi
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
 
@@ -42,7 +43,9 @@ func (s *store) match(ctx context.Context, sc scope, r *Record) (runtime.Object,
 		return nil, nil
 	}
 	obj := s.newFunc()
-	if _, err := s.decode(ctx, r, obj); err != nil {
+	if _, err := s.decode(ctx, r, obj); errors.Is(err, ErrVanished) {
+		return nil, nil
+	} else if err != nil {
 		return nil, err
 	}
 	if ok, err := sc.predicate.Matches(obj); !ok || err != nil {
@@ -55,11 +58,12 @@ func (s *store) match(ctx context.Context, sc scope, r *Record) (runtime.Object,
 // version, and that version. Version 0 means now.
 func (s *store) snapshot(ctx context.Context, sc scope, version uint64) ([]*Record, uint64, error) {
 	records, now, err := s.read(ctx, sc)
+	if err == nil {
+		err = s.backend.History().notAhead(version, now)
+	}
 	switch {
 	case err != nil:
 		return nil, 0, err
-	case version > now:
-		return nil, 0, storage.NewTooLargeResourceVersionError(version, now, 0)
 	case version == 0:
 		version = now
 	case version < now:
@@ -122,7 +126,7 @@ func (s *store) GetList(ctx context.Context, key string, opts storage.ListOption
 	if err != nil {
 		return err
 	}
-	if err := notAhead(opts.ResourceVersion, version); err != nil {
+	if err := s.notAhead(opts.ResourceVersion, version); err != nil {
 		return err
 	}
 	if from != "" {

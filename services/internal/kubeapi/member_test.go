@@ -65,6 +65,7 @@ func TestMember(t *testing.T) {
 	for name, test := range map[string]func(*testing.T, clients){
 		"discovery": testDiscovery, "workload": testWorkload, "namespaces": testNamespaces, "informer": testInformer,
 		"custom resources": testCustomResources, "names": testNames, "secrets": testSecrets, "anonymous": testAnonymous,
+		"autoscaler versions": testAutoscalerVersions,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, c) })
 	}
@@ -142,6 +143,9 @@ func testNamespaces(t *testing.T, c clients) {
 	if err := c.CoreV1().Namespaces().Delete(t.Context(), "default", metav1.DeleteOptions{}); !apierrors.IsForbidden(err) {
 		t.Errorf("deleting default: %v", err)
 	}
+	if err := c.CoreV1().RESTClient().Delete().Resource("namespaces").Do(t.Context()).Error(); !apierrors.IsForbidden(err) {
+		t.Errorf("deleting all namespaces: %v", err)
+	}
 }
 
 func testInformer(t *testing.T, c clients) {
@@ -216,6 +220,21 @@ spec:
 	must(c.apply(t, "customresourcedefinitions", definition))(t)
 	if left := must(at("v2").List(ctx, metav1.ListOptions{}))(t); len(left.Items) != 0 {
 		t.Errorf("objects outlived their CRD: %v", left.Items)
+	}
+}
+
+func testAutoscalerVersions(t *testing.T, c clients) {
+	ctx := t.Context()
+	must(c.apply(t, "horizontalpodautoscalers", `{apiVersion: autoscaling/v1, kind: HorizontalPodAutoscaler, metadata: {name: a, namespace: default},
+ spec: {scaleTargetRef: {kind: Deployment, name: web}, maxReplicas: 3, targetCPUUtilizationPercentage: 50}}`))(t)
+	v1, v2 := c.AutoscalingV1().HorizontalPodAutoscalers("default"), c.AutoscalingV2().HorizontalPodAutoscalers("default")
+	must(v2.Patch(ctx, "a", types.MergePatchType, []byte(`{"spec":{"behavior":{"scaleUp":{"selectPolicy":"Min"}}}}`), metav1.PatchOptions{}))(t)
+	older := must(v1.List(ctx, metav1.ListOptions{}))(t).Items[0]
+	*older.Spec.TargetCPUUtilizationPercentage += 10
+	must(v1.Update(ctx, &older, metav1.UpdateOptions{}))(t)
+	newer := must(v2.Get(ctx, "a", metav1.GetOptions{}))(t)
+	if newer.Spec.Behavior == nil || len(newer.Spec.Metrics) != 1 || *newer.Spec.Metrics[0].Resource.Target.AverageUtilization != 60 || len(newer.Annotations) > 0 {
+		t.Errorf("after an update through v1: %v", newer)
 	}
 }
 

@@ -46,6 +46,9 @@ func (m *Memory) List(_ context.Context, kind schema.GroupKind, namespace string
 // Render implements Backend.
 func (m *Memory) Render(_ context.Context, r *Record) ([]byte, error) { return r.Data, nil }
 
+// DerivedFrom implements Backend.
+func (m *Memory) DerivedFrom(kind schema.GroupKind) (schema.GroupKind, bool) { return kind, false }
+
 // History implements Backend.
 func (m *Memory) History() *History { return m.history }
 

@@ -130,7 +130,7 @@ func (s *Server) genericConfig() *genericserver.RecommendedConfig {
 		c.AdmissionControl = admission.NewChainHandler(guard{s}, s.config.Admission)
 	}
 	c.LongRunningFunc = func(r *http.Request, info *request.RequestInfo) bool {
-		return info.Verb == "watch" || s.isExtra(r.URL.Path)
+		return info.Verb == "watch" || s.isExtra(r.URL.Path) || inProcess(r.Context())
 	}
 	c.BuildHandlerChainFunc = func(h http.Handler, c *genericserver.Config) http.Handler {
 		if s.config.Wrap != nil {

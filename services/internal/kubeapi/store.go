@@ -65,14 +65,15 @@ func (s *store) Get(ctx context.Context, key string, opts storage.GetOptions, ou
 	if err != nil {
 		return err
 	}
-	if err := notAhead(opts.ResourceVersion, current); err != nil {
+	if err := s.notAhead(opts.ResourceVersion, current); err != nil {
 		return err
 	}
-	switch {
-	case r != nil:
-		_, err = s.decode(ctx, r, out)
-		return err
-	case opts.IgnoreNotFound:
+	if r != nil {
+		if _, err = s.decode(ctx, r, out); !errors.Is(err, ErrVanished) {
+			return err
+		}
+	}
+	if opts.IgnoreNotFound {
 		return runtime.SetZeroValue(out)
 	}
 	return storage.NewKeyNotFoundError(key, 0)
@@ -178,15 +179,12 @@ func (s *store) put(ctx context.Context, cur current, obj, out runtime.Object) e
 }
 
 // notAhead refuses a resourceVersion that the backend has not reached.
-func notAhead(resourceVersion string, current uint64) error {
+func (s *store) notAhead(resourceVersion string, current uint64) error {
 	wanted, err := versioner.ParseResourceVersion(resourceVersion)
 	if err != nil {
 		return apierrors.NewBadRequest(fmt.Sprintf("invalid resource version: %v", err))
 	}
-	if wanted > current {
-		return storage.NewTooLargeResourceVersionError(wanted, current, 0)
-	}
-	return nil
+	return s.backend.History().notAhead(wanted, current)
 }
 
 func (s *store) Stats(ctx context.Context) (storage.Stats, error) {

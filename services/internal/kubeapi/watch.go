@@ -32,39 +32,18 @@ func (s *store) Watch(ctx context.Context, key string, opts storage.ListOptions)
 	if err != nil {
 		return nil, err
 	}
-	from, err := versioner.ParseResourceVersion(opts.ResourceVersion)
-	if err != nil {
-		return nil, err
-	}
 	if ctx.Err() != nil {
 		return watch.NewEmptyWatch(), nil
 	}
-	wantInitial, markEnd := from == 0, false
-	if opts.SendInitialEvents != nil {
-		wantInitial = *opts.SendInitialEvents
-		markEnd = wantInitial && opts.Predicate.AllowWatchBookmarks
-	}
-	var initial []*Record
-	var now uint64
-	if wantInitial {
-		initial, now, err = s.snapshot(ctx, sc, 0)
-	} else {
-		now, err = s.GetCurrentResourceVersion(ctx)
-	}
+	start, err := s.startOf(ctx, sc, opts)
 	if err != nil {
 		return nil, err
-	}
-	if from > now {
-		return nil, storage.NewTooLargeResourceVersionError(from, now, 0)
-	}
-	if wantInitial || from == 0 {
-		from = now
 	}
 	ctx, stop := context.WithCancel(ctx)
 	w := &watcher{store: s, scope: sc, events: make(chan watch.Event, watchBuffer), stop: stop}
 	go func() {
 		defer close(w.events)
-		if err := w.run(ctx, initial, markEnd, from); ctx.Err() == nil {
+		if err := w.run(ctx, start); ctx.Err() == nil {
 			_ = w.send(ctx, watch.Error, responsewriters.ErrorToAPIStatus(err)) // the watch ends either way
 		}
 	}()
@@ -72,18 +51,59 @@ func (s *store) Watch(ctx context.Context, key string, opts storage.ListOptions)
 	return w, nil
 }
 
-func (w *watcher) run(ctx context.Context, initial []*Record, markEnd bool, version uint64) error {
-	for _, r := range initial {
+// start is where a watch begins: at a version, and if listed, with the records there.
+type start struct {
+	version         uint64
+	records         []*Record
+	listed, markEnd bool
+}
+
+func (s *store) startOf(ctx context.Context, sc scope, opts storage.ListOptions) (start start, err error) {
+	from, err := versioner.ParseResourceVersion(opts.ResourceVersion)
+	if err != nil {
+		return start, err
+	}
+	if start.listed = from == 0; opts.SendInitialEvents != nil {
+		start.listed = *opts.SendInitialEvents
+		start.markEnd = start.listed && opts.Predicate.AllowWatchBookmarks
+	}
+	if start.listed {
+		start.records, start.version, err = s.snapshot(ctx, sc, 0)
+	} else {
+		start.version, err = s.GetCurrentResourceVersion(ctx)
+	}
+	if err == nil {
+		err = s.backend.History().notAhead(from, start.version)
+	}
+	if !start.listed && from != 0 {
+		start.version = from
+	}
+	return start, err
+}
+
+func (w *watcher) run(ctx context.Context, start start) error {
+	version := start.version
+	for _, r := range start.records {
 		if err := w.emit(ctx, Change{New: r}); err != nil {
 			return err
 		}
 	}
-	if markEnd {
+	if start.markEnd {
 		if err := w.bookmark(ctx, version, true); err != nil {
 			return err
 		}
 	}
-	return w.follow(ctx, version)
+	source, derived := w.store.backend.DerivedFrom(w.store.kind)
+	if !derived {
+		return w.follow(ctx, version)
+	}
+	if !start.listed {
+		var err error
+		if start.records, err = w.store.derivedAt(ctx, w.scope, source, version); err != nil {
+			return err
+		}
+	}
+	return w.followDerived(ctx, source, version, start.records)
 }
 
 func (w *watcher) follow(ctx context.Context, version uint64) error {
