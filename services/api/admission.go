@@ -3,6 +3,8 @@ package api
 import (
 	"context"
 	"errors"
+	"slices"
+	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -10,6 +12,7 @@ import (
 	"k8s.io/apiserver/pkg/admission"
 	"k8s.io/apiserver/pkg/warning"
 
+	"github.com/pennant-fleet/pennant/schemas/cluster"
 	"github.com/pennant-fleet/pennant/schemas/placement"
 	"github.com/pennant-fleet/pennant/services/internal/validate"
 	"github.com/pennant-fleet/pennant/services/internal/vault"
@@ -22,13 +25,29 @@ func (rules) Handles(admission.Operation) bool { return true }
 
 func (rules) Admit(_ context.Context, a admission.Attributes, _ admission.ObjectInterfaces) error {
 	kind := a.GetKind().GroupKind()
+	if isView(kind) {
+		return admission.NewForbidden(a, errors.New("this kind is a read-only view, computed from the hub's log"))
+	}
 	if a.GetSubresource() == "status" && !isApprovalRequest(kind) {
 		return admission.NewForbidden(a, errors.New("the hub derives every status from its log, so none can be written"))
 	}
 	if obj, ok := a.GetObject().(*unstructured.Unstructured); ok {
 		validate.Default(obj)
+		if kind.Group == placement.Group || kind.Group == cluster.Group {
+			dropKubeFleetFinalizers(obj)
+		}
 	}
 	return nil
+}
+
+// dropKubeFleetFinalizers lets an object exported from KubeFleet be deleted,
+// though no controller here would ever remove them.
+func dropKubeFleetFinalizers(obj *unstructured.Unstructured) {
+	finalizers := slices.DeleteFunc(obj.GetFinalizers(), func(name string) bool { return strings.HasPrefix(name, "kubernetes-fleet.io/") })
+	if len(finalizers) == 0 {
+		finalizers = nil
+	}
+	obj.SetFinalizers(finalizers)
 }
 
 func (r rules) Validate(ctx context.Context, a admission.Attributes, _ admission.ObjectInterfaces) error {
@@ -38,6 +57,7 @@ func (r rules) Validate(ctx context.Context, a admission.Attributes, _ admission
 	}
 	old, _ := a.GetOldObject().(*unstructured.Unstructured)
 	warnings, errs := validate.Object(old, obj)
+	errs = append(errs, validate.SelectedScopes(obj, r.service.server.Namespaced)...)
 	if vault.Holds(a.GetKind().GroupKind()) {
 		errs = append(errs, vault.Check(obj)...)
 	}

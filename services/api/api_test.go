@@ -82,6 +82,8 @@ func testRefusals(t *testing.T, h *hub) {
 		{apply(configMap("default", "a", events.SealedToken("0123456789abcdef0123456789abcdef"))), "is reserved"},
 		{apply(configMap("default", "a", strings.Repeat("x", api.MaxObjectBytes))), "the limit for an object is 6 MiB"},
 		{apply(strings.Replace(crp("a", "a"), "spec: {", "spec: {policy: {placementType: PickN}, ", 1)), "numberOfClusters"},
+		{apply(strings.Replace(crp("a", "a"), "kind: Namespace", "kind: ConfigMap", 1)), "is namespaced"},
+		{apply(`{apiVersion: placement.kubernetes-fleet.io/v1, kind: ClusterResourceSnapshot, metadata: {name: a}}`), "read-only view"},
 		{statusErr, "none can be written"},
 		{forbidden, `"guest" cannot list`},
 		{h.client(ownCRD).Delete(ctx, "memberclusters.cluster.kubernetes-fleet.io", metav1.DeleteOptions{}), "part of the server"},

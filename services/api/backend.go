@@ -9,8 +9,10 @@ import (
 	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apiserver/pkg/warning"
+	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/services/internal/kubeapi"
@@ -26,12 +28,14 @@ type backend struct {
 	vault     *vault.Vault
 	history   *kubeapi.History
 	committer *committer
+	// version is that of the last change to an object. It changes with the state.
+	version uint64
 	// userDefinition returns the CRD of a kind that a user defined, or nil.
 	userDefinition func(schema.GroupKind) *kubeapi.CRD
 }
 
 func newBackend(r *runner.Runner, v *vault.Vault) *backend {
-	return &backend{runner: r, vault: v, history: kubeapi.NewHistory(0), committer: newCommitter(r, v)}
+	return &backend{runner: r, vault: v, history: kubeapi.NewHistory(1), version: 1, committer: newCommitter(r, v)}
 }
 
 func keyOf(ref kubeapi.Ref) events.Key {
@@ -49,18 +53,32 @@ func recordOf(o *state.Object, version uint64) *kubeapi.Record {
 	return &kubeapi.Record{Ref: refOf(o.Key), Version: max(version, o.Version), Written: o.Version, Labels: o.Labels, Data: o.JSON}
 }
 
+// versionAt returns the version to list a kind at. Views share their source's
+// version, so theirs must lie beyond it to say that all have been seen.
+func (b *backend) versionAt(s *state.State, kind schema.GroupKind) uint64 {
+	if isView(kind) {
+		return versionOf(s)
+	}
+	return b.version
+}
+
 // versionOf is above every version that the folded events gave out, and below all later ones.
 func versionOf(s *state.State) uint64 { return (s.Cursor.Seq+1)<<state.VersionShift - 1 }
 
 // observe feeds the history, which begins where the fold stood at the start.
 func (b *backend) observe(s *state.State, change *state.Change) {
+	b.history.Reach(versionOf(s))
 	if change == nil {
-		b.history.Forget(versionOf(s))
+		if s.Cursor.Seq > 1 { // the first event only creates the log
+			b.version = versionOf(s)
+			b.history.Forget(b.version)
+		}
 		return
 	}
 	changes := make([]kubeapi.Change, len(change.Objects))
 	for i, c := range change.Objects {
 		changes[i] = kubeapi.Change{Version: c.Version, Old: recordOf(c.Old, 0), New: recordOf(c.New, c.Version)}
+		b.version = c.Version
 	}
 	b.history.Append(changes...)
 }
@@ -82,7 +100,12 @@ func (b *backend) view(ctx context.Context, read func(*state.State)) error {
 func (b *backend) Get(ctx context.Context, ref kubeapi.Ref) (r *kubeapi.Record, version uint64, err error) {
 	key := keyOf(ref)
 	err = b.view(ctx, func(s *state.State) {
-		r, version = recordOf(s.Objects[key], s.StatusVersions[key]), versionOf(s)
+		r, version = recordOf(s.Objects[key], s.StatusVersions[key]), b.versionAt(s, ref.Kind)
+		if isView(ref.Kind) && ref.Name != "" {
+			if views := viewRecords(s, ref); len(views) > 0 {
+				r = views[0]
+			}
+		}
 	})
 	if tx := batchFrom(ctx); tx != nil {
 		if staged := tx.get(key); staged != nil {
@@ -94,7 +117,11 @@ func (b *backend) Get(ctx context.Context, ref kubeapi.Ref) (r *kubeapi.Record, 
 
 func (b *backend) List(ctx context.Context, kind schema.GroupKind, namespace string) (records []*kubeapi.Record, version uint64, err error) {
 	err = b.view(ctx, func(s *state.State) {
-		version = versionOf(s)
+		version = b.versionAt(s, kind)
+		if isView(kind) {
+			records = viewRecords(s, kubeapi.Ref{Kind: kind, Namespace: namespace})
+			return
+		}
 		var keys []events.Key
 		if namespace == "" {
 			keys = s.OfKind(kind.String())
@@ -113,6 +140,9 @@ func (b *backend) List(ctx context.Context, kind schema.GroupKind, namespace str
 
 // Render opens an object's secret values and adds its present status.
 func (b *backend) Render(ctx context.Context, r *kubeapi.Record) ([]byte, error) {
+	if isView(r.Kind) {
+		return b.renderView(r)
+	}
 	render := b.addStatus
 	if vault.Holds(r.Kind) {
 		render = b.unseal
@@ -125,14 +155,18 @@ func (b *backend) Render(ctx context.Context, r *kubeapi.Record) ([]byte, error)
 }
 
 func (b *backend) addStatus(ctx context.Context, r *kubeapi.Record) ([]byte, error) {
-	var rendered json.RawMessage
+	var rendered, mirrored json.RawMessage
 	var err error
 	b.runner.Read(func(s *state.State) {
 		// The record may be of an object that has since been deleted and made anew.
 		if o := s.Objects[keyOf(r.Ref)]; o != nil && (o.Version == r.Written || bytes.Contains(r.Data, []byte(o.UID))) {
 			rendered, err = status.Of(s, o, callFrom(ctx).detail)
+			mirrored = status.Mirrored(s, o.Key)
 		}
 	})
+	if mirrored != nil {
+		return withMirroredStatus(r.Data, mirrored), nil
+	}
 	if err != nil || rendered == nil {
 		return r.Data, err
 	}
@@ -153,6 +187,19 @@ func (b *backend) unseal(ctx context.Context, r *kubeapi.Record) ([]byte, error)
 		warning.AddWarning(ctx, "", fmt.Sprintf("%s has a secret value that cannot be opened and shows a placeholder; write the value again", keyOf(r.Ref)))
 	}
 	return doc, nil
+}
+
+// withMirroredStatus leaves out a member's status that does not fit the kind,
+// which would otherwise break every list of it.
+func withMirroredStatus(doc []byte, status json.RawMessage) []byte {
+	mirrored, err := withStatus(doc, status)
+	if err == nil {
+		_, _, err = scheme.Codecs.UniversalDeserializer().Decode(mirrored, nil, nil)
+	}
+	if err != nil && !runtime.IsNotRegisteredError(err) {
+		return doc
+	}
+	return mirrored
 }
 
 func withStatus(doc []byte, status json.RawMessage) ([]byte, error) {

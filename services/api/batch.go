@@ -199,17 +199,3 @@ func (b *batch) answer(seq uint64, err error) *events.Answer {
 	}
 	return answer
 }
-
-// bounded keeps an answer within one message however much is wrong.
-func bounded(list []events.Refusal) []events.Refusal {
-	const most, longest = 500, 4096
-	if more := len(list) - most; more > 0 {
-		list = append(list[:most], events.Refusal{Code: list[most].Code, Message: fmt.Sprintf("and %d more errors", more)})
-	}
-	for i := range list {
-		if len(list[i].Message) > longest {
-			list[i].Message = list[i].Message[:longest] + "..."
-		}
-	}
-	return list
-}

@@ -3,12 +3,12 @@ package api
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
 	"path"
 	"reflect"
+	"slices"
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -96,17 +96,12 @@ func parseItem(doc []byte) *item {
 // the batch's own CRDs are.
 func (s *Service) readItems(docs []json.RawMessage, namespace string, deleting bool) []*item {
 	items := make([]*item, len(docs))
-	type defined struct {
-		item *item
-		crd  *kubeapi.CRD
-	}
-	definitions := map[schema.GroupKind]defined{}
 	for i, doc := range docs {
 		items[i] = parseItem(doc)
-		if it, crd := items[i], new(kubeapi.CRD); !deleting && it.err == nil && it.kind() == kubeapi.CRDKind &&
-			runtime.DefaultUnstructuredConverter.FromUnstructured(it.object.Object, crd) == nil {
-			definitions[kubeapi.KindOf(crd)] = defined{it, crd}
-		}
+	}
+	var definitions map[schema.GroupKind]defined
+	if !deleting {
+		definitions = definitionsIn(items)
 	}
 	seen := map[events.Key]*item{}
 	for _, it := range items {
@@ -131,6 +126,23 @@ func (s *Service) readItems(docs []json.RawMessage, namespace string, deleting b
 	return items
 }
 
+type defined struct {
+	item *item
+	crd  *kubeapi.CRD
+}
+
+// definitionsIn returns the first CRD of each kind that the items define.
+func definitionsIn(items []*item) map[schema.GroupKind]defined {
+	definitions := map[schema.GroupKind]defined{}
+	for _, it := range slices.Backward(items) {
+		var crd kubeapi.CRD
+		if it.err == nil && it.kind() == kubeapi.CRDKind && runtime.DefaultUnstructuredConverter.FromUnstructured(it.object.Object, &crd) == nil {
+			definitions[kubeapi.KindOf(&crd)] = defined{it, &crd}
+		}
+	}
+	return definitions
+}
+
 func (it *item) locate(namespace string, served bool) {
 	gvk := it.object.GroupVersionKind()
 	switch {
@@ -143,42 +155,4 @@ func (it *item) locate(namespace string, served bool) {
 		it.object.SetNamespace("")
 	}
 	it.key = events.NewKey(gvk.Group, gvk.Kind, it.object.GetNamespace(), it.object.GetName())
-}
-
-// refusals turns an error into one refusal, or one for each invalid field.
-func refusals(err error, index *int, key events.Key) []events.Refusal {
-	var known apierrors.APIStatus
-	if !errors.As(err, &known) {
-		return []events.Refusal{{Index: index, Key: key, Code: http.StatusServiceUnavailable, Message: err.Error()}}
-	}
-	status := known.Status()
-	if status.Code == http.StatusInternalServerError && strings.Contains(status.Message, "failed to create typed patch object") {
-		return typeRefusals(status.Message, index, key)
-	}
-	if status.Reason != metav1.StatusReasonInvalid || status.Details == nil || len(status.Details.Causes) == 0 {
-		return []events.Refusal{{Index: index, Key: key, Code: int(status.Code), Message: status.Message}}
-	}
-	var list []events.Refusal
-	for _, cause := range status.Details.Causes {
-		list = append(list, events.Refusal{Index: index, Key: key, Code: int(status.Code),
-			Field: strings.TrimPrefix(cause.Field, "<nil>"), Message: cause.Message})
-	}
-	return list
-}
-
-// typeRefusals reads the lines of ".path: problem" in which server-side apply
-// reports unknown fields and wrong types, as if they were the server's fault.
-func typeRefusals(message string, index *int, key events.Key) (list []events.Refusal) {
-	_, problems, _ := strings.Cut(message, "): ")
-	for line := range strings.Lines(strings.TrimPrefix(problems, "errors:\n")) {
-		refusal := events.Refusal{Index: index, Key: key, Code: http.StatusUnprocessableEntity, Message: strings.TrimSpace(line)}
-		if at, problem, ok := strings.Cut(refusal.Message, ": "); ok && strings.HasPrefix(at, ".") {
-			refusal.Field, refusal.Message = at[1:], problem
-		}
-		list = append(list, refusal)
-	}
-	if len(list) == 0 {
-		list = append(list, events.Refusal{Index: index, Key: key, Code: http.StatusUnprocessableEntity, Message: message})
-	}
-	return list
 }

@@ -5,8 +5,10 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"fmt"
 	"net/http"
 	"reflect"
+	"unicode/utf8"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -34,13 +36,31 @@ func (b *batch) apply(ctx context.Context, it *item) error {
 	}
 	answer, err := b.service.server.Do(ctx, b.who, kubeapi.Request{
 		Method: http.MethodPatch, Path: it.path() + "?force=true&fieldValidation=Strict&fieldManager=" + fieldManager,
-		ContentType: string(types.ApplyYAMLPatchType), Body: body,
+		ContentType: string(types.ApplyYAMLPatchType), Body: escapeForYAML(body),
 	})
 	if it.warnings = answer.Warnings; err != nil {
 		return err
 	}
 	it.action = settle(batchFrom(ctx).get(it.key))
 	return nil
+}
+
+// escapeForYAML escapes the characters that JSON allows in a string and YAML,
+// as which the server reads an apply, refuses or takes for a line break.
+func escapeForYAML(doc []byte) []byte {
+	unsafe := func(r rune) bool { return r >= 0x7f && r <= 0x9f || r == 0xfeff || r == 0xfffe || r == 0xffff }
+	if !bytes.ContainsFunc(doc, unsafe) {
+		return doc
+	}
+	var escaped []byte
+	for _, r := range string(doc) {
+		if unsafe(r) {
+			escaped = fmt.Appendf(escaped, `\u%04x`, r)
+		} else {
+			escaped = utf8.AppendRune(escaped, r)
+		}
+	}
+	return escaped
 }
 
 // applyUnchecked stages an object whose schema is not served yet.
@@ -88,6 +108,8 @@ func (b *batch) delete(ctx context.Context, it *item) error {
 // manages the fields, so that applying what kubectl applied appends nothing.
 func settle(c *change) events.Action {
 	switch {
+	case c.record == nil:
+		return events.Deleted // the apply removed the last finalizer
 	case c.old == nil:
 		return events.Created
 	case c.data != nil && !reflect.DeepEqual(substance(c.old.Data), substance(c.record.Data)):

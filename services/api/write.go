@@ -145,7 +145,9 @@ func (b *backend) keepStatus(ctx context.Context, obj *unstructured.Unstructured
 		obj.Object["status"] = map[string]any{"conditions": approvedConditions(obj)}
 		return nil
 	}
-	if !status.Rendered(w.Kind.String()) {
+	rendered := status.Rendered(w.Kind.String())
+	b.runner.Read(func(s *state.State) { rendered = rendered || status.Mirrored(s, keyOf(w.Ref)) != nil })
+	if !rendered {
 		return nil
 	}
 	var stored map[string]any

@@ -1,0 +1,37 @@
+package api_test
+
+import (
+	"context"
+	"errors"
+	"testing"
+
+	"github.com/pennant-fleet/pennant/services/api"
+	"github.com/pennant-fleet/pennant/services/internal/bus/bustest"
+	"github.com/pennant-fleet/pennant/services/internal/kubeapi"
+	"github.com/pennant-fleet/pennant/services/internal/kubeapi/storagetest"
+	"github.com/pennant-fleet/pennant/services/internal/runner/runnertest"
+	"github.com/pennant-fleet/pennant/services/internal/vault"
+)
+
+// anyNamespace creates each namespace as it is needed, which the conformance functions do not.
+type anyNamespace struct{ kubeapi.Backend }
+
+func (b anyNamespace) Write(ctx context.Context, w kubeapi.Write) (*kubeapi.Record, error) {
+	if w.Old == nil && w.Namespace != "" {
+		_, err := b.Backend.Write(ctx, kubeapi.Write{
+			Ref:  kubeapi.Ref{Kind: kubeapi.NamespaceKind, Name: w.Namespace},
+			Data: []byte(`{"apiVersion":"v1","kind":"Namespace","metadata":{"name":"` + w.Namespace + `"}}`),
+		})
+		if err != nil && !errors.Is(err, kubeapi.ErrConflict) {
+			return nil, err
+		}
+	}
+	return b.Backend.Write(ctx, w)
+}
+
+func TestStorageConformance(t *testing.T) {
+	storagetest.Run(t, func(t *testing.T) kubeapi.Backend {
+		conn := bustest.Start(t, 1)
+		return anyNamespace{api.StartBackend(t, runnertest.Start(t, conn, 1), must(vault.New(t.Context(), conn, 1, make([]byte, 32)))(t))}
+	}, "List", "ConsistentList") // these two count on consecutive resourceVersions
+}

@@ -1,0 +1,32 @@
+package api
+
+import (
+	"context"
+	"testing"
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/pennant-fleet/pennant/services/internal/kubeapi"
+	"github.com/pennant-fleet/pennant/services/internal/runner"
+	"github.com/pennant-fleet/pennant/services/internal/runner/runnertest"
+	"github.com/pennant-fleet/pennant/services/internal/vault"
+)
+
+// StartBackend returns the storage on a log, without the server in front of it.
+func StartBackend(t *testing.T, r *runner.Runner, v *vault.Vault) kubeapi.Backend {
+	b := newBackend(r, v)
+	b.userDefinition = func(schema.GroupKind) *kubeapi.CRD { return nil }
+	t.Cleanup(r.Observe(b.observe))
+	runnertest.Go(t, b.committer.run)
+	return b
+}
+
+// SweepTwice erases what the passing of the vault's grace would.
+func (s *Service) SweepTwice(ctx context.Context) error {
+	eraser := &vault.Eraser{Vault: s.config.Vault}
+	if err := s.sweep(ctx, eraser, time.Now()); err != nil {
+		return err
+	}
+	return s.sweep(ctx, eraser, time.Now().Add(vault.Grace))
+}

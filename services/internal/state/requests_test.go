@@ -1,0 +1,25 @@
+package state
+
+import (
+	"testing"
+	"time"
+
+	"github.com/pennant-fleet/pennant/events"
+)
+
+func TestRequestsAreRememberedForADay(t *testing.T) {
+	s, start := New(), time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
+	request := &events.RequestServed{Source: "ci", ID: "1"}
+	s.Time = start
+	s.Requests.fold(s, &events.Event{Seq: 7, Author: "a", Data: request})
+	if s.Requests.Seq("a", request, start.Add(RequestMemory)) != 7 || s.Requests.Seq("b", request, start) != 0 {
+		t.Errorf("within a day: %+v", s.Requests)
+	}
+	s.Time = start.Add(RequestMemory + time.Second)
+	if s.Requests.Seq("a", request, s.Time) != 0 {
+		t.Error("the request is known after more than a day")
+	}
+	if s.Requests.fold(s, &events.Event{Seq: 8}); len(s.Requests.Served)+len(s.Requests.Order) > 0 {
+		t.Errorf("after a day: %+v", s.Requests)
+	}
+}
