@@ -32,6 +32,11 @@ const (
 // of its source is still after. It returns the commit's last sequence. Only an
 // error that wraps the context's leaves it open whether the commit is stored.
 func (l *Log) Append(ctx context.Context, after uint64, commit []*events.Event) (uint64, error) {
+	if l.Guard != nil {
+		if err := l.Guard(); err != nil {
+			return 0, err
+		}
+	}
 	messages := make([]*nats.Msg, len(commit))
 	for i, e := range commit {
 		messages[i] = e.Message(subjectPrefix + e.Source)

@@ -19,6 +19,11 @@ const (
 
 // Log is the log. It is safe for concurrent use.
 type Log struct {
+	// ArchiveDir holds the events that were trimmed from the stream.
+	ArchiveDir string
+	// Guard, if set, can refuse an append before it is tried.
+	Guard func() error
+
 	js       jetstream.JetStream
 	stream   jetstream.Stream
 	replicas int

@@ -121,7 +121,7 @@ func (s *State) objectChanged(change ObjectChange) {
 
 // nextVersion numbers the next object that the current event changes.
 func (s *State) nextVersion(key events.Key) uint64 {
-	version := s.event.Seq << VersionShift
+	version := s.Restores.FirstVersion(s.event.Seq)
 	if n := len(s.change.Objects); n > 0 {
 		version = max(version, s.change.Objects[n-1].Version+1)
 	}

@@ -57,6 +57,7 @@ type Parts struct {
 	Rollouts   Rollouts
 	Upgrades   Upgrades
 	Drifts     Drifts
+	Restores   Restores
 }
 
 func (p *Parts) fold(s *State, e *events.Event) {
@@ -68,6 +69,7 @@ func (p *Parts) fold(s *State, e *events.Event) {
 	p.Rollouts.fold(s, e)
 	p.Upgrades.fold(s, e)
 	p.Drifts.fold(s, e)
+	p.Restores.fold(s, e)
 }
 
 // New returns the state of an empty log.

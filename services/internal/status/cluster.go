@@ -1,8 +1,6 @@
 package status
 
 import (
-	"cmp"
-	"slices"
 	"strings"
 	"time"
 
@@ -88,15 +86,8 @@ type Leftover struct {
 // Leftovers lists a cluster's unfinished withdrawals and lingering objects.
 func Leftovers(s *state.State, name string) (list []Leftover) {
 	for _, id := range s.PlacementsOn(name) {
-		if leftover := s.Leftovers[id][name]; leftover != nil {
-			message := "withdrawn; waiting for the member's report"
-			if leftover.Outcome != nil {
-				message = cmp.Or(explain(leftover.Outcome), "being removed")
-			}
-			list = append(list, Leftover{id, name, message, leftover.Time})
-		} else if target := s.Placements[id].Targets[name]; target.Outcome.Lingering() {
-			lingering := slices.DeleteFunc(slices.Clone(target.Outcome.Problems), func(p events.Problem) bool { return !p.Lingers() })
-			list = append(list, Leftover{id, name, explain(&events.Outcome{Problems: lingering}), target.Since})
+		if s.Leftovers[id][name] != nil || s.Placements[id].Targets[name].Outcome.Lingering() {
+			list = append(list, leftoverOn(s, id, name))
 		}
 	}
 	return list

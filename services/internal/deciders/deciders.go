@@ -1,0 +1,16 @@
+// Package deciders lists the deciding services.
+package deciders
+
+import (
+	"github.com/pennant-fleet/pennant/services/drift"
+	"github.com/pennant-fleet/pennant/services/internal/decide"
+	"github.com/pennant-fleet/pennant/services/override"
+	"github.com/pennant-fleet/pennant/services/rollout"
+	"github.com/pennant-fleet/pennant/services/scheduler"
+	"github.com/pennant-fleet/pennant/services/selector"
+)
+
+// All returns them in the order in which a change passes through them.
+func All() []decide.Decider {
+	return []decide.Decider{selector.Decider, scheduler.Decider, override.Decider, rollout.Decider, drift.Decider}
+}

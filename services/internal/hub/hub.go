@@ -1,0 +1,163 @@
+// Package hub runs one process of a hub: any set of services on one fold.
+package hub
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"path/filepath"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/pennant-fleet/pennant/services/internal/bus"
+	"github.com/pennant-fleet/pennant/services/internal/deciders"
+	"github.com/pennant-fleet/pennant/services/internal/eventlog"
+	"github.com/pennant-fleet/pennant/services/internal/pki"
+	"github.com/pennant-fleet/pennant/services/internal/runner"
+	"github.com/pennant-fleet/pennant/services/internal/state"
+	"github.com/pennant-fleet/pennant/services/internal/vault"
+	"github.com/pennant-fleet/pennant/services/members"
+)
+
+// Hub is a running process of a hub.
+type Hub struct {
+	// URL is where the process listens, and Kubeconfig the administrator's file
+	// if it runs the api service.
+	URL, Kubeconfig string
+	Bus             *bus.Bus
+	Runner          *runner.Runner
+
+	options  Options
+	keys     *pki.Keys
+	vault    *vault.Vault
+	listener net.Listener
+
+	tasks *errgroup.Group
+	stop  context.CancelFunc
+	// closers run in reverse once the tasks have ended.
+	closers []func()
+}
+
+// Start returns a hub that serves until the context ends or a service fails.
+// The caller must call Wait.
+func Start(ctx context.Context, options Options) (*Hub, error) {
+	if err := options.complete(); err != nil {
+		return nil, err
+	}
+	h := &Hub{options: options}
+	ctx, h.stop = context.WithCancel(ctx)
+	h.tasks, ctx = errgroup.WithContext(ctx)
+	for _, step := range []func(context.Context) error{h.claim, h.connect, h.fold, h.startMembers, h.startDeciders, h.serve} {
+		if err := step(ctx); err != nil {
+			h.stop()
+			// A task's failure is why the step was cut short.
+			return nil, cmp.Or(h.Wait(), err)
+		}
+	}
+	return h, nil
+}
+
+// Wait returns when the hub has stopped, with the failure that stopped it.
+func (h *Hub) Wait() error {
+	err := h.tasks.Wait()
+	h.stop()
+	for _, closer := range slices.Backward(h.closers) {
+		closer()
+	}
+	return err
+}
+
+// spawn runs a task for as long as the hub runs. Its failure stops the hub.
+func (h *Hub) spawn(ctx context.Context, name string, task func(context.Context) error) {
+	h.tasks.Go(func() error {
+		if err := task(ctx); err != nil && ctx.Err() == nil {
+			return fmt.Errorf("%s: %w", name, err)
+		}
+		return nil
+	})
+}
+
+// claim takes the data folder and the API's port before anything is written.
+func (h *Hub) claim(context.Context) error {
+	o := &h.options
+	unlock, err := Lock(o.Data)
+	if err != nil {
+		return err
+	}
+	h.closers = append(h.closers, unlock)
+	if o.Listen, err = keepPort(o.Data, "api", o.Listen); err != nil {
+		return err
+	}
+	if o.BusListen, err = keepPort(o.Data, "bus", o.BusListen); err != nil {
+		return err
+	}
+	if h.listener, err = net.Listen("tcp", o.Listen); err != nil {
+		var failed *net.OpError
+		if errors.As(err, &failed) {
+			err = failed.Err
+		}
+		return fmt.Errorf("the API cannot listen on %s (%w): choose another address with --listen", o.Listen, err)
+	}
+	h.closers = append(h.closers, func() { _ = h.listener.Close() }) // a server that ran has closed it
+	host, port, _ := net.SplitHostPort(o.Listen)
+	if host == "" || net.ParseIP(host).IsUnspecified() {
+		host = "127.0.0.1"
+	}
+	h.URL, o.Hosts = "https://"+net.JoinHostPort(host, port), append(slices.Clone(o.Hosts), host)
+	h.keys, err = openKeys(o)
+	return err
+}
+
+func (h *Hub) connect(ctx context.Context) (err error) {
+	o := &h.options
+	h.Bus, err = bus.Open(ctx, bus.Options{
+		Keys: h.keys, URL: o.NATS, StoreDir: filepath.Join(o.Data, StoreFolder),
+		Listen: o.BusListen, WebSocketListen: o.BusWebSocketListen, Hosts: o.Hosts, Advertise: o.BusURLs,
+	})
+	if err != nil {
+		return err
+	}
+	h.closers = append(h.closers, h.Bus.Close)
+	if o.runs(runner.API) || o.runs(members.Name) {
+		h.vault, err = vault.New(ctx, h.Bus.Log, h.Bus.Replicas, h.keys.Secret(vault.KeyPurpose))
+	}
+	return err
+}
+
+func (h *Hub) fold(ctx context.Context) error {
+	log, err := eventlog.Open(ctx, h.Bus.Log, h.Bus.Replicas)
+	if err != nil {
+		return err
+	}
+	log.Guard = h.Bus.Room
+	h.Runner = runner.New(log, state.New())
+	h.spawn(ctx, "fold the log", h.Runner.Run)
+	return h.Runner.Start(ctx)
+}
+
+func (h *Hub) startMembers(ctx context.Context) error {
+	if !h.options.runs(members.Name) {
+		if h.options.runs(runner.API) {
+			return h.Bus.Admit(nil)
+		}
+		return nil
+	}
+	service := members.New(members.Options{Bus: h.Bus, Runner: h.Runner, Keys: h.keys, Vault: h.vault})
+	if err := service.Start(ctx); err != nil {
+		return err
+	}
+	h.spawn(ctx, members.Name, service.Run)
+	return h.Bus.Admit(service.Admit)
+}
+
+func (h *Hub) startDeciders(ctx context.Context) error {
+	for _, d := range deciders.All() {
+		if h.options.runs(d.Name) {
+			h.spawn(ctx, d.Name, func(ctx context.Context) error { return h.Runner.Host(ctx, d) })
+		}
+	}
+	return nil
+}
