@@ -2,11 +2,14 @@ package eventlog
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"iter"
+	"log/slog"
 	"math"
 	"time"
 
+	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/pennant-fleet/pennant/events"
@@ -15,60 +18,166 @@ import (
 // Forever is the end of a read that goes on following the log.
 const Forever = math.MaxUint64
 
-// readAhead must exceed the largest event.
-const readAhead = 32 << 20
+const (
+	// readAhead must exceed the largest event.
+	readAhead = 32 << 20
+	// shortRead is the number of events that are quicker to get one by one.
+	shortRead = 16
+	// readPatience is how long a read that has an end waits for a log that is away.
+	readPatience = 30 * time.Second
+)
 
-// Read yields the events from one sequence through another, waiting for those
-// that are not there yet. It ends with the context's error if that comes first.
+// errStopped ends a read whose caller wants no more.
+var errStopped = errors.New("the read was stopped")
+
+// interruption is a failure of NATS after which a read can go on.
+type interruption struct{ error }
+
+func (i interruption) Unwrap() error { return i.error }
+
+// reader is one read. It checks every sequence, so it can start again anywhere.
+type reader struct {
+	log           *Log
+	next, through uint64
+	yield         func(*events.Event, error) bool
+}
+
+// Read yields the events from one sequence through another, from the archive
+// and the stream, waiting for those that are not there yet. It ends with the
+// context's error if that comes first.
 func (l *Log) Read(ctx context.Context, from, through uint64) iter.Seq2[*events.Event, error] {
 	return func(yield func(*events.Event, error) bool) {
-		if from > through {
-			return
-		}
-		messages, err := l.consume(ctx, max(from, 1))
-		if err != nil {
+		r := &reader{log: l, next: max(from, 1), through: through, yield: yield}
+		switch err := r.run(ctx); {
+		case err == nil || errors.Is(err, errStopped):
+		case ctx.Err() != nil:
+			yield(nil, ctx.Err())
+		default:
 			yield(nil, fmt.Errorf("read the log: %w", err))
-			return
-		}
-		defer messages.Stop()
-		defer context.AfterFunc(ctx, messages.Stop)()
-		for {
-			e, err := next(messages)
-			if ctx.Err() != nil {
-				e, err = nil, ctx.Err()
-			}
-			if !yield(e, err) || err != nil || e.Seq >= through {
-				return
-			}
 		}
 	}
 }
 
-func (l *Log) consume(ctx context.Context, from uint64) (jetstream.MessagesContext, error) {
-	consumer, err := l.js.OrderedConsumer(ctx, StreamName, jetstream.OrderedConsumerConfig{
-		DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: from,
-		InactiveThreshold: 30 * time.Second,
+func (r *reader) run(ctx context.Context) error {
+	var failingSince time.Time
+	for r.next <= r.through {
+		before := r.next
+		err := r.getFew(ctx)
+		if err == nil && r.next <= r.through {
+			err = r.consume(ctx)
+		}
+		if err == nil {
+			continue
+		}
+		if !errors.As(err, new(interruption)) || errors.Is(err, nats.ErrConnectionClosed) {
+			return err
+		}
+		if r.next != before || failingSince.IsZero() {
+			failingSince = time.Now()
+		}
+		if r.through != Forever && time.Since(failingSince) > readPatience {
+			return err
+		}
+		slog.Debug("reading the log again", "from", r.next, "err", err)
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(2 * retryPause):
+		}
+	}
+	return nil
+}
+
+func (r *reader) emit(ctx context.Context, e *events.Event) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	if r.next++; !r.yield(e, nil) {
+		return errStopped
+	}
+	return nil
+}
+
+func (r *reader) emitMessage(ctx context.Context, header nats.Header, data []byte) error {
+	e, err := events.FromMessage(header, data)
+	if err != nil {
+		return fmt.Errorf("event %d: %w", r.next, err)
+	}
+	e.Seq = r.next
+	return r.emit(ctx, e)
+}
+
+// getFew serves a short read without a consumer, as far as the log has it.
+func (r *reader) getFew(ctx context.Context) error {
+	for r.next <= r.through && r.through-r.next < shortRead {
+		attempt, cancel := context.WithTimeout(ctx, attemptTimeout)
+		message, err := r.log.stream.GetMsg(attempt, r.next)
+		cancel()
+		if err != nil {
+			if first, _, err := r.log.Bounds(ctx); err == nil && r.next < first {
+				return r.fromArchive(ctx, first-1)
+			}
+			return nil // a consumer waits for it
+		}
+		if err := r.emitMessage(ctx, message.Header, message.Data); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// consume reads through one consumer. The client's ordered consumer would do,
+// but it takes ten seconds or more to get over the loss of its server.
+func (r *reader) consume(ctx context.Context) error {
+	messages, stop, err := r.log.subscribe(ctx, r.next)
+	if err != nil {
+		return interruption{err}
+	}
+	defer stop()
+	defer context.AfterFunc(ctx, messages.Stop)()
+	for r.next <= r.through {
+		message, err := messages.Next()
+		if err != nil {
+			return interruption{err}
+		}
+		meta, err := message.Metadata()
+		switch {
+		case err != nil:
+			return err
+		case meta.Sequence.Stream == r.next:
+			if err := r.emitMessage(ctx, message.Headers(), message.Data()); err != nil {
+				return err
+			}
+		case meta.Sequence.Stream < r.next:
+		case meta.Sequence.Consumer == 1:
+			messages.Stop()
+			return r.fromArchive(ctx, meta.Sequence.Stream-1)
+		default:
+			return interruption{fmt.Errorf("event %d did not arrive", r.next)}
+		}
+	}
+	return nil
+}
+
+func (l *Log) subscribe(ctx context.Context, from uint64) (_ jetstream.MessagesContext, stop func(), _ error) {
+	attempt, cancel := context.WithTimeout(ctx, attemptTimeout)
+	defer cancel()
+	consumer, err := l.js.CreateConsumer(attempt, StreamName, jetstream.ConsumerConfig{
+		DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: from, AckPolicy: jetstream.AckNonePolicy,
+		InactiveThreshold: 30 * time.Second, Replicas: 1, MemoryStorage: true,
 	})
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	// A short heartbeat finds out soon when the consumer's server has gone.
-	return consumer.Messages(jetstream.PullMaxBytes(readAhead), jetstream.PullHeartbeat(time.Second))
-}
-
-func next(messages jetstream.MessagesContext) (*events.Event, error) {
-	message, err := messages.Next()
+	messages, err := consumer.Messages(jetstream.PullMaxBytes(readAhead), jetstream.PullHeartbeat(time.Second),
+		jetstream.WithMessagesErrOnMissingHeartbeat(true))
 	if err != nil {
-		return nil, fmt.Errorf("read the log: %w", err)
+		return nil, nil, err
 	}
-	meta, err := message.Metadata()
-	if err != nil {
-		return nil, fmt.Errorf("read the log: %w", err)
-	}
-	e, err := events.FromMessage(message.Headers(), message.Data())
-	if err != nil {
-		return nil, fmt.Errorf("read event %d: %w", meta.Sequence.Stream, err)
-	}
-	e.Seq = meta.Sequence.Stream
-	return e, nil
+	return messages, func() {
+		messages.Stop()
+		// If this fails, the server drops the consumer once it has been idle.
+		go func() { _ = l.js.DeleteConsumer(context.Background(), StreamName, consumer.CachedInfo().Name) }()
+	}, nil
 }
