@@ -7,8 +7,11 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"os"
 	"path/filepath"
 	"slices"
+	"strings"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 
@@ -50,7 +53,7 @@ func Start(ctx context.Context, options Options) (*Hub, error) {
 	h := &Hub{options: options}
 	ctx, h.stop = context.WithCancel(ctx)
 	h.tasks, ctx = errgroup.WithContext(ctx)
-	for _, step := range []func(context.Context) error{h.claim, h.connect, h.fold, h.startMembers, h.startDeciders, h.serve} {
+	for _, step := range []func(context.Context) error{h.claim, h.connect, h.fold, h.announce, h.startMembers, h.startDeciders, h.serve} {
 		if err := step(ctx); err != nil {
 			h.stop()
 			// A task's failure is why the step was cut short.
@@ -134,8 +137,35 @@ func (h *Hub) fold(ctx context.Context) error {
 	}
 	log.Guard = h.Bus.Room
 	h.Runner = runner.New(log, state.New())
-	h.spawn(ctx, "fold the log", h.Runner.Run)
+	// The fold outlasts the other tasks, which may write as they end.
+	folding, stop := context.WithCancel(context.WithoutCancel(ctx))
+	ended := make(chan error, 1)
+	var fold sync.WaitGroup
+	fold.Go(func() { ended <- h.Runner.Run(folding) })
+	h.closers = append(h.closers, fold.Wait, stop)
+	h.spawn(ctx, "fold the log", func(ctx context.Context) error {
+		select {
+		case err := <-ended:
+			return err
+		case <-ctx.Done():
+			return nil
+		}
+	})
 	return h.Runner.Start(ctx)
+}
+
+// announce puts the process and its release on record.
+func (h *Hub) announce(ctx context.Context) error {
+	name, alone := "hub", h.options.NATS == ""
+	if !alone {
+		host, err := os.Hostname()
+		if err != nil {
+			return err
+		}
+		name = host + "/" + strings.Join(h.options.Services, ",")
+	}
+	h.spawn(ctx, "announce", func(ctx context.Context) error { return h.Runner.Announce(ctx, name, h.options.Services, alone) })
+	return nil
 }
 
 func (h *Hub) startMembers(ctx context.Context) error {

@@ -53,14 +53,15 @@ func (h *Hub) newAPI(ctx context.Context, certificate tls.Certificate) (*api.Ser
 		return nil, err
 	}
 	policy := access.New(h.Runner)
-	authz := policy.Authorizer()
+	authz, past := policy.Authorizer(), audit.NewPast(h.Runner.Log, nil)
 	return api.New(api.Config{
 		Runner: h.Runner, Vault: h.vault, Bus: h.Bus, Listener: h.listener,
 		Certificate: certificate, ClientCAs: h.keys.Pool(),
 		Authenticators: authenticators, Authorizer: authz, Admission: policy.Admission(),
-		Past: audit.NewPast(h.Runner.Log, nil).At,
+		Past: past.At,
 		Handlers: map[string]http.Handler{
 			events.LogPath:  &audit.Handler{Log: h.Runner.Log, Authorizer: authz},
+			audit.DiffPath:  &audit.DiffHandler{Past: past, Authorizer: authz},
 			query.UsersPath: query.Users(h.keys, authz),
 		},
 	})
