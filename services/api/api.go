@@ -29,7 +29,9 @@ import (
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/schemas"
 	"github.com/pennant-fleet/pennant/services/internal/bus"
+	"github.com/pennant-fleet/pennant/services/internal/decide"
 	"github.com/pennant-fleet/pennant/services/internal/kubeapi"
+	"github.com/pennant-fleet/pennant/services/internal/plan"
 	"github.com/pennant-fleet/pennant/services/internal/query"
 	"github.com/pennant-fleet/pennant/services/internal/runner"
 	"github.com/pennant-fleet/pennant/services/internal/state"
@@ -50,6 +52,8 @@ type Config struct {
 	ClientCAs  *x509.CertPool
 	Authorizer authorizer.Authorizer
 
+	// Deciders are those that a plan runs.
+	Deciders []decide.Decider
 	// Authenticators are tried after the client's certificate.
 	Authenticators []authenticator.Request
 	// Admission runs after the service's own.
@@ -82,6 +86,7 @@ func New(config Config) (*Service, error) {
 	}
 	handlers := map[string]http.Handler{
 		events.CredentialPath: config.Bus.Credentials(config.Authorizer),
+		plan.Path:             newPlanHandler(s, config.Deciders),
 		query.Path:            &query.Handler{Hub: config.Runner, Authorizer: config.Authorizer, Past: config.Past},
 	}
 	maps.Copy(handlers, config.Handlers)

@@ -197,6 +197,9 @@ func testSecondReplica(t *testing.T, h *hub) {
 			t.Fatalf("wrote %v, and the other replica has %v", written, read)
 		}
 	}
+	if _, err := h.CoreV1().ConfigMaps("").Watch(ctx, metav1.ListOptions{ResourceVersion: "999999999999999"}); !apierrors.IsResourceExpired(err) {
+		t.Errorf("a watch from another history got %v", err)
+	}
 	w := must(replicas[1].CoreV1().ConfigMaps("").Watch(ctx, metav1.ListOptions{ResourceVersion: old.GetResourceVersion()}))(t)
 	defer w.Stop()
 	if e := next(t, w); e.Type != watch.Error || !apierrors.IsResourceExpired(apierrors.FromObject(e.Object)) {

@@ -63,7 +63,7 @@ func (b *backend) versionAt(s *state.State, kind schema.GroupKind) uint64 {
 }
 
 // versionOf is above every version that the folded events gave out, and below all later ones.
-func versionOf(s *state.State) uint64 { return (s.Cursor.Seq+1)<<state.VersionShift - 1 }
+func versionOf(s *state.State) uint64 { return s.Restores.FirstVersion(s.Cursor.Seq+1) - 1 }
 
 // observe feeds the history, which begins where the fold stood at the start.
 func (b *backend) observe(s *state.State, change *state.Change) {

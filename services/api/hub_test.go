@@ -93,7 +93,7 @@ func startReplica(t testing.TB, b *bus.Bus, keys *pki.Keys, deciders ...decide.D
 	h := &hub{runner: runnertest.Start(t, b.Log, b.Replicas, deciders...), bus: b, keys: keys,
 		host: "https://" + listener.Addr().String(), warnings: &warnings{}}
 	h.service = must(api.New(api.Config{
-		Runner: h.runner, Bus: b, Listener: listener, ClientCAs: keys.Pool(), Authorizer: onlyAdmin,
+		Runner: h.runner, Bus: b, Listener: listener, ClientCAs: keys.Pool(), Authorizer: onlyAdmin, Deciders: deciders,
 		Vault:       must(vault.New(t.Context(), b.Log, b.Replicas, keys.Secret(vault.KeyPurpose)))(t),
 		Certificate: must(must(keys.Serving())(t).TLS())(t),
 	}))(t)

@@ -52,7 +52,8 @@ func (b *backend) Write(ctx context.Context, w kubeapi.Write) (*kubeapi.Record, 
 		return nil, err
 	}
 	written := *result
-	written.Version, written.Written = seq<<state.VersionShift, seq<<state.VersionShift
+	b.runner.Read(func(s *state.State) { written.Version = s.Restores.FirstVersion(seq) })
+	written.Written = written.Version
 	return &written, nil
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/defaulting"
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/pruning"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/json"
@@ -37,17 +38,30 @@ func (c typedCodec) encode(obj runtime.Object, _ []byte) ([]byte, error) {
 type customCodec struct {
 	codec      runtime.Codec
 	apiVersion string
-	// storage is set for the server's fixed kinds, which are stored in one
-	// version. Users' kinds are stored in the version that they were written in.
-	storage *storageVersion
+	// fixed is set for the server's own kinds, which are stored in one version.
+	// Users' kinds are stored in the version that they were written in.
+	fixed *fixedSchemas
 }
 
-type storageVersion struct {
-	apiVersion string
-	schema     *schema.Structural
+type fixedSchemas struct {
+	storedAPIVersion string
+	served, stored   *schema.Structural
 }
 
 func (c customCodec) decode(data []byte, into runtime.Object) error {
+	// The library's codec copies each object and re-encodes its metadata twice,
+	// which is most of the time of a long list.
+	if u, ok := into.(*unstructured.Unstructured); ok && c.fixed != nil {
+		u.Object = nil
+		if err := json.Unmarshal(data, &u.Object); err != nil {
+			return err
+		}
+		u.SetAPIVersion(c.apiVersion)
+		pruning.Prune(u.Object, c.fixed.served, true)
+		defaulting.PruneNonNullableNullsWithoutDefaults(u.Object, c.fixed.served)
+		defaulting.Default(u.Object, c.fixed.served)
+		return nil
+	}
 	data, err := relabel(data, c.apiVersion)
 	if err != nil {
 		return err
@@ -73,17 +87,17 @@ func (c customCodec) encode(obj runtime.Object, old []byte) ([]byte, error) {
 		}
 		next = c.keepHidden(u.DeepCopy().Object, seen.UnstructuredContent(), stored)
 	}
-	if c.storage != nil && c.storage.apiVersion != c.apiVersion {
+	if c.fixed != nil && c.fixed.storedAPIVersion != c.apiVersion {
 		next = runtime.DeepCopyJSON(next)
-		next["apiVersion"] = c.storage.apiVersion
-		defaulting.Default(next, c.storage.schema)
+		next["apiVersion"] = c.fixed.storedAPIVersion
+		defaulting.Default(next, c.fixed.stored)
 	}
 	return json.Marshal(next)
 }
 
 // keepHidden returns next with the stored fields that the writer could not see.
 func (c customCodec) keepHidden(next, seen, stored map[string]any) map[string]any {
-	if c.storage != nil {
+	if c.fixed != nil {
 		restore(next, seen, stored)
 		return next
 	}

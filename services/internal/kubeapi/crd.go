@@ -157,9 +157,9 @@ func (d *definitions) Write(ctx context.Context, w Write) (*Record, error) {
 	return r, d.await(ctx, w.Name)
 }
 
-// storageVersion returns nil for a kind that a user defined.
-func (d *definitions) storageVersion(kind schema.GroupKind) (*storageVersion, error) {
-	crd := d.byKind[kind]
+// schemas returns nil for a kind that a user defined.
+func (d *definitions) schemas(gvk schema.GroupVersionKind) (*fixedSchemas, error) {
+	crd := d.byKind[gvk.GroupKind()]
 	if crd == nil {
 		return nil, nil
 	}
@@ -167,12 +167,15 @@ func (d *definitions) storageVersion(kind schema.GroupKind) (*storageVersion, er
 	if err != nil {
 		return nil, err
 	}
-	s, err := Structural(crd, version)
-	return &storageVersion{apiVersion: kind.Group + "/" + version, schema: s}, err
+	fixed := &fixedSchemas{storedAPIVersion: gvk.Group + "/" + version}
+	if fixed.stored, err = schemaOf(crd, version); err != nil {
+		return nil, err
+	}
+	fixed.served, err = schemaOf(crd, gvk.Version)
+	return fixed, err
 }
 
-// Structural returns the schema of one version of a CRD.
-func Structural(crd *CRD, version string) (*structural.Structural, error) {
+func schemaOf(crd *CRD, version string) (*structural.Structural, error) {
 	validation, err := apihelpers.GetSchemaForVersion(crd, version)
 	if err != nil {
 		return nil, err

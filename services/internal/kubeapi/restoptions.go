@@ -40,8 +40,8 @@ func typedOptions(b Backend, kind schema.GroupKind, codec runtime.Codec) restOpt
 func customOptions(b Backend, defs *definitions) restOptions {
 	return restOptions{unstructured.UnstructuredJSONScheme, func(prefix string, codec runtime.Codec, newFunc func() runtime.Object) (storage.Interface, error) {
 		gvk := newFunc().GetObjectKind().GroupVersionKind()
-		stored, err := defs.storageVersion(gvk.GroupKind())
-		custom := customCodec{codec: codec, apiVersion: gvk.GroupVersion().String(), storage: stored}
+		fixed, err := defs.schemas(gvk)
+		custom := customCodec{codec: codec, apiVersion: gvk.GroupVersion().String(), fixed: fixed}
 		return &store{backend: b, kind: gvk.GroupKind(), prefix: prefix, codec: custom, newFunc: newFunc}, err
 	}}
 }

@@ -2,8 +2,10 @@ package kubeapi
 
 import (
 	"context"
+	"fmt"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/apiserver/pkg/endpoints/handlers/responsewriters"
@@ -72,8 +74,9 @@ func (s *store) startOf(ctx context.Context, sc scope, opts storage.ListOptions)
 	} else {
 		start.version, err = s.GetCurrentResourceVersion(ctx)
 	}
-	if err == nil {
-		err = s.backend.History().notAhead(from, start.version)
+	if err == nil && s.backend.History().notAhead(from, start.version) != nil {
+		// The backend has caught up, so it was restored from an older copy.
+		err = apierrors.NewResourceExpired(fmt.Sprintf("resource version %d is not from this server's history", from))
 	}
 	if !start.listed && from != 0 {
 		start.version = from

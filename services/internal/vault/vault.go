@@ -39,6 +39,9 @@ type Values = map[events.SealedRef]string
 
 // Vault stores secret values. It is safe for concurrent use.
 type Vault struct {
+	// Guard, if set, can refuse to store values before that is tried.
+	Guard func() error
+
 	js     jetstream.JetStream
 	stream jetstream.Stream
 	aead   cipher.AEAD
@@ -83,6 +86,11 @@ func NewRef() events.SealedRef {
 
 // Store returns once every value is on disk.
 func (v *Vault) Store(ctx context.Context, values Values) error {
+	if v.Guard != nil && len(values) > 0 {
+		if err := v.Guard(); err != nil {
+			return err
+		}
+	}
 	return each(ctx, slices.Collect(maps.Keys(values)), func(ctx context.Context, ref events.SealedRef) error {
 		// With the reference as additional data, a value cannot pass for another.
 		sealed := v.aead.Seal(nil, nil, []byte(values[ref]), []byte(ref))
