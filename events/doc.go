@@ -16,3 +16,5 @@
 //		fmt.Println(d.Placement, "goes to", d.Clusters())
 //	}
 package events
+
+//go:generate go run ./internal/schemagen ..
