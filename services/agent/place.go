@@ -58,7 +58,7 @@ func (t *task) converge(ctx context.Context, d *desired) (*result, error) {
 		return t.absent(ctx, d)
 	case live.GetDeletionTimestamp() != nil:
 		return t.terminating(d, live), nil
-	case !t.recognize(live):
+	case !t.recognize(live) || t.record.Token == "" && t.record.Digest == "": // An adoption counts once it is applied.
 		return t.takeOver(ctx, d, live)
 	}
 	return t.maintain(ctx, d, live)

@@ -138,7 +138,8 @@ func (t *task) watched() (r kube.Resource) {
 func (t *task) release(ctx context.Context, r kube.Resource, live *kube.Object) error {
 	entries := live.GetManagedFields()
 	others := slices.DeleteFunc(slices.Clone(entries), func(e metav1.ManagedFieldsEntry) bool { return e.Manager == kube.Manager })
-	if len(others) == len(entries) || !t.current() {
+	marked := len(others) < len(entries) || labelled(live) && live.GetUID() == t.record.UID
+	if !marked || !t.current() {
 		return nil
 	}
 	metadata := managedFieldsPatch(others)

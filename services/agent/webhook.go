@@ -46,9 +46,12 @@ func (t *task) awaitBackend(d *desired) *result {
 	return nil
 }
 
-// startsBackends reports whether Kubernetes writes the resource to bring up a Service's backend.
+// startsBackends reports whether the resource is written on the way to a running
+// backend: by Kubernetes, or by the agent as it stores its state.
 func startsBackends(resource string) bool {
-	return slices.Contains([]string{"*", "*/*", "pods", "pods/*", "replicasets", "controllerrevisions", "endpoints", "endpointslices"}, resource)
+	return slices.Contains([]string{
+		"*", "*/*", "pods", "pods/*", "replicasets", "controllerrevisions", "endpoints", "endpointslices", "secrets",
+	}, resource)
 }
 
 // startingBackend names a workload of the placement that the Service selects and that is not available.

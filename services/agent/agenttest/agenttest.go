@@ -184,6 +184,10 @@ func (t transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	t.h.requests = append(t.h.requests, r)
 	intercept := t.h.intercept
 	t.h.mu.Unlock()
+	if r.Writes() {
+		// A write that has left ends before Stop returns, as it would before a process is restarted.
+		request = request.WithContext(context.WithoutCancel(request.Context()))
+	}
 	send := func() (*http.Response, error) { return t.next.RoundTrip(request) }
 	if intercept == nil {
 		return send()

@@ -1,0 +1,104 @@
+package drift_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+	"testing"
+
+	"sigs.k8s.io/yaml"
+
+	"github.com/pennant-fleet/pennant/events"
+	"github.com/pennant-fleet/pennant/services/drift"
+	"github.com/pennant-fleet/pennant/services/internal/query"
+	"github.com/pennant-fleet/pennant/services/internal/sim/simtest"
+	"github.com/pennant-fleet/pennant/services/internal/state"
+	"github.com/pennant-fleet/pennant/services/override"
+	"github.com/pennant-fleet/pennant/services/rollout"
+	"github.com/pennant-fleet/pennant/services/scheduler"
+	"github.com/pennant-fleet/pennant/services/selector"
+)
+
+func TestTranscripts(t *testing.T) {
+	simtest.Transcripts(t, "testdata", commands, selector.Decider, scheduler.Decider, override.Decider, rollout.Decider, drift.Decider)
+}
+
+var commands = map[string]simtest.Command{
+	// observe CLUSTER, with "STATE KEY [MANAGER [PATH[=JSON]...]]" on each line of input
+	"observe": func(f *simtest.Fleet, args []string, input string) string {
+		observed := &events.DifferencesObserved{Cluster: args[0]}
+		for line := range strings.Lines(input) {
+			words := append(strings.Fields(line), "")
+			d := events.Difference{Placement: "shop", State: events.DifferenceState(words[0]), Manager: words[2]}
+			d.Object.Key = events.Key(words[1])
+			for _, word := range words[min(3, len(words)-1) : len(words)-1] {
+				path, value, _ := strings.Cut(word, "=")
+				field := events.FieldDiff{Path: path, Member: value}
+				if json.Valid([]byte(value)) {
+					field.Value = json.RawMessage(value)
+				}
+				d.Object.Fields = append(d.Object.Fields, field)
+			}
+			observed.Differences = append(observed.Differences, d)
+		}
+		f.Emit("members", observed)
+		return ""
+	},
+	"episodes": func(f *simtest.Fleet, _ []string, _ string) (out string) {
+		for _, e := range list(f, state.KeptEpisodes) {
+			out += fmt.Sprintf("%s on %s by %q, %d fields, contested=%v resolution=%q\n",
+				e.Object.Key, e.Cluster, e.Manager, len(e.Object.Fields), e.Contested, e.Resolution)
+		}
+		for _, name := range f.State.ClusterNames() {
+			for _, order := range f.State.Clusters[name].Orders.Repairs {
+				out += fmt.Sprintf("%s is to repair %s\n", name, order.Key)
+			}
+		}
+		return out
+	},
+	// repair and accept take every open episode.
+	"repair": func(f *simtest.Fleet, _ []string, _ string) string { return send(f, query.RepairDrift, choice(f)) },
+	"accept": func(f *simtest.Fleet, _ []string, _ string) string {
+		chosen := choice(f)
+		overrides, err := query.DriftOverrides.Answer(f.State, chosen, f.Now)
+		if err != nil {
+			return err.Error() + "\n"
+		}
+		for _, o := range overrides {
+			document, err := yaml.Marshal(o)
+			f.Must(err)
+			f.Apply(string(document))
+		}
+		return send(f, query.AcceptDrift, chosen)
+	},
+	// manifest CLUSTER, with a key as input
+	"manifest": func(f *simtest.Fleet, args []string, input string) string {
+		if m := f.State.ReleasedManifest("shop", args[0], events.Key(input)); m != nil {
+			return string(m.Body) + "\n"
+		}
+		return "not placed\n"
+	},
+}
+
+func list(f *simtest.Fleet, ended int) []state.Episode {
+	episodes, err := query.Drift.Answer(f.State, query.DriftRequest{Ended: ended}, f.Now)
+	f.Must(err)
+	return episodes
+}
+
+func choice(f *simtest.Fleet) query.DriftChoice {
+	c := query.DriftChoice{Placement: "shop"}
+	for _, e := range list(f, 0) {
+		c.Episodes = append(c.Episodes, e.ID)
+	}
+	return c
+}
+
+func send(f *simtest.Fleet, command query.Command[query.DriftChoice], chosen query.DriftChoice) string {
+	data, err := command.Decide(f.State, chosen, f.Now)
+	if err != nil {
+		return err.Error() + "\n"
+	}
+	f.Emit("api", data...)
+	return ""
+}
