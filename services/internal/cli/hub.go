@@ -42,6 +42,8 @@ which is all that kubectl and the other commands need.`,
 	flags.StringSliceVar(&o.Hosts, "host", nil, "a further name or address by which clients reach the hub")
 	flags.StringVar(&o.NATS, "nats", "", "the URLs of external NATS servers, separated by commas")
 	flags.StringSliceVar(&o.Services, "services", nil, "the services to run (default all: "+strings.Join(hub.Services(), ",")+")")
+	flags.DurationVar(&o.Keep, "keep", 0, "move events older than this from NATS to the archive (default: never)")
+	flags.StringVar(&o.Archive, "archive", "", "the archive's folder, which all processes must share (default without --nats: DATA/archive)")
 	o.OIDC.AddFlags(flags)
 	return cmd
 }

@@ -15,12 +15,14 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/pennant-fleet/pennant/services/internal/backup"
 	"github.com/pennant-fleet/pennant/services/internal/bus"
+	"github.com/pennant-fleet/pennant/services/internal/checkpoint"
 	"github.com/pennant-fleet/pennant/services/internal/deciders"
 	"github.com/pennant-fleet/pennant/services/internal/eventlog"
+	"github.com/pennant-fleet/pennant/services/internal/health"
 	"github.com/pennant-fleet/pennant/services/internal/pki"
 	"github.com/pennant-fleet/pennant/services/internal/runner"
-	"github.com/pennant-fleet/pennant/services/internal/state"
 	"github.com/pennant-fleet/pennant/services/internal/vault"
 	"github.com/pennant-fleet/pennant/services/members"
 )
@@ -38,6 +40,9 @@ type Hub struct {
 	vault    *vault.Vault
 	listener net.Listener
 
+	checkpoints *checkpoint.Store
+	monitor     *health.Monitor
+
 	tasks *errgroup.Group
 	stop  context.CancelFunc
 	// closers run in reverse once the tasks have ended.
@@ -53,7 +58,10 @@ func Start(ctx context.Context, options Options) (*Hub, error) {
 	h := &Hub{options: options}
 	ctx, h.stop = context.WithCancel(ctx)
 	h.tasks, ctx = errgroup.WithContext(ctx)
-	for _, step := range []func(context.Context) error{h.claim, h.connect, h.fold, h.announce, h.startMembers, h.startDeciders, h.serve} {
+	steps := []func(context.Context) error{
+		h.claim, h.connect, h.fold, h.startUpkeep, h.announce, h.startMembers, h.startDeciders, h.serve,
+	}
+	for _, step := range steps {
 		if err := step(ctx); err != nil {
 			h.stop()
 			// A task's failure is why the step was cut short.
@@ -124,10 +132,16 @@ func (h *Hub) connect(ctx context.Context) (err error) {
 		return err
 	}
 	h.closers = append(h.closers, h.Bus.Close)
-	if o.runs(runner.API) || o.runs(members.Name) {
-		h.vault, err = vault.New(ctx, h.Bus.Log, h.Bus.Replicas, h.keys.Secret(vault.KeyPurpose))
+	if err := backup.Finished(ctx, h.Bus.Log); err != nil {
+		return err
 	}
-	return err
+	if o.runs(runner.API) || o.runs(members.Name) {
+		if h.vault, err = vault.New(ctx, h.Bus.Log, h.Bus.Replicas, h.keys.Secret(vault.KeyPurpose)); err != nil {
+			return err
+		}
+		h.vault.Guard = h.Bus.Room
+	}
+	return nil
 }
 
 func (h *Hub) fold(ctx context.Context) error {
@@ -135,8 +149,12 @@ func (h *Hub) fold(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	log.Guard = h.Bus.Room
-	h.Runner = runner.New(log, state.New())
+	log.Guard, log.ArchiveDir = h.Bus.Room, h.options.Archive
+	if err := log.CheckRetention(h.options.Keep); err != nil {
+		return err
+	}
+	h.checkpoints = &checkpoint.Store{Dir: filepath.Join(h.options.Data, "checkpoints"), Log: log}
+	h.Runner = runner.New(log, h.checkpoints.Newest(ctx))
 	// The fold outlasts the other tasks, which may write as they end.
 	folding, stop := context.WithCancel(context.WithoutCancel(ctx))
 	ended := make(chan error, 1)
@@ -152,6 +170,14 @@ func (h *Hub) fold(ctx context.Context) error {
 		}
 	})
 	return h.Runner.Start(ctx)
+}
+
+func (h *Hub) startUpkeep(ctx context.Context) error {
+	h.monitor = health.New(h.Runner, h.Bus, h.keys)
+	h.spawn(ctx, "watch the bus", h.monitor.Run)
+	h.spawn(ctx, "save checkpoints", func(ctx context.Context) error { return h.checkpoints.Keep(ctx, h.Runner) })
+	h.spawn(ctx, "trim the log", func(ctx context.Context) error { return h.Runner.Log.Retain(ctx, h.options.Keep) })
+	return nil
 }
 
 // announce puts the process and its release on record.

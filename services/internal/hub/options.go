@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/pennant-fleet/pennant/services/internal/access"
 	"github.com/pennant-fleet/pennant/services/internal/deciders"
@@ -36,6 +37,9 @@ type Options struct {
 	// Services are those that this process runs; none means all.
 	Services []string
 	OIDC     access.OIDC
+	// Archive is the folder for events older than Keep; a Keep of 0 trims none.
+	Archive string
+	Keep    time.Duration
 }
 
 // Services lists the names of all services.
@@ -61,6 +65,9 @@ func (o *Options) complete() error {
 	}
 	if len(o.Services) == 0 {
 		o.Services = Services()
+	}
+	if o.Archive == "" && o.NATS == "" {
+		o.Archive = filepath.Join(o.Data, "archive")
 	}
 	o.Keys, o.Listen, o.BusListen = cmp.Or(o.Keys, filepath.Join(o.Data, KeysFolder)), cmp.Or(o.Listen, DefaultListen), cmp.Or(o.BusListen, DefaultBusListen)
 	return nil

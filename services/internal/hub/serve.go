@@ -12,6 +12,9 @@ import (
 	"github.com/pennant-fleet/pennant/services/api"
 	"github.com/pennant-fleet/pennant/services/internal/access"
 	"github.com/pennant-fleet/pennant/services/internal/audit"
+	"github.com/pennant-fleet/pennant/services/internal/backup"
+	"github.com/pennant-fleet/pennant/services/internal/deciders"
+	"github.com/pennant-fleet/pennant/services/internal/health"
 	"github.com/pennant-fleet/pennant/services/internal/query"
 	"github.com/pennant-fleet/pennant/services/internal/runner"
 )
@@ -53,14 +56,16 @@ func (h *Hub) newAPI(ctx context.Context, certificate tls.Certificate) (*api.Ser
 		return nil, err
 	}
 	policy := access.New(h.Runner)
-	authz, past := policy.Authorizer(), audit.NewPast(h.Runner.Log, nil)
+	authz, past := policy.Authorizer(), audit.NewPast(h.Runner.Log, h.checkpoints.At)
 	return api.New(api.Config{
 		Runner: h.Runner, Vault: h.vault, Bus: h.Bus, Listener: h.listener,
 		Certificate: certificate, ClientCAs: h.keys.Pool(),
 		Authenticators: authenticators, Authorizer: authz, Admission: policy.Admission(),
-		Past: past.At,
+		Past: past.At, Metrics: h.monitor.Metrics(), Deciders: deciders.All(),
 		Handlers: map[string]http.Handler{
 			events.LogPath:  &audit.Handler{Log: h.Runner.Log, Authorizer: authz},
+			backup.Path:     backup.Handler(h.Runner, h.vault, h.keys, authz),
+			health.Path:     h.monitor.Handler(authz, Services()),
 			audit.DiffPath:  &audit.DiffHandler{Past: past, Authorizer: authz},
 			query.UsersPath: query.Users(h.keys, authz),
 		},
