@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/url"
 	"strings"
@@ -84,15 +85,30 @@ func Dial(ctx context.Context, config *rest.Config, clusters ...string) (*Conn, 
 	}
 	c.user = credential.User
 	servers := strings.Join(credential.URLs, ",")
-	c.Conn, err = nats.Connect(servers, secure,
+	options := []nats.Option{secure,
 		nats.Name("pennant client"), nats.CustomInboxPrefix(credential.InboxPrefix), nats.TokenHandler(c.token),
-		nats.Timeout(connectTimeout), nats.MaxReconnects(-1), nats.ReconnectWait(250*time.Millisecond), nats.IgnoreAuthErrorAbort(),
+		nats.Timeout(connectTimeout), nats.MaxReconnects(-1), nats.ReconnectWait(250 * time.Millisecond), nats.IgnoreAuthErrorAbort(),
 		// The library's default prints every expiry of the credential.
-		nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {}))
+		nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {}),
+	}
+	for start := time.Now(); ; {
+		c.Conn, err = nats.Connect(servers, options...)
+		if !BusIsBusy(err) || ctx.Err() != nil || time.Since(start) > connectTimeout {
+			break
+		}
+	}
 	if err != nil {
 		return nil, fmt.Errorf("connect to the hub's bus at %s: %w", servers, err)
 	}
 	return c, nil
+}
+
+// BusIsBusy reports whether a connection failed only because it was not admitted
+// in time. A server pings a client that has waited two seconds, and the NATS
+// library takes that for a fault.
+func BusIsBusy(err error) bool {
+	var timeout net.Error
+	return errors.As(err, &timeout) && timeout.Timeout() || err != nil && strings.Contains(err.Error(), "got 'PING'")
 }
 
 // TrustBus returns the option that makes a NATS client verify the bus at urls.

@@ -252,6 +252,8 @@ func TestReportsAreBounded(t *testing.T) {
 
 var badReports = []string{
 	`not JSON`,
+	`{"counter": 1, "differences": [{"state": "Held", "object": {"since": "2030-01-01T00:00:00+24:00"}}]}`,
+	`{"counter": 1, "outcomes": [{"outcome": {"phase": "Applied", "statuses": [{"status": ` + strings.Repeat("[", 101) + strings.Repeat("]", 101) + `}]}}]}`,
 	`{"counter": 1, "outcomes": [{"outcome": {"phase": "Splendid"}}]}`,
 	`{"counter": 1, "differences": [{"state": "Odd"}]}`,
 	`{"counter": 1, "facts": {"kubernetes": "v1\u001b[2J"}}`,

@@ -108,7 +108,7 @@ func outcomeText(o *events.Outcome) string {
 	if o.Bare() {
 		return string(o.Phase)
 	}
-	data, _ := json.Marshal(o) // It was read from JSON.
+	data, _ := json.Marshal(o) // checkReport has encoded it.
 	return string(data)
 }
 

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -22,6 +23,8 @@ const (
 	maxWord = 320
 	// maxFacts bounds what a cluster says of itself, which stays in memory.
 	maxFacts = 64 << 10
+	// maxNesting leaves a mirrored status room inside the documents that hold it.
+	maxNesting = 100
 	// availableStep is the share of what is allocatable by which an available
 	// amount must move to be recorded. It moves with every pod.
 	availableStep = 0.01
@@ -72,27 +75,76 @@ func (*guardedQuantity) UnmarshalJSON(data []byte) error {
 	return nil
 }
 
-// checkReport refuses what could not be stored, or read back, or understood.
-func checkReport(report *events.MemberReport) error {
-	for _, outcome := range report.Outcomes {
-		if !slices.Contains(phases, outcome.Outcome.Phase) {
-			return fmt.Errorf("%.64q is not a phase", outcome.Outcome.Phase)
+// checkReport refuses what could not be stored, read back or understood. One
+// such report would fail the commit that it shares with other clusters'.
+func checkReport(report *events.MemberReport) (size int, err error) {
+	for _, reported := range report.Outcomes {
+		if !slices.Contains(phases, reported.Outcome.Phase) {
+			return 0, fmt.Errorf("%.64q is not a phase", reported.Outcome.Phase)
+		}
+		for _, object := range reported.Outcome.Statuses {
+			if !utf8.Valid(object.Status) || nesting(object.Status) > maxNesting {
+				return 0, fmt.Errorf("the status of %.64q is not UTF-8, or is nested too deeply", object.Key)
+			}
 		}
 	}
 	for _, difference := range report.Differences {
 		if !slices.Contains(differenceStates, difference.State) {
-			return fmt.Errorf("%.64q is not the state of a difference", difference.State)
+			return 0, fmt.Errorf("%.64q is not the state of a difference", difference.State)
 		}
 	}
-	if report.Facts == nil {
-		return nil
+	if report.Facts != nil {
+		if err := checkFacts(report.Facts, report.APIs); err != nil {
+			return 0, err
+		}
 	}
-	return checkFacts(report.Facts, report.APIs)
+	return storedSize(report, wire.MaxRequest)
+}
+
+func checkHold(hold events.Hold) (size int, err error) {
+	words := []string{hold.Cursor.Log, hold.Cursor.Hash}
+	for id, digest := range hold.Assigned {
+		words = append(words, string(id), string(digest))
+	}
+	if err := checkWords(words...); err != nil {
+		return 0, err
+	}
+	return storedSize(hold, wire.MaxRequest)
+}
+
+// storedSize returns the size of a value as the log would hold it, which can be
+// several times that of the JSON that it was read from.
+func storedSize[T any](value T, limit int) (int, error) {
+	data, err := json.Marshal(value)
+	if err == nil && len(data) > limit {
+		err = fmt.Errorf("it takes %d bytes, and the limit is %d", len(data), limit)
+	}
+	return len(data), err
+}
+
+// nesting returns the depth of a valid JSON document.
+func nesting(doc []byte) (deepest int) {
+	depth, quoted := 0, false
+	for i := 0; i < len(doc); i++ {
+		switch c := doc[i]; {
+		case c == '\\':
+			i++
+		case c == '"':
+			quoted = !quoted
+		case quoted:
+		case c == '{' || c == '[':
+			depth++
+			deepest = max(deepest, depth)
+		case c == '}' || c == ']':
+			depth--
+		}
+	}
+	return deepest
 }
 
 func checkFacts(facts *events.Facts, apis events.APIs) error {
-	if encodedSize(facts) > maxFacts {
-		return fmt.Errorf("the cluster's facts take more than %d bytes", maxFacts)
+	if _, err := storedSize(facts, maxFacts); err != nil {
+		return fmt.Errorf("the cluster's facts: %w", err)
 	}
 	for name, value := range facts.Properties {
 		if vastNumber.MatchString(strings.TrimSpace(value)) {

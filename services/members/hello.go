@@ -7,6 +7,7 @@ import (
 
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/services/internal/state"
+	"github.com/pennant-fleet/pennant/services/internal/version"
 	"github.com/pennant-fleet/pennant/services/internal/wire"
 )
 
@@ -22,7 +23,7 @@ func (m *Service) hello(ctx context.Context, p *peer, request wire.Request, hell
 	if m.occupied(ctx, p, request) {
 		return nil, m.refuse(ctx, p, events.ConcernDuplicate, duplicateMessage)
 	}
-	protocol, err := wire.Negotiate(m.release, wire.Protocols, hello)
+	protocol, err := wire.Negotiate(version.Release, wire.Protocols, hello)
 	if err != nil {
 		return nil, m.refuse(ctx, p, events.ConcernSkew, err.Error())
 	}

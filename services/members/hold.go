@@ -47,10 +47,11 @@ func (m *Service) checkCursor(ctx context.Context, p *peer, hello *wire.Hello) (
 		return false, failure(wire.CodeUnmatched, "the hub cannot match the agent's cursor")
 	}
 	hold := events.Hold{Cluster: p.agent.Cluster, Cursor: cursor, Assigned: hello.Assigned}
-	if err := checkHold(hold); err != nil {
-		return false, err
+	size, err := checkHold(hold)
+	if err != nil {
+		return false, failure(wire.CodeInvalid, "the hello: %v", err)
 	}
-	if err := m.recordFor(ctx, p, encodedSize(hold), func(_ *state.State, _ *state.Cluster, b *batch) {
+	if err := m.recordFor(ctx, p, size, func(_ *state.State, _ *state.Cluster, b *batch) {
 		b.held.Holds = append(b.held.Holds, hold)
 	}); err != nil {
 		return false, err
@@ -99,15 +100,4 @@ func (m *Service) inHistory(ctx context.Context, position events.Position) (bool
 		at = at.Next(e)
 	}
 	return at == position, nil
-}
-
-func checkHold(hold events.Hold) error {
-	texts := []string{hold.Cursor.Log, hold.Cursor.Hash}
-	for id, digest := range hold.Assigned {
-		texts = append(texts, string(id), string(digest))
-	}
-	if err := checkWords(texts...); err != nil {
-		return failure(wire.CodeInvalid, "the hello: %v", err)
-	}
-	return nil
 }

@@ -254,7 +254,7 @@ func (a *agent) start(options link.Options) *agent {
 	a.stop = func() { cancel(); running.Wait() }
 	a.t.Cleanup(a.stop)
 	a.t.Cleanup(func() {
-		if a.t.Failed() {
+		if a.t.Failed() && a.said() != "" && *fleetSize < 100 {
 			a.t.Logf("the agent said:\n%s", a.said())
 		}
 	})

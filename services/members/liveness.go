@@ -16,7 +16,7 @@ const (
 	missedHeartbeats = 3
 	minSilence       = 5 * time.Second
 	// duplicateGone is how long after its last hello a second agent counts as gone.
-	duplicateGone = 15 * time.Second
+	duplicateGone = 6 * time.Second
 	// absence is the gap between ticks from which the hub counts as having been away.
 	absence = 10 * time.Second
 )
@@ -86,7 +86,7 @@ func (m *Service) checkPeers() {
 		} else if !silent && p.lost && !p.heardAt.IsZero() {
 			found = append(found, name)
 		}
-		if p.duplicated && m.listened-p.lastDuplicate > duplicateGone {
+		if p.duplicated && m.listened-p.lastDuplicate > duplicateGone+grace {
 			alone = append(alone, name)
 		}
 	}

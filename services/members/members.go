@@ -25,7 +25,6 @@ import (
 	"github.com/pennant-fleet/pennant/services/internal/pki"
 	"github.com/pennant-fleet/pennant/services/internal/runner"
 	"github.com/pennant-fleet/pennant/services/internal/state"
-	"github.com/pennant-fleet/pennant/services/internal/version"
 	"github.com/pennant-fleet/pennant/services/internal/wire"
 )
 
@@ -52,7 +51,6 @@ type Options struct {
 // Service is one replica of the members service.
 type Service struct {
 	options   Options
-	release   string
 	replicas  *replicas
 	publisher *publisher
 	recorder  *recorder
@@ -76,7 +74,7 @@ func New(o Options) *Service {
 		o.CertificateLifetime = 30 * 24 * time.Hour
 	}
 	return &Service{
-		options: o, release: version.Release, replicas: newReplicas(o.Bus.Log),
+		options: o, replicas: newReplicas(o.Bus.Log),
 		publisher: newPublisher(o.Bus.Fleet, o.Log), recorder: newRecorder(o.Runner.Writer(Name)),
 		revoked: make(chan struct{}, 1), peers: map[string]*peer{},
 	}

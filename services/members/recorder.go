@@ -17,10 +17,9 @@ const (
 	// and what arrives meanwhile shares the next one.
 	commitRate  = 100
 	commitBurst = 20
-	// A commit is full at maxJobs, or at requests of maxJobBytes. JSON can grow
-	// sixfold when it is encoded again, and must still fit one message.
+	// A commit is full at maxJobs, or at maxJobBytes of news.
 	maxJobs     = 2000
-	maxJobBytes = 2 << 20
+	maxJobBytes = 4 << 20
 )
 
 // recorder gathers what many agents say into few commits.
@@ -47,7 +46,7 @@ func newRecorder(writer *runner.Writer) *recorder {
 // post queues news that will be found again if it cannot be recorded.
 func (r *recorder) post(fill func(*state.State, *batch)) { r.enqueue(&job{fill: fill}) }
 
-// record returns once the news is on disk and folded. size is that of the request.
+// record returns once the news is on disk and folded. size is that of its JSON.
 func (r *recorder) record(ctx context.Context, size int, fill func(*state.State, *batch)) error {
 	j := &job{fill: fill, size: size, done: make(chan error, 1)}
 	r.enqueue(j)

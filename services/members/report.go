@@ -2,7 +2,6 @@ package members
 
 import (
 	"context"
-	"encoding/json"
 	"slices"
 
 	"github.com/pennant-fleet/pennant/events"
@@ -30,7 +29,8 @@ func (m *Service) report(ctx context.Context, p *peer, request wire.Request, rec
 	if repeated {
 		return &wire.Receipt{Position: receipt}, nil
 	}
-	if err := checkReport(&report.MemberReport); err != nil {
+	size, err := checkReport(&report.MemberReport)
+	if err != nil {
 		return nil, failure(wire.CodeInvalid, "the report: %v", err)
 	}
 	// An outcome counts only for a release that this replica has folded.
@@ -43,7 +43,7 @@ func (m *Service) report(ctx context.Context, p *peer, request wire.Request, rec
 		}
 	}
 	var refusal error
-	err := m.recordFor(ctx, p, encodedSize(report), func(s *state.State, c *state.Cluster, b *batch) {
+	err = m.recordFor(ctx, p, size, func(s *state.State, c *state.Cluster, b *batch) {
 		if refusal = mayWork(s, p.agent); refusal == nil {
 			b.report(s, c, &report.MemberReport)
 		}
@@ -106,9 +106,4 @@ func (b *batch) report(s *state.State, c *state.Cluster, report *events.MemberRe
 	if len(results) > 0 {
 		b.add(c.Name, &events.UpgradesReported{Agent: c.Name, Results: results})
 	}
-}
-
-func encodedSize[T any](value T) int {
-	data, _ := json.Marshal(value) // It was read from JSON.
-	return len(data)
 }

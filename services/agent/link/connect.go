@@ -11,23 +11,22 @@ import (
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/services/internal/wire"
 )
 
 var (
 	errRefused    = errors.New("the hub refuses this agent")
+	errBusy       = errors.New("no answer in time")
 	errRenewalDue = errors.New("the certificate is due for renewal")
 )
 
 // connect returns a session with a valid certificate, which it first gets or
 // renews if need be.
-func (l *Link) connect(ctx context.Context, attempt int) (s *session, err error) {
-	// A server whose hub is away does not answer at all, so the wait is short. It
-	// is longer in a large fleet, and now and then for the sake of a slow network.
-	timeout := 2*time.Second<<(attempt%4) + 6*l.spread
+func (l *Link) connect(ctx context.Context) (s *session, err error) {
 	var errs []error
 	for _, id := range l.keys.candidates() {
-		if s, err = l.connectAs(ctx, id, timeout); err == nil {
+		if s, err = l.connectAs(ctx, id); err == nil {
 			if l.keys.Joining != nil {
 				l.options.Log.Warn("keeping the present identity; the join file is not used",
 					"cluster", s.agent.Cluster, "joinFileFor", l.keys.Joining.Cluster, "why", errors.Join(errs...))
@@ -43,8 +42,8 @@ func (l *Link) connect(ctx context.Context, attempt int) (s *session, err error)
 	return nil, errors.Join(errs...)
 }
 
-func (l *Link) connectAs(ctx context.Context, id *identity, timeout time.Duration) (*session, error) {
-	s, err := l.dial(ctx, id, timeout)
+func (l *Link) connectAs(ctx context.Context, id *identity) (*session, error) {
+	s, err := l.dial(ctx, id)
 	if err != nil || time.Now().Before(id.RenewAt) {
 		return s, err
 	}
@@ -65,13 +64,16 @@ func (l *Link) connectAs(ctx context.Context, id *identity, timeout time.Duratio
 	case joining:
 		l.options.Log.Info("joined the hub", "cluster", id.Cluster)
 	}
-	return l.dial(ctx, certified, timeout)
+	return l.dial(ctx, certified)
 }
 
-func (l *Link) dial(ctx context.Context, id *identity, timeout time.Duration) (*session, error) {
-	s, err := openSession(ctx, id, l.keys.pass(id), l.id, timeout)
+func (l *Link) dial(ctx context.Context, id *identity) (*session, error) {
+	// Giving up on a busy hub wastes its work, so a larger fleet waits longer.
+	s, err := openSession(ctx, id, l.keys.pass(id), l.id, 10*time.Second+4*l.spread)
 	if errors.Is(err, nats.ErrAuthorization) {
 		return nil, l.keys.refusal(id)
+	} else if events.BusIsBusy(err) {
+		return nil, fmt.Errorf("connect to %s: %w", strings.Join(id.URLs, ", "), errBusy)
 	} else if err != nil {
 		// Without the local port, which would make each try look like a new trouble.
 		if op := new(net.OpError); errors.As(err, &op) {

@@ -22,6 +22,8 @@ const (
 	eagerPause = 100 * time.Millisecond
 	calmPause  = 1500 * time.Millisecond
 	minSpread  = 300 * time.Millisecond
+	// unknownSpread stands in until a hub has said how large its fleet is.
+	unknownSpread = 20 * time.Second
 )
 
 // Options set up a [Link].
@@ -77,11 +79,13 @@ func New(ctx context.Context, o Options) (*Link, error) {
 // has never joined and the hub refuses its token.
 func (l *Link) Run(ctx context.Context, member Member) error {
 	down, refused := time.Now(), false
-	for attempt := 0; ; attempt++ {
-		s, err := l.connect(ctx, attempt)
+	for busy := 0; ; {
+		s, err := l.connect(ctx)
 		if err == nil {
 			err = l.serve(s, member)
-			down, attempt = time.Now(), -1
+			down, busy = time.Now(), 0
+		} else if errors.Is(err, errBusy) {
+			busy++
 		}
 		if ctx.Err() != nil {
 			return nil
@@ -96,10 +100,20 @@ func (l *Link) Run(ctx context.Context, member Member) error {
 		if time.Since(down) > eagerFor || refused {
 			pause = calmPause
 		}
-		if !sleep(ctx, pause+mathrand.N(max(l.spread, minSpread))) {
+		if !sleep(ctx, pause+mathrand.N(l.window(busy))) {
 			return nil
 		}
 	}
+}
+
+// window returns the time over which to spread the next try. It grows each
+// time that the hub was too busy, as far as the fleet's size calls for.
+func (l *Link) window(busy int) time.Duration {
+	widest := max(4*l.spread, minSpread)
+	if l.spread == 0 {
+		widest = unknownSpread
+	}
+	return min(max(l.spread, minSpread)<<min(2*busy, 8), widest)
 }
 
 // serve runs one connection, and returns why it ended.

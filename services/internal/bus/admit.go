@@ -49,14 +49,9 @@ func (b *Bus) Admit(gate MemberGate) error {
 	// More workers than cores, since a gate may wait for the log.
 	for range 4 * runtime.GOMAXPROCS(0) {
 		go func() {
-			for {
-				select {
-				case msg := <-b.clients:
-					if err := b.answer(msg, gate, signer); err != nil {
-						b.options.Logger.Warn("cannot answer NATS about a client", "err", err)
-					}
-				case <-b.closed:
-					return
+			for msg := b.lobby.next(b.closed); msg != nil; msg = b.lobby.next(b.closed) {
+				if err := b.answer(msg, gate, signer); err != nil && b.Log.IsConnected() {
+					b.options.Logger.Warn("cannot answer NATS about a client", "err", err)
 				}
 			}
 		}()
@@ -65,11 +60,11 @@ func (b *Bus) Admit(gate MemberGate) error {
 }
 
 func (b *Bus) awaitClients() error {
-	if b.clients != nil {
+	if b.lobby != nil {
 		return nil
 	}
-	b.clients = make(chan *nats.Msg, server.DEFAULT_MAX_CONNECTIONS)
-	if _, err := b.Log.ChanSubscribe(server.AuthCalloutSubject, b.clients); err != nil {
+	b.lobby = newLobby()
+	if _, err := b.Log.Subscribe(server.AuthCalloutSubject, b.lobby.add); err != nil {
 		return fmt.Errorf("admit clients to the bus: %w", err)
 	}
 	return b.Log.FlushTimeout(AdmitTimeout)

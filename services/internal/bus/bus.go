@@ -59,8 +59,7 @@ type Bus struct {
 	server  *embedded // nil with an external NATS
 	system  *nats.Conn
 	servers int
-	// clients holds the servers' questions about connecting clients.
-	clients chan *nats.Msg
+	lobby   *lobby
 	closed  chan struct{}
 	close   sync.Once
 	// refusals keeps clients that try again and again from flooding the log.

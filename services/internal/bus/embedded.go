@@ -85,6 +85,10 @@ func serverOptions(o Options) (*server.Options, error) {
 		return nil, err
 	}
 	opts.TLSConfig = &tls.Config{Certificates: []tls.Certificate{cert}, MinVersion: tls.VersionTLS12}
+	// The server pings a new client after two seconds, and one that is still
+	// waiting to be admitted gives up at that. It is needed only to end the wait
+	// of a client that came before the hub listened, as one over WebSocket can.
+	opts.DisableShortFirstPing = o.WebSocketListen == ""
 	opts.TLSTimeout = AdmitTimeout.Seconds()
 	opts.Websocket.TLSConfig = opts.TLSConfig.Clone()
 	opts.Websocket.HandshakeTimeout = AdmitTimeout

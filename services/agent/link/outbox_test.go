@@ -1,0 +1,105 @@
+package link
+
+import (
+	"fmt"
+	"maps"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/pennant-fleet/pennant/events"
+	"github.com/pennant-fleet/pennant/services/internal/wire"
+)
+
+// However answers are lost and sessions restart, the hub ends up with the latest
+// outcome of each placement, and with each difference once.
+func TestTheOutboxLosesNothing(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		o := newOutbox()
+		want, got := map[events.PlacementID]string{}, map[events.PlacementID]string{}
+		var said, episodes, recorded int
+		var counter uint64
+		send := func(answered bool) bool {
+			report := o.next()
+			if report == nil {
+				return false
+			}
+			if report.Counter > counter {
+				counter, recorded = report.Counter, recorded+len(report.Differences)
+				for _, outcome := range report.Outcomes {
+					got[outcome.Placement] = outcome.Outcome.Message
+				}
+			}
+			if answered {
+				o.settle(report, events.Position{Seq: counter})
+			}
+			return true
+		}
+		t.Repeat(map[string]func(*rapid.T){
+			"outcome": func(t *rapid.T) {
+				id := rapid.SampledFrom([]events.PlacementID{"a", "b"}).Draw(t, "placement")
+				said++
+				want[id] = fmt.Sprint(said)
+				o.add(events.MemberReport{Outcomes: []events.PlacementOutcome{{Placement: id, Outcome: events.Outcome{Message: want[id]}}}})
+			},
+			"difference": func(*rapid.T) { episodes++; o.add(events.MemberReport{Differences: make([]events.Difference, 1)}) },
+			"facts":      func(*rapid.T) { o.add(events.MemberReport{Facts: &events.Facts{}, APIs: events.APIs{}}) },
+			"send":       func(t *rapid.T) { send(rapid.Bool().Draw(t, "answered")) },
+			"welcome":    func(*rapid.T) { o.welcome(wire.Welcome{}) },
+		})
+		for send(true) {
+		}
+		if !maps.Equal(got, want) || recorded != episodes {
+			t.Fatalf("the hub has %v and %d differences, want %v and %d", got, recorded, want, episodes)
+		}
+	})
+}
+
+func TestReportsFitTheHubsLimit(t *testing.T) {
+	o := newOutbox()
+	long := strings.Repeat("<", 40_000)
+	const placements = 4
+	for i := range placements {
+		outcome := events.Outcome{Phase: events.PhaseApplyFailed}
+		for range 10 * i {
+			outcome.Problems = append(outcome.Problems, events.Problem{Message: long})
+		}
+		o.add(events.MemberReport{
+			Outcomes:    []events.PlacementOutcome{{Placement: events.PlacementID(fmt.Sprint(i)), Outcome: outcome}},
+			Differences: []events.Difference{{Object: events.ObjectDiff{Fields: []events.FieldDiff{{Hub: strings.Repeat(long, 3*i)}}}}},
+		})
+	}
+	sent := 0
+	for report := o.next(); report != nil; report = o.next() {
+		if size := encodedSize(report); size > wire.MaxRequest {
+			t.Errorf("a report has %d bytes", size)
+		}
+		for _, reported := range report.Outcomes {
+			if cut := strings.Contains(reported.Outcome.Message, "cut short"); cut != (reported.Placement != "0") {
+				t.Errorf("%s: cut is %t", reported.Placement, cut)
+			}
+		}
+		sent += len(report.Outcomes) + len(report.Differences)
+		o.settle(report, events.Position{})
+	}
+	if sent != 2*placements {
+		t.Errorf("%d of %d were sent", sent, 2*placements)
+	}
+}
+
+func TestFactsWaitForAPIs(t *testing.T) {
+	o, apis := newOutbox(), events.APIs{"v1": {"Namespace"}}
+	if o.add(events.MemberReport{Facts: &events.Facts{}}); o.next() != nil {
+		t.Fatal("facts went out alone")
+	}
+	o.add(events.MemberReport{APIs: apis})
+	for _, known := range []events.Digest{"", apis.Sum(), "other"} {
+		o.welcome(wire.Welcome{APIs: known})
+		report := o.next()
+		if report.Facts == nil || (report.APIs == nil) != (known == apis.Sum()) {
+			t.Errorf("to a hub that has %q went %+v", known, report)
+		}
+		o.settle(report, events.Position{})
+	}
+}
