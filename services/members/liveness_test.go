@@ -18,6 +18,7 @@ func TestSilence(t *testing.T) {
 	t.Parallel()
 	h := newHub(t)
 	east, _ := h.join("east"), h.join("west")
+	lastHeard := must(h.bus.WatchHeartbeats())
 	hellos := h.watch("pennant.agent.east.*.hello.>")
 	h.apply(clusterYAML, "east", 1)
 	h.apply(clusterYAML, "west", 1)
@@ -28,6 +29,10 @@ func TestSilence(t *testing.T) {
 	h.awaitCluster("east", "is lost", isLost)
 	if n := h.runner.Cursor().Seq - before; n != 1 {
 		t.Errorf("one loss, and west's heartbeats, took %d events", n)
+	}
+
+	if !lastHeard("west").After(lastHeard("east")) {
+		t.Errorf("west was last heard at %s and east at %s", lastHeard("west"), lastHeard("east"))
 	}
 
 	// The hub is away for longer than west may be silent.

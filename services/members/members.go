@@ -116,17 +116,6 @@ func (m *Service) Run(ctx context.Context) error {
 	return ctx.Err()
 }
 
-// LastHeard returns when this replica last heard a cluster's agent, or the zero
-// time. Heartbeats are not in the log.
-func (m *Service) LastHeard(cluster string) time.Time {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if p := m.peers[cluster]; p != nil {
-		return p.heardAt
-	}
-	return time.Time{}
-}
-
 // observe follows the fold. It runs under the runner's lock.
 func (m *Service) observe(s *state.State, change *state.Change) {
 	m.mu.Lock()

@@ -3,6 +3,7 @@ package members
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/services/internal/state"
@@ -100,10 +101,24 @@ func (b *batch) report(s *state.State, c *state.Cluster, report *events.MemberRe
 	if len(differences) > 0 {
 		b.add(c.Name, &events.DifferencesObserved{Cluster: c.Name, Differences: differences})
 	}
-	results := slices.DeleteFunc(slices.Clone(report.Upgrades), func(r events.UpgradeResult) bool {
-		return !slices.ContainsFunc(c.Orders.Upgrades, func(o events.UpgradeOrder) bool { return o.Seq == r.Seq && o.Cluster == r.Cluster })
-	})
-	if len(results) > 0 {
+	if results := answers(c.Orders.Upgrades, report.Upgrades); len(results) > 0 {
 		b.add(c.Name, &events.UpgradesReported{Agent: c.Name, Results: results})
 	}
+}
+
+// answers picks one result for each open order that has any.
+func answers(orders []events.UpgradeOrder, results []events.UpgradeResult) (picked []events.UpgradeResult) {
+	const maxError = 1 << 10
+	for _, order := range orders {
+		i := slices.IndexFunc(results, func(r events.UpgradeResult) bool { return r.Seq == order.Seq && r.Cluster == order.Cluster })
+		if i < 0 {
+			continue
+		}
+		result := results[i]
+		if len(result.Error) > maxError {
+			result.Error = strings.ToValidUTF8(result.Error[:maxError], "") + "..."
+		}
+		picked = append(picked, result)
+	}
+	return picked
 }

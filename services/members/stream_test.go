@@ -88,7 +88,7 @@ func TestAnAgentCatchesUp(t *testing.T) {
 		return err == nil
 	})
 	time.Sleep(200 * time.Millisecond)
-	if after := h.runner.Cursor(); after != before || h.service.LastHeard("east").IsZero() {
+	if after := h.runner.Cursor(); after != before {
 		t.Errorf("the restart took the log from %d to %d", before.Seq, after.Seq)
 	}
 	h.place("edited", "three", "east")

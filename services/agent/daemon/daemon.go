@@ -13,6 +13,7 @@ import (
 
 	"github.com/pennant-fleet/pennant/services/agent"
 	"github.com/pennant-fleet/pennant/services/agent/link"
+	"github.com/pennant-fleet/pennant/services/agent/upgrade"
 	"github.com/pennant-fleet/pennant/services/internal/wire"
 )
 
@@ -24,6 +25,8 @@ type Options struct {
 	Config *rest.Config
 	// Namespace is where the agent keeps its state; see [agent.Options].
 	Namespace string
+	// Upgrade chooses how the agent upgrades clusters.
+	Upgrade upgrade.Options
 	// Log defaults to slog.Default.
 	Log *slog.Logger
 	// Started is called once the stored state is loaded. The hub may be away.
@@ -45,6 +48,10 @@ func run(ctx context.Context, o Options) error {
 			return err
 		}
 	}
+	upgrader, err := upgrade.New(o.Config, o.Upgrade, o.Log)
+	if err != nil {
+		return err
+	}
 	engine, err := agent.New(ctx, o.Config, agent.Options{Namespace: o.Namespace, Log: o.Log})
 	if err != nil {
 		return fmt.Errorf("start on the cluster at %s: %w", o.Config.Host, err)
@@ -58,6 +65,6 @@ func run(ctx context.Context, o Options) error {
 	}
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return engine.Run(ctx, hub) })
-	group.Go(func() error { return hub.Run(ctx, engine) })
+	group.Go(func() error { return hub.Run(ctx, upgrader.Wrap(ctx, engine, hub)) })
 	return group.Wait()
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/pennant-fleet/pennant/services/agent"
 	"github.com/pennant-fleet/pennant/services/agent/daemon"
 	"github.com/pennant-fleet/pennant/services/agent/link"
+	"github.com/pennant-fleet/pennant/services/agent/upgrade"
 	"github.com/pennant-fleet/pennant/services/internal/version"
 )
 
@@ -33,6 +34,7 @@ func main() {
 
 type flags struct {
 	join, kubeconfig, context, namespace, healthListen string
+	upgrade                                            upgrade.Options
 }
 
 func newCommand() *cobra.Command {
@@ -55,11 +57,14 @@ has joined, it starts without the join file and without the hub.`,
 	set.StringVar(&f.context, "context", "", "the kubeconfig context to use")
 	set.StringVar(&f.namespace, "namespace", agent.DefaultNamespace, "the member's namespace in which the agent keeps its state")
 	set.StringVar(&f.healthListen, "health-listen", "", "serve /healthz and /readyz at this HOST:PORT (default: open no port)")
+	set.StringVar(&f.upgrade.Command, "upgrade-command", "", "the program that upgrades this cluster, run as PROGRAM control-plane|nodes|agent VERSION")
+	set.StringVar(&f.upgrade.Dir, "upgrade-dir", "", "the folder for that program's lock and output (default: pennant in the user's cache folder)")
+	set.StringSliceVar(&f.upgrade.ClusterAPI, "upgrade-cluster-api", nil, "the namespaces whose Cluster API Clusters this agent may upgrade")
 	return cmd
 }
 
 func (f flags) run(ctx context.Context) (err error) {
-	options := daemon.Options{Namespace: f.namespace, Log: slog.New(slog.NewTextHandler(os.Stderr, nil))}
+	options := daemon.Options{Namespace: f.namespace, Upgrade: f.upgrade, Log: slog.New(slog.NewTextHandler(os.Stderr, nil))}
 	klog.SetSlogLogger(options.Log)
 	var missing error
 	if f.join != "" {

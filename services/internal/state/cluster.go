@@ -29,7 +29,9 @@ type Cluster struct {
 	// Hold is the latest one. It outlasts Held, as the cursor that is forgiven.
 	Hold *Hold `json:",omitempty"`
 	// Concerns holds a message for each thing that is wrong with the agent.
+	// Flagged is when they last changed.
 	Concerns map[events.Concern]string `json:",omitempty"`
+	Flagged  time.Time                 `json:",omitzero"`
 	// Observed is when Facts were recorded, and HealthSince when Healthy changed.
 	Facts                 events.Facts
 	Observed, HealthSince time.Time

@@ -84,7 +84,7 @@ func (s *State) flagClusters(d *events.ClustersFlagged) {
 		if concerns[flag.Concern] = flag.Message; flag.Message == "" {
 			delete(concerns, flag.Concern)
 		}
-		c.Concerns = concerns
+		c.Concerns, c.Flagged = concerns, s.event.Time
 		s.livenessChanged(c)
 	}
 }

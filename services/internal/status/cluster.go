@@ -1,6 +1,7 @@
 package status
 
 import (
+	"encoding/json"
 	"strings"
 	"time"
 
@@ -21,6 +22,18 @@ func init() {
 	})
 }
 
+// ClusterHeardAt is [Of] for a MemberCluster, with the time of its agent's last
+// heartbeat. The state knows only that of the last report worth recording.
+func ClusterHeardAt(s *state.State, o *state.Object, heard time.Time) (json.RawMessage, error) {
+	status := memberCluster(s, s.Clusters[o.Key.Name()], o)
+	for i := range status.AgentStatus {
+		if last := &status.AgentStatus[i].LastReceivedHeartbeat; heard.After(last.Time) {
+			last.Time = heard
+		}
+	}
+	return json.Marshal(status)
+}
+
 func memberCluster(s *state.State, c *state.Cluster, o *state.Object) (status cluster.MemberClusterStatus) {
 	add := func(kind string, is metav1.ConditionStatus, reason, message string, at time.Time) metav1.Condition {
 		added := condition(kind, is, reason, message, o.Generation, at)
@@ -28,6 +41,9 @@ func memberCluster(s *state.State, c *state.Cluster, o *state.Object) (status cl
 		return added
 	}
 	add(cluster.ConditionReadyToJoin, metav1.ConditionTrue, "MemberClusterReadyToJoin", "the cluster is registered", o.Time)
+	for _, concern := range state.SortedKeys(c.Concerns) {
+		add(string(concern), metav1.ConditionTrue, string(concern), c.Concerns[concern], c.Flagged)
+	}
 	if c.Joined.IsZero() {
 		add(cluster.ConditionJoined, metav1.ConditionUnknown, "MemberClusterJoinStateUnknown", "no agent has reported; see pennant join", o.Time)
 		return status
@@ -45,9 +61,6 @@ func memberCluster(s *state.State, c *state.Cluster, o *state.Object) (status cl
 	}
 	if c.Held {
 		add("Held", metav1.ConditionTrue, "HubIsBehind", "the agent knows events that this hub does not; see pennant resume", c.Hold.Since)
-	}
-	for _, concern := range state.SortedKeys(c.Concerns) {
-		add(string(concern), metav1.ConditionTrue, string(concern), c.Concerns[concern], c.Observed)
 	}
 	if leftovers := Leftovers(s, c.Name); len(leftovers) > 0 {
 		add("Leftovers", metav1.ConditionTrue, "ObjectsRemain", describeLeftovers(leftovers), leftovers[0].Since)

@@ -15,6 +15,9 @@ import (
 // Requests matches the subject of every agent's every request.
 const Requests = "pennant.agent.*.*.*.*.*"
 
+// RequestsOf matches the subject of every agent's requests of one kind.
+func RequestsOf(kind Kind) string { return "pennant.agent.*.*." + string(kind) + ".*.*" }
+
 // Kind says what a request is for.
 type Kind string
 
