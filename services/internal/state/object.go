@@ -6,6 +6,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+
 	"github.com/pennant-fleet/pennant/events"
 )
 
@@ -61,7 +63,8 @@ func (s *State) putObject(key events.Key, doc json.RawMessage, placed []events.M
 			DeletionTimestamp *string           `json:"deletionTimestamp"`
 		} `json:"metadata"`
 	}
-	if err := json.Unmarshal(doc, &head); err != nil {
+	// Unlike encoding/json, this does not take a field "Metadata" for "metadata".
+	if err := utiljson.Unmarshal(doc, &head); err != nil {
 		return fmt.Errorf("read %s: %w", key, err)
 	}
 	meta := head.Metadata
