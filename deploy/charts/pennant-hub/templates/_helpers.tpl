@@ -1,0 +1,74 @@
+{{- define "image" -}}
+{{ .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion }}
+{{- end }}
+
+{{/* The labels of a component: list $ "hub" or list $ "nats". */}}
+{{- define "labels" -}}
+{{ dict "app.kubernetes.io/name" "pennant-hub" "app.kubernetes.io/instance" (first .).Release.Name "app.kubernetes.io/component" (last .) | toJson }}
+{{- end }}
+
+{{/* The names in every certificate. */}}
+{{- define "hosts" -}}
+{{- $hosts := .Values.hosts }}
+{{- range list "" "-bus" }}
+{{- $hosts = append $hosts (printf "%s%s.%s.svc" $.Release.Name . $.Release.Namespace) }}
+{{- end }}
+{{- range .Values.busURLs }}
+{{- $hosts = append $hosts (urlParse .).hostname }}
+{{- end }}
+{{- join "," (uniq $hosts) }}
+{{- end }}
+
+{{/* The three NATS servers: list $ PREFIX PORT. */}}
+{{- define "servers" -}}
+{{- $release := (first .).Release }}
+{{- $servers := list }}
+{{- range $i := until 3 }}
+{{- $servers = append $servers (printf "%s%s-nats-%d.%s-nats.%s.svc:%d" (index $ 1) $release.Name $i $release.Name $release.Namespace (last $)) }}
+{{- end }}
+{{- join "," $servers }}
+{{- end }}
+
+{{/* What the pods of a component share: list $ "hub" or list $ "nats". */}}
+{{- define "pod" -}}
+{{- $values := (first .).Values -}}
+automountServiceAccountToken: false
+enableServiceLinks: false
+nodeSelector: {{ toJson $values.nodeSelector }}
+tolerations: {{ toJson $values.tolerations }}
+imagePullSecrets: {{ toJson $values.image.pullSecrets }}
+affinity:
+  podAntiAffinity:
+    preferredDuringSchedulingIgnoredDuringExecution:
+      - weight: 100
+        podAffinityTerm:
+          topologyKey: kubernetes.io/hostname
+          labelSelector:
+            matchLabels: {{ include "labels" . }}
+securityContext:
+  runAsNonRoot: true
+  runAsUser: 65532
+  fsGroup: 65532
+  fsGroupChangePolicy: OnRootMismatch
+  seccompProfile: {type: RuntimeDefault}
+{{- end }}
+
+{{- define "confined" -}}
+{allowPrivilegeEscalation: false, readOnlyRootFilesystem: true, capabilities: {drop: [ALL]}}
+{{- end }}
+
+{{- define "keysVolume" -}}
+{name: keys, secret: {secretName: {{ .Values.keysSecret | default (printf "%s-keys" .Release.Name) }}, defaultMode: 0440}}
+{{- end }}
+
+{{/* The claim of each pod, from a storage block of the values. */}}
+{{- define "claim" -}}
+- metadata: {name: data}
+  spec:
+    accessModes: [ReadWriteOnce]
+    {{- with .className }}
+    storageClassName: {{ quote . }}
+    {{- end }}
+    resources:
+      requests: {storage: {{ .size }}}
+{{- end }}

@@ -1,0 +1,26 @@
+# Images, archives and the long fault run. The Makefile includes this file.
+
+IMAGE ?= pennant:$(or $(VERSION),latest)
+PLATFORMS ?= $(foreach os,linux darwin windows,$(os)/amd64 $(os)/arm64)
+FAULTS ?= 200
+SEED ?= 1
+
+.PHONY: image dist check-dist check-install faults
+
+image:
+	rm -rf dist/image && mkdir -p dist/image/empty
+	GOOS=linux VERSION='$(VERSION)' deploy/release.sh build dist/image
+	docker build --file deploy/Dockerfile --tag $(IMAGE) dist/image
+
+dist:
+	VERSION='$(VERSION)' deploy/release.sh archives $(PLATFORMS)
+
+# These two run the demo outside the checkout. The first needs `make dist`.
+check-dist:
+	deploy/release.sh check-archive
+
+check-install:
+	deploy/release.sh check-install
+
+faults: build tools
+	go test -count 1 -timeout 2h -v -run TestFleetSurvivesFaults ./e2e/faults -faults $(FAULTS) -seed $(SEED)
