@@ -146,6 +146,13 @@ func TestNoPlacementWritesToTheAgentsNamespace(t *testing.T) {
 	m.expect("/api/v1/namespaces/"+m.Namespace, "/status/phase", "Active")
 }
 
+func TestANamespaceOnAClusterScopedKindIsRefused(t *testing.T) {
+	m := start(t)
+	m.assign("", object("rbac.authorization.k8s.io/v1", "ClusterRole", "NS", "rules: []"))
+	m.Await("p", events.PhaseApplyFailed, "cluster-scoped")
+	m.expectGone("/apis/rbac.authorization.k8s.io/v1/clusterroles/NS")
+}
+
 func TestImmutableFieldRecreatesOnlyOnRequest(t *testing.T) {
 	m := start(t)
 	const optIn = `j, annotations: {pennant.dev/recreate: "true"}`

@@ -1,0 +1,208 @@
+package agent_test
+
+import (
+	"context"
+	"encoding/base64"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/pennant-fleet/pennant/e2e/rig"
+)
+
+// fleet is a real hub and a real agent, on a member with Kubernetes' controllers.
+type fleet struct {
+	*testing.T
+	hub   *rig.Hub
+	east  *rig.Cluster
+	agent *rig.Process
+}
+
+func TestWithARealHub(t *testing.T) {
+	r := rig.ForTest(t)
+	f := &fleet{hub: rig.Must(r.Hub(t.Context()))(t)}
+	f.east = rig.Must(r.Cluster(t.Context(), "east", rig.ClusterOptions{
+		Controllers: "namespace,garbagecollector,serviceaccount,root-ca-cert-publisher,deployment,replicaset,endpoint,endpointslice",
+	}))(t)
+	f.agent = rig.Must(f.hub.Join(t.Context(), f.east))(t)
+	for _, step := range []struct {
+		name string
+		run  func(*fleet)
+	}{
+		{"drift commands", (*fleet).driftCommands},
+		{"secret values", (*fleet).secretValues},
+		{"moving in one batch", (*fleet).moving},
+		{"namespaces", (*fleet).namespaces},
+		{"a restarted API server", (*fleet).restarting},
+		{"no hub, and leaving", (*fleet).leaving},
+	} {
+		t.Run(step.name, func(t *testing.T) { f.T = t; step.run(f) })
+	}
+}
+
+func (f *fleet) kubectl(api rig.API, args string) string {
+	f.Helper()
+	return rig.Must(api.Kubectl(f.Context(), strings.Fields(args)...))(f)
+}
+
+func (f *fleet) pennant(args string) string {
+	f.Helper()
+	return rig.Must(f.hub.Pennant(f.Context(), strings.Fields(args)...))(f)
+}
+
+func (f *fleet) publish(documents ...string) {
+	f.Helper()
+	rig.Must(f.hub.PennantWithInput(f.Context(), "---\n"+strings.Join(documents, "\n---\n"), "apply", "-f", "-"))(f)
+}
+
+// shows waits until a command's output, or its error, has each text.
+func (f *fleet) shows(run func(context.Context, ...string) (string, error), args string, texts ...string) {
+	f.Helper()
+	rig.Eventually(f, func() error {
+		out, err := run(f.Context(), strings.Fields(args)...)
+		for _, text := range texts {
+			if !strings.Contains(fmt.Sprint(out, err), text) {
+				return fmt.Errorf("%s: no %q in %s (%v)", args, text, out, err)
+			}
+		}
+		return nil
+	})
+}
+
+func in(name, document string) string { return strings.ReplaceAll(document, "NS", name) }
+
+func placementOf(name, spec string) string {
+	return fmt.Sprintf(`{apiVersion: placement.kubernetes-fleet.io/v1, kind: ClusterResourcePlacement, metadata: {name: %s},
+  spec: {resourceSelectors: [{group: "", version: v1, kind: Namespace, name: %[1]s}], %s}}`, name, spec)
+}
+
+func (f *fleet) driftCommands() {
+	const settings, level = "-n billing configmap/settings", " -o jsonpath={.data.logLevel}"
+	f.kubectl(f.hub.API, "apply -f ../../docs/examples/apply-strategy.yaml")
+	f.shows(f.east.Kubectl, "get "+settings+level, "info")
+	drift := func(value string) {
+		f.kubectl(f.east.API, "patch "+settings+` -p {"data":{"maintenance":"on","logLevel":"`+value+`"}}`)
+		f.shows(f.hub.Pennant, "drift billing --ended 0", "ConfigMap/billing/settings on east: held", "kubectl-patch", "/data/logLevel", "+ "+value)
+	}
+
+	drift("debug")
+	f.shows(f.hub.Kubectl, "get crp billing -o yaml", "driftedPlacements", "valueInMember: debug")
+	f.pennant("drift repair billing")
+	f.shows(f.hub.Pennant, "drift", "repaired on the order of")
+	f.shows(f.east.Kubectl, "get "+settings+" -o jsonpath={.data}", `{"logLevel":"info","maintenance":"on"}`)
+
+	for _, value := range []string{"warn", "error"} { // The second extends the first's override.
+		drift(value)
+		f.shows(f.hub.Pennant, "drift accept billing --cluster east --dry-run", "kind: ResourceOverride", "value: "+value)
+		f.pennant("drift accept billing --cluster east")
+		f.shows(f.hub.Pennant, "drift --ended 0", "no drift")
+		f.kubectl(f.hub.API, "wait --timeout=1m --for=condition=ClusterResourcePlacementAvailable crp/billing")
+		f.shows(f.east.Kubectl, "get "+settings+level, value)
+	}
+	f.shows(f.hub.Pennant, "drift", "accepted by")
+	f.shows(f.hub.Pennant, "drift biling", `did you mean "billing"`)
+}
+
+func (f *fleet) secretValues() {
+	values := []string{"plain-s3cret", "wrapped-s3cret", "patched-s3cret", "drifted-s3cret", "invalid-s3cret"}
+	secret := func(name, value string) string {
+		return in("vault", object("v1", "Secret", name, "stringData: {k: "+value+"}"))
+	}
+	rig.Must(f.hub.Apply(f.Context(), strings.Join([]string{
+		"", in("vault", namespace), secret("plain", values[0]), secret("patched", "x"),
+		in("vault", object("v1", "Secret", "invalid", "type: kubernetes.io/dockerconfigjson, stringData: {.dockerconfigjson: "+values[4]+"}")),
+		in("vault", object("placement.kubernetes-fleet.io/v1beta1", "ResourceEnvelope", "e", "data: {s: "+secret("wrapped", values[1])+"}")),
+		in("vault", object("placement.kubernetes-fleet.io/v1", "ResourceOverride", "o", `spec: {placement: {name: vault},
+  resourceSelectors: [{group: "", version: v1, kind: Secret, name: patched}], policy: {overrideRules: [{clusterSelector: {clusterSelectorTerms: []},
+  jsonPatchOverrides: [{op: replace, path: /data/k, value: `+encoded(values[2])+`}]}]}}`)),
+		placementOf("vault", ""),
+	}, "\n---\n")))(f)
+	f.shows(f.east.Kubectl, "get secrets -n vault -o yaml", encoded(values[0]), encoded(values[1]), encoded(values[2]))
+	f.kubectl(f.east.API, `patch -n vault secret/plain -p {"stringData":{"k":"`+values[3]+`"}}`)
+	f.shows(f.hub.Pennant, "drift vault", "Secret/vault/plain on east: repaired", "redacted")
+	f.shows(f.hub.Kubectl, "get crp vault -o yaml", "failedPlacements", "withheld")
+
+	places := map[string]string{
+		"the agent's output": f.agent.Output(), "the hub's output": f.hub.Process.Output(), "the log": f.pennant("log -o json"),
+		"status": f.kubectl(f.hub.API, "get crp,memberclusters,clusterresourcebindings,clusterresourcesnapshots -o yaml") + f.pennant("status vault"),
+		"drift":  f.pennant("drift -o json"), "metrics": f.kubectl(f.hub.API, "get --raw /metrics"),
+	}
+	rig.Check(f, filepath.WalkDir(f.hub.Data, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.Type().IsRegular() {
+			data, _ := os.ReadFile(path) // The hub may have just removed it.
+			places[path] = string(data)
+		}
+		return err
+	}))
+	for place, text := range places {
+		for _, value := range values {
+			if strings.Contains(text, value) || strings.Contains(text, encoded(value)) {
+				f.Errorf("%s is in %s", value, place)
+			}
+		}
+	}
+}
+
+func encoded(value string) string { return base64.StdEncoding.EncodeToString([]byte(value)) }
+
+func (f *fleet) moving() {
+	const uid = "get clusterrole/mover -o jsonpath={.metadata.uid}"
+	selecting := func(name, role string) string {
+		return fmt.Sprintf(`{apiVersion: placement.kubernetes-fleet.io/v1, kind: ClusterResourcePlacement, metadata: {name: %s},
+  spec: {resourceSelectors: [{group: rbac.authorization.k8s.io, version: v1, kind: ClusterRole, name: %s}]}}`, name, role)
+	}
+	f.publish("{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: mover}}", selecting("left", "mover"))
+	f.shows(f.east.Kubectl, "get clusterroles", "mover")
+	before := f.kubectl(f.east.API, uid)
+	for _, move := range [][2]string{{"left", "right"}, {"right", "left"}, {"left", "right"}} {
+		f.publish(selecting(move[0], "nothing"), selecting(move[1], "mover"))
+		f.kubectl(f.hub.API, "wait --timeout=1m --for=condition=ClusterResourcePlacementAvailable crp/left crp/right")
+		expectEqual(f.T, f.kubectl(f.east.API, uid), before)
+	}
+	f.kubectl(f.hub.API, "delete crp/right")
+	f.shows(f.east.Kubectl, uid, "NotFound")
+}
+
+func (f *fleet) namespaces() {
+	for _, name := range []string{"emptied", "occupied"} {
+		f.publish(in(name, namespace), in(name, strings.ReplaceAll(deployment("", "image: one"), "\t", " ")), placementOf(name, ""),
+			in(name, object("v1", "Service", "web", "spec: {selector: {app: web}, ports: [{port: 80}]}")))
+		f.shows(f.east.Kubectl, "get pods,endpointslices,configmaps -n "+name, "pod/web-", "endpointslice.discovery.k8s.io/web-", "kube-root-ca.crt")
+	}
+	f.kubectl(f.east.API, "create -n occupied configmap theirs")
+
+	f.kubectl(f.hub.API, "delete crp/emptied crp/occupied")
+
+	f.shows(f.east.Kubectl, "get namespace/emptied", "NotFound")
+	f.shows(f.hub.Kubectl, "get membercluster/east -o json", "ConfigMap/occupied/theirs, which Pennant did not create")
+	f.kubectl(f.east.API, "get -n occupied configmap/theirs")
+}
+
+func (f *fleet) restarting() {
+	rig.Check(f, f.east.Restart(f.Context(), ""))
+	f.kubectl(f.east.API, "delete -n vault secret/plain")
+	f.shows(f.east.Kubectl, "get -n vault secrets -o name", "secret/plain")
+}
+
+func (f *fleet) leaving() {
+	const value = "get -n kept configmap/a -o jsonpath={.data.k}"
+	f.publish(in("kept", namespace), in("kept", configMap("a", "k: hub")), placementOf("kept", ""))
+	f.kubectl(f.hub.API, "wait --timeout=1m --for=condition=ClusterResourcePlacementAvailable crp/kept")
+
+	f.hub.Process.Kill()
+	f.agent.Kill()
+	f.kubectl(f.east.API, "delete -n kept configmap/a")
+	f.agent = rig.Must(f.agent.Again())(f)
+	f.shows(f.east.Kubectl, value, "hub")
+
+	rig.Check(f, f.hub.Restart(f.Context()))
+	f.shows(f.hub.Pennant, "drift kept", "the object was deleted")
+	f.kubectl(f.hub.API, "delete membercluster/east")
+	f.kubectl(f.hub.API, "delete crp/kept")
+	time.Sleep(2 * time.Second) // There is no event to wait for: nothing must happen.
+	expectEqual(f.T, f.kubectl(f.east.API, value), "hub")
+}
