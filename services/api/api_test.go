@@ -53,14 +53,20 @@ func testWrites(t *testing.T, h *hub) {
 		t.Errorf("placed as %s", got)
 	}
 
-	member := must(h.apply(t, `{apiVersion: cluster.kubernetes-fleet.io/v1, kind: MemberCluster, metadata: {name: east}, spec: {identity: {kind: User, name: a}}}`))(t)
-	if member.GetLabels()["kubernetes-fleet.io/member-name"] != "east" {
-		t.Errorf("labels %v", member.GetLabels())
+	member := must(h.apply(t, `{apiVersion: cluster.kubernetes-fleet.io/v1, kind: MemberCluster, metadata: {name: east,
+ finalizers: [kubernetes-fleet.io/membercluster-finalizer]}, spec: {identity: {kind: User, name: a}}}`))(t)
+	if member.GetLabels()["kubernetes-fleet.io/member-name"] != "east" || len(member.GetFinalizers()) > 0 {
+		t.Errorf("stored as %v", member)
 	}
 	must(h.apply(t, strings.Replace(crp("unknown", "a"), "kind: Namespace", "kind: Gadget", 1)))(t)
 	if !slices.ContainsFunc(h.warnings.texts, func(text string) bool { return strings.Contains(text, "Gadget") }) {
 		t.Errorf("warnings %q", h.warnings.texts)
 	}
+}
+
+// apiService returns an object of a kind that keeps any field.
+func apiService(fields string) string {
+	return `{apiVersion: apiregistration.k8s.io/v1, kind: APIService, metadata: {name: v1.example.org}, ` + fields + `}`
 }
 
 func testRefusals(t *testing.T, h *hub) {
@@ -84,6 +90,10 @@ func testRefusals(t *testing.T, h *hub) {
 		{apply(strings.Replace(crp("a", "a"), "spec: {", "spec: {policy: {placementType: PickN}, ", 1)), "numberOfClusters"},
 		{apply(strings.Replace(crp("a", "a"), "kind: Namespace", "kind: ConfigMap", 1)), "is namespaced"},
 		{apply(`{apiVersion: placement.kubernetes-fleet.io/v1, kind: ClusterResourceSnapshot, metadata: {name: a}}`), "read-only view"},
+		{apply(apiService(`spec: ` + strings.Repeat("[", 600) + strings.Repeat("]", 600))), "deeper than the limit"},
+		{apply(`{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: ` + strings.Repeat("a", 2000) + `}}`), "no more than 1024"},
+		{apply(`{apiVersion: placement.kubernetes-fleet.io/v1beta1, kind: ResourceEnvelope, metadata: {name: a, namespace: default},
+ data: {a: {apiVersion: v1, kind: ConfigMap, metadata: {name: a, namespace: other, nameſpace: default}}}}`), "envelope's"},
 		{statusErr, "none can be written"},
 		{forbidden, `"guest" cannot list`},
 		{h.client(ownCRD).Delete(ctx, "memberclusters.cluster.kubernetes-fleet.io", metav1.DeleteOptions{}), "part of the server"},

@@ -21,10 +21,6 @@ import (
 	"github.com/pennant-fleet/pennant/services/internal/vault"
 )
 
-// MaxObjectBytes bounds an object's stored JSON. Its event holds it twice, as
-// stored and as placed, and must fit one message on the bus.
-const MaxObjectBytes = 6 << 20
-
 // Write stages a change in the request's batch, or else commits it alone.
 func (b *backend) Write(ctx context.Context, w kubeapi.Write) (*kubeapi.Record, error) {
 	change, err := b.changeFor(ctx, w)
@@ -91,8 +87,11 @@ func (b *backend) changeFor(ctx context.Context, w kubeapi.Write) (*change, erro
 		b.dropDefaults(ctx, c.key, obj, crd)
 	}
 	manifests, err := placed.Manifests(obj)
+	if err != nil {
+		return nil, apierrors.NewBadRequest(fmt.Sprintf("%s: %v", c.key, err))
+	}
 	c.data = &events.ObjectApplied{Key: c.key, Object: doc, Placed: manifests}
-	return c, err
+	return c, nil
 }
 
 // storedForm returns the object without a rendered status and with its secret values sealed.
@@ -108,7 +107,7 @@ func (b *backend) storedForm(ctx context.Context, w kubeapi.Write, c *change) (*
 	if err != nil {
 		return nil, err
 	}
-	if err := checkInput(c.key, plain); err != nil || !vault.Holds(w.Kind) {
+	if err := checkInput(c.key, obj.Object, plain); err != nil || !vault.Holds(w.Kind) {
 		return obj, err
 	}
 	var previous []byte
@@ -120,21 +119,6 @@ func (b *backend) storedForm(ctx context.Context, w kubeapi.Write, c *change) (*
 		return nil, apierrors.NewServiceUnavailable(err.Error())
 	}
 	return obj, nil
-}
-
-func checkInput(key events.Key, doc []byte) error {
-	// A token in a placed object would be opened for whoever wrote it.
-	if bytes.Contains(doc, []byte(events.SealedMarker)) {
-		return apierrors.NewBadRequest(fmt.Sprintf("%s holds the text %q, which is reserved for the hub's own references to secret values", key, events.SealedMarker))
-	}
-	return checkSize(key, doc)
-}
-
-func checkSize(key events.Key, doc []byte) error {
-	if len(doc) > MaxObjectBytes {
-		return apierrors.NewRequestEntityTooLargeError(fmt.Sprintf("%s takes %d bytes, and the limit for an object is %d MiB", key, len(doc), MaxObjectBytes>>20))
-	}
-	return nil
 }
 
 // keepStatus undoes what Render added: an update carries the status that it read.

@@ -3,11 +3,11 @@ package kubeapi
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"sync"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/json"
 )
 
 // Memory is a Backend that keeps nothing beyond its process.

@@ -93,6 +93,9 @@ func (strategy) WarningsOnCreate(context.Context, runtime.Object) []string { ret
 
 func (strategy) WarningsOnUpdate(_ context.Context, _, _ runtime.Object) []string { return nil }
 
+// longestName bounds the names that Kubernetes does not.
+const longestName = 1024
+
 // checkName applies the rule that Kubernetes has for the kind's names.
 func (k builtin) checkName(name string, prefix bool) []string {
 	within := func(limit int) []string {
@@ -110,6 +113,9 @@ func (k builtin) checkName(name string, prefix bool) []string {
 		return within(63)
 	case "roles", "rolebindings", "clusterroles", "clusterrolebindings", "certificatesigningrequests",
 		"clustertrustbundles", "csidrivers", "events", "ipaddresses", "poddisruptionbudgets":
+		if len(name) > longestName {
+			return []string{validation.MaxLenError(longestName)}
+		}
 		return nil // any path segment, which the registry checks
 	}
 	return apivalidation.NameIsDNSSubdomain(name, prefix)

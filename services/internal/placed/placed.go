@@ -50,6 +50,9 @@ func contents(envelope *unstructured.Unstructured) ([]events.Manifest, error) {
 			return nil, fmt.Errorf("data[%s] is not a manifest", name)
 		}
 		content := (&unstructured.Unstructured{Object: fields}).DeepCopy()
+		if content.GetNamespace() != envelope.GetNamespace() {
+			return nil, fmt.Errorf("data[%s] is not in the envelope's namespace", name)
+		}
 		stripCommon(content)
 		manifest, err := events.NewManifest(content)
 		if err != nil {

@@ -78,8 +78,8 @@ func inValues(value any, at site, replace replacer) any {
 func inEnvelope(envelope map[string]any, replace replacer) {
 	inAnnotations(envelope, nil, replace)
 	for key, content := range object(envelope["data"]) {
-		if manifest := object(content); manifest["kind"] == secretKind.Kind && manifest["apiVersion"] == "v1" {
-			inSecret(manifest, field.NewPath("data").Key(key), replace)
+		if manifest := (unstructured.Unstructured{Object: object(content)}); manifest.GroupVersionKind().GroupKind() == secretKind {
+			inSecret(manifest.Object, field.NewPath("data").Key(key), replace)
 		}
 	}
 }
