@@ -1,0 +1,5 @@
+namespace: app
+resources: [app.yaml]
+secretGenerator:
+  - name: login
+    literals: [password=kustomized-password]
