@@ -108,6 +108,48 @@ spec:
                         may be upgrading or failed at once. It is all if absent.
                       pattern: ^([1-9][0-9]?|100)%$
                       x-kubernetes-int-or-string: true
+                    metricGates:
+                      description: MetricGates must pass before the stage completes,
+                        also after a forced soak.
+                      items:
+                        description: |-
+                          MetricGate makes a stage wait on a PromQL condition once its clusters are
+                          done. No data, or an error, does not pass.
+                        properties:
+                          condition:
+                            description: 'Condition must hold for every sample: one
+                              of <, <=, >, >=, == and !=, then a number, as in "<
+                              0.01".'
+                            maxLength: 40
+                            pattern: ^(<=?|>=?|==|!=) *-?[0-9]+(\.[0-9]+)?([eE]-?[0-9]{1,2})?$
+                            type: string
+                          name:
+                            description: Name tells the gates of a stage apart.
+                            maxLength: 63
+                            pattern: ^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$
+                            type: string
+                          query:
+                            description: Query is an instant PromQL query that gives
+                              a scalar or a vector.
+                            maxLength: 4096
+                            minLength: 1
+                            type: string
+                          server:
+                            description: Server is the name that the hub's operator
+                              gave a Prometheus server. It is not an address.
+                            pattern: ^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$
+                            type: string
+                        required:
+                        - condition
+                        - name
+                        - query
+                        - server
+                        type: object
+                      maxItems: 10
+                      type: array
+                      x-kubernetes-list-map-keys:
+                      - name
+                      x-kubernetes-list-type: map
                     soakDuration:
                       description: 'SoakDuration is the wait after the stage''s clusters
                         are done: at most 30 days, and 90 over the sequence.'

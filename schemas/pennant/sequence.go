@@ -85,6 +85,11 @@ type SequenceStage struct {
 	// +kubebuilder:validation:XIntOrString
 	// +kubebuilder:validation:Pattern=`^([1-9][0-9]?|100)%$`
 	MaxConcurrency *intstr.IntOrString `json:"maxConcurrency,omitempty"`
+	// MetricGates must pass before the stage completes, also after a forced soak.
+	// +kubebuilder:validation:MaxItems=10
+	// +listType=map
+	// +listMapKey=name
+	MetricGates []MetricGate `json:"metricGates,omitempty"`
 }
 
 // SequenceReady is False while a sequence cannot follow its clusters' channels.

@@ -8,9 +8,10 @@ import (
 	"github.com/pennant-fleet/pennant/services/rollout"
 	"github.com/pennant-fleet/pennant/services/scheduler"
 	"github.com/pennant-fleet/pennant/services/selector"
+	"github.com/pennant-fleet/pennant/services/upgrade"
 )
 
 // All returns them in the order in which a change passes through them.
 func All() []decide.Decider {
-	return []decide.Decider{selector.Decider, scheduler.Decider, override.Decider, rollout.Decider, drift.Decider}
+	return []decide.Decider{selector.Decider, scheduler.Decider, override.Decider, rollout.Decider, drift.Decider, upgrade.Decider}
 }

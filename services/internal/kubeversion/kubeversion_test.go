@@ -69,7 +69,7 @@ func TestSkew(t *testing.T) {
 		{"1.32.9", "1.32.9", "1.34.0", "upgrade it to 1.33 first"},
 		{"1.34.0", "1.34.0", "2.0.0", "another major"},
 	} {
-		err := CheckControlPlane(parse(t, c.current), parse(t, c.target), new(parse(t, c.kubelet)))
+		err := CheckControlPlane(parse(t, c.current), parse(t, c.target), parse(t, c.kubelet))
 		if (err == nil) != (c.refusal == "") || err != nil && !strings.Contains(err.Error(), c.refusal) {
 			t.Errorf("%+v: got %v", c, err)
 		}

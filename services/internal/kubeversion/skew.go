@@ -6,14 +6,14 @@ import "fmt"
 const kubeletLag = 3
 
 // CheckControlPlane says why a control plane may not move to a target. Kubelet
-// is the oldest in the cluster, or nil if it has no nodes.
-func CheckControlPlane(current, target Version, kubelet *Version) error {
+// is the oldest in the cluster.
+func CheckControlPlane(current, target, kubelet Version) error {
 	switch {
 	case current.major() != target.major():
 		return fmt.Errorf("the control plane is at %s, and cannot move to another major version", current)
 	case target.minor() > current.minor()+1:
 		return fmt.Errorf("the control plane is at %s and may not skip a minor: upgrade it to %d.%d first", current, current.major(), current.minor()+1)
-	case kubelet != nil && target.minor() > current.minor() && target.minor()-kubelet.minor() > kubeletLag:
+	case target.minor() > current.minor() && target.minor()-kubelet.minor() > kubeletLag:
 		return fmt.Errorf("nodes at %s would be more than %d minors behind the control plane: upgrade the nodes first", kubelet, kubeletLag)
 	}
 	return nil

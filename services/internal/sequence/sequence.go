@@ -1,5 +1,6 @@
-// Package sequence holds the rules of upgrade sequences that need no fleet:
-// their limits, their selectors, and the files from which they are imported.
+// Package sequence holds the rules of upgrade sequences: their limits and
+// selectors, the files from which they are imported, the clusters and channels
+// that they cover, and the versions for which a rollout may be created.
 package sequence
 
 import (

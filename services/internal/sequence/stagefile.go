@@ -130,3 +130,20 @@ func onlyDocument(text []byte) (only []byte, err error) {
 		}
 	}
 }
+
+// Replace returns the stages of a file in place of a sequence's. A file cannot
+// hold a concurrency or metric gates, so those carry over, and are never dropped.
+func Replace(old, read []pennant.SequenceStage) ([]pennant.SequenceStage, error) {
+	layout := func(stage pennant.SequenceStage) string {
+		return Layout(&pennant.SequenceSpec{Stages: []pennant.SequenceStage{stage}})
+	}
+	for i, stage := range old {
+		at := slices.IndexFunc(read, func(other pennant.SequenceStage) bool { return layout(other) == layout(stage) })
+		if at >= 0 {
+			read[at].MaxConcurrency, read[at].MetricGates = stage.MaxConcurrency, stage.MetricGates
+		} else if stage.MaxConcurrency != nil || len(stage.MetricGates) > 0 {
+			return nil, fmt.Errorf("stage %d has a maxConcurrency or metric gates that this file would drop: edit the RolloutSequence with kubectl", i+1)
+		}
+	}
+	return read, nil
+}
