@@ -42,9 +42,11 @@ func publicKey(seed []byte) ed25519.PublicKey {
 	return ed25519.NewKeyFromSeed(seed).Public().(ed25519.PublicKey)
 }
 
-// dial names one key, signs with another and shows a pass.
+// dial names one key, signs with another and shows a pass. It takes the servers in turn.
 func (h *hub) dial(named, signing []byte, pass wire.Pass) (*nats.Conn, error) {
-	conn, err := nats.Connect(h.bus.URLs("")[0], must(events.TrustBus(h.busOptions.Keys.CAPEM(), nil)),
+	urls := h.bus.URLs("")
+	h.dialled++
+	conn, err := nats.Connect(urls[h.dialled%len(urls)], must(events.TrustBus(h.busOptions.Keys.CAPEM(), nil)),
 		nats.Nkey(string(must(nkeys.Encode(nkeys.PrefixByteUser, publicKey(named)))), func(nonce []byte) ([]byte, error) {
 			return ed25519.Sign(ed25519.NewKeyFromSeed(signing), nonce), nil
 		}),

@@ -12,6 +12,7 @@ import (
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/services/agent/link"
 	"github.com/pennant-fleet/pennant/services/internal/bus/bustest"
+	"github.com/pennant-fleet/pennant/services/internal/runner/runnertest"
 	"github.com/pennant-fleet/pennant/services/internal/state"
 )
 
@@ -179,5 +180,29 @@ func TestAnAgentJoinsOverWebSocket(t *testing.T) {
 	east.awaitValue("shop", "one")
 	if !bytes.Contains(east.identity(), []byte("wss://")) {
 		t.Error("the agent did not use WebSocket")
+	}
+}
+
+func TestRevocationReachesEveryServer(t *testing.T) {
+	t.Parallel()
+	servers := bustest.StartCluster(t, 3)
+	h := newHub(t, on(servers))
+	east, west := h.join("east"), h.join("west")
+	first, bystander := []*client{east.connect(h), east.connect(h), east.connect(h)}, west.connect(h)
+	second := []*client{west.connect(h), west.connect(h), west.connect(h)}
+	h.emit(&events.ObjectDeleted{Key: events.ClusterKey("east")})
+	for _, conn := range first {
+		eventually(t, "the connection is dropped", conn.IsClosed)
+	}
+	check(bystander.Flush())
+
+	// A revocation that no replica lived to carry out is done by the next.
+	h.stop()
+	must(runnertest.Start(t, servers.Connect(t), 3).Submit(t.Context(), func(*state.State) ([]*events.Event, error) {
+		return []*events.Event{{Data: &events.ObjectDeleted{Key: events.ClusterKey("west")}}}, nil
+	}))
+	h.start()
+	for _, conn := range second {
+		eventually(t, "the connection is dropped", conn.IsClosed)
 	}
 }

@@ -1,6 +1,7 @@
 package members_test
 
 import (
+	"encoding/json"
 	"testing"
 	"time"
 
@@ -9,6 +10,7 @@ import (
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/services/agent/link"
 	"github.com/pennant-fleet/pennant/services/internal/state"
+	"github.com/pennant-fleet/pennant/services/internal/version"
 	"github.com/pennant-fleet/pennant/services/internal/wire"
 )
 
@@ -68,5 +70,25 @@ func TestOnlyMaterialChangesAreRecorded(t *testing.T) {
 		if recorded := h.runner.Cursor() != before; recorded != c.recorded {
 			t.Errorf("%+v: recorded is %t", c, recorded)
 		}
+	}
+}
+
+func TestAHeartbeatRevealsALostLastMessage(t *testing.T) {
+	t.Parallel()
+	h := newHub(t)
+	member := h.join("east")
+	east := member.takeOver(h)
+	h.place("shop", "one", "east")
+	h.await("shop is released", func(s *state.State) bool { return s.ReleasedTo("shop", "east") != nil })
+	notices := must(east.SubscribeSync(east.Notices()))
+	check(east.Publish(east.request(wire.KindHeartbeat).Subject(), must(json.Marshal(wire.Heartbeat{Cursor: member.Cursor()}))))
+	var head events.Cursor
+	check(json.Unmarshal(must(notices.NextMsg(patience)).Data, &head))
+	if head.Position != h.cluster("east").Stream {
+		t.Errorf("the notice names %v", head)
+	}
+	welcome := must(ask[wire.Welcome](east, wire.KindHello, wire.Hello{Release: version.Release, Protocols: wire.Protocols, Cursor: member.Cursor()}))
+	if update := welcome.Update; update.Snapshot || update.Cursor != head || len(update.Assignments) != 1 {
+		t.Errorf("want only what was missed, got %+v", update)
 	}
 }

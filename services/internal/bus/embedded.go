@@ -115,8 +115,7 @@ func freeAddress(address string) (host string, port int, err error) {
 	return host, port, listener.Close()
 }
 
-// serverLogger passes the server's log to slog. What the server calls an error
-// is mostly one client's, such as a dropped handshake, which anyone can cause.
+// serverLogger passes the server's log to slog.
 type serverLogger struct {
 	log   *slog.Logger
 	fatal chan error
@@ -138,10 +137,12 @@ func (l *serverLogger) Fatalf(format string, v ...any) {
 
 func (l *serverLogger) print(level slog.Level, format string, v []any) {
 	text := fmt.Sprintf(format, v...)
-	if aboutOneClient.MatchString(text) {
+	if routine.MatchString(text) {
 		level = slog.LevelDebug
 	}
 	l.log.Log(context.Background(), level, "nats-server", "says", text)
 }
 
-var aboutOneClient = regexp.MustCompile(`(cid|wid):\d+|^Auth callout service returned|TLS handshake error`)
+// routine matches what is about one client, which anyone can cause, and the
+// server's advice against our payload limit.
+var routine = regexp.MustCompile(`^Maximum payloads over|(cid|wid):\d+|^Auth callout service returned|TLS handshake error`)

@@ -92,7 +92,10 @@ func testUsers(t *testing.T, b *bus.Bus, keys *pki.Keys) {
 	must(t, err)
 	for _, token := range []string{"", "x" + asked.Header.Get(events.CredentialHeader)} {
 		_, err = nats.Connect(b.URLs("")[0], trust, nats.Token(token), nats.Timeout(time.Minute))
-		wantError(t, err, "Violation")
+		// Over WebSocket the closing of the connection can overtake its reason.
+		if err == nil || !errors.Is(err, nats.ErrAuthorization) && !strings.HasPrefix(b.URLs("")[0], "wss") {
+			t.Errorf("connecting with the token %.8q: %v", token, err)
+		}
 	}
 
 	for _, subject := range []string{events.PublishSubject("second"), events.MemberSubject("east"), "$JS.API.INFO", "$SYS.REQ.USER.INFO"} {

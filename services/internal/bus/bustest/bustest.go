@@ -5,10 +5,12 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"math/rand/v2"
 	"net"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -155,15 +157,26 @@ func (c *Cluster) awaitPlacement(t testing.TB) {
 	t.Fatalf("the NATS cluster did not form: %v", err)
 }
 
-// FreeAddresses returns n distinct loopback addresses that nothing listens on.
-func FreeAddresses(t testing.TB, n int) []string {
+// givenPorts holds the ports that FreeAddresses has returned.
+var givenPorts sync.Map
+
+// FreeAddresses returns n loopback addresses that nothing listens on. The ports
+// are below those that systems give to outgoing connections, which would take
+// one now and then while its server is being restarted.
+func FreeAddresses(t testing.TB, n int) (addresses []string) {
 	t.Helper()
-	var addresses []string
-	for range n {
-		listener, err := net.Listen("tcp", "127.0.0.1:0")
-		must(t, err)
-		defer func() { must(t, listener.Close()) }()
-		addresses = append(addresses, listener.Addr().String())
+	for failures := 0; len(addresses) < n; {
+		port := 12000 + rand.IntN(20000)
+		if _, given := givenPorts.LoadOrStore(port, true); given {
+			continue
+		}
+		listener, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", port))
+		if err == nil {
+			addresses = append(addresses, listener.Addr().String())
+			must(t, listener.Close())
+		} else if failures++; failures > 100 {
+			t.Fatalf("no free port: %v", err)
+		}
 	}
 	return addresses
 }
