@@ -36,6 +36,8 @@ type ObjectApplied struct {
 	// Placed is what members get when a placement selects the object: one
 	// manifest, an envelope's contents, or none if the object stays on the hub.
 	Placed []Manifest `json:"placed,omitempty"`
+	// Request is set on the last event of a commit that a published event made.
+	Request *RequestID `json:"request,omitempty"`
 }
 
 // EventType implements Data.
@@ -50,6 +52,8 @@ func (d *ObjectApplied) Summary() string { return string(d.Key) + " applied" }
 // ObjectDeleted records that a user deleted an object from the hub.
 type ObjectDeleted struct {
 	Key Key `json:"key"`
+	// Request is set on the last event of a commit that a published event made.
+	Request *RequestID `json:"request,omitempty"`
 }
 
 // EventType implements Data.

@@ -10,7 +10,6 @@ func init() {
 	register[Apply]()
 	register[Delete]()
 	register[Answer]()
-	register[RequestServed]()
 }
 
 // MaxBatchObjects is the most objects that one request may hold.
@@ -115,18 +114,8 @@ func (r *Refusal) Error() string {
 	return text.String() + r.Message
 }
 
-// RequestServed ends the commit that a published event made.
-type RequestServed struct {
-	// Source and ID are the published event's.
+// RequestID identifies a published event among those of its author.
+type RequestID struct {
 	Source string `json:"source"`
 	ID     string `json:"id"`
 }
-
-// EventType implements Data.
-func (*RequestServed) EventType() string { return "dev.pennant.request.served.v1" }
-
-// Scope implements Logged.
-func (*RequestServed) Scope() Scope { return Scope{} }
-
-// Summary implements Logged.
-func (d *RequestServed) Summary() string { return "published event " + d.ID + " served" }

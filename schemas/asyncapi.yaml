@@ -72,8 +72,6 @@ channels:
         $ref: '#/components/messages/dev.pennant.released.v1'
       dev.pennant.rendered.v1:
         $ref: '#/components/messages/dev.pennant.rendered.v1'
-      dev.pennant.request.served.v1:
-        $ref: '#/components/messages/dev.pennant.request.served.v1'
       dev.pennant.revision.cut.v1:
         $ref: '#/components/messages/dev.pennant.revision.cut.v1'
       dev.pennant.scheduled.v1:
@@ -413,15 +411,6 @@ components:
         schemaFormat: application/schema+json;version=draft-07
       summary: Rendered is the override service's answer for a placement. It lists
         only the clusters whose variant or failure changed, and may list none.
-    dev.pennant.request.served.v1:
-      headers:
-        $ref: '#/components/schemas/attributes'
-      name: dev.pennant.request.served.v1
-      payload:
-        schema:
-          $ref: ./events/dev.pennant.request.served.v1.json
-        schemaFormat: application/schema+json;version=draft-07
-      summary: RequestServed ends the commit that a published event made.
     dev.pennant.revision.cut.v1:
       headers:
         $ref: '#/components/schemas/attributes'

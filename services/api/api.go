@@ -94,6 +94,9 @@ func New(config Config) (*Service, error) {
 		x509request.CommonNameUserConversion)
 
 	var err error
+	if s.backend.lastHeard, err = config.Bus.WatchHeartbeats(); err != nil {
+		return nil, err
+	}
 	s.server, err = kubeapi.New(kubeapi.Config{
 		Listener:      config.Listener,
 		TLS:           &tls.Config{Certificates: []tls.Certificate{config.Certificate}, ClientAuth: tls.RequestClientCert},

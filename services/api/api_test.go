@@ -58,6 +58,7 @@ func testWrites(t *testing.T, h *hub) {
 	if member.GetLabels()["kubernetes-fleet.io/member-name"] != "east" || len(member.GetFinalizers()) > 0 {
 		t.Errorf("stored as %v", member)
 	}
+	must(h.apply(t, apiService("Metadata: text")))(t) // the fold must not take it for metadata
 	must(h.apply(t, strings.Replace(crp("unknown", "a"), "kind: Namespace", "kind: Gadget", 1)))(t)
 	if !slices.ContainsFunc(h.warnings.texts, func(text string) bool { return strings.Contains(text, "Gadget") }) {
 		t.Errorf("warnings %q", h.warnings.texts)

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -30,6 +31,8 @@ type backend struct {
 	committer *committer
 	// version is that of the last change to an object. It changes with the state.
 	version uint64
+	// lastHeard returns when a cluster's agent last sent a heartbeat, which the log does not say.
+	lastHeard func(cluster string) time.Time
 	// userDefinition returns the CRD of a kind that a user defined, or nil.
 	userDefinition func(schema.GroupKind) *kubeapi.CRD
 }
@@ -160,7 +163,11 @@ func (b *backend) addStatus(ctx context.Context, r *kubeapi.Record) ([]byte, err
 	b.runner.Read(func(s *state.State) {
 		// The record may be of an object that has since been deleted and made anew.
 		if o := s.Objects[keyOf(r.Ref)]; o != nil && (o.Version == r.Written || bytes.Contains(r.Data, []byte(o.UID))) {
-			rendered, err = status.Of(s, o, callFrom(ctx).detail)
+			if name, isCluster := o.Key.Cluster(); isCluster && b.lastHeard != nil {
+				rendered, err = status.ClusterHeardAt(s, o, b.lastHeard(name))
+			} else {
+				rendered, err = status.Of(s, o, callFrom(ctx).detail)
+			}
 			mirrored = status.Mirrored(s, o.Key)
 		}
 	})

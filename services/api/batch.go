@@ -28,7 +28,7 @@ type batch struct {
 	service *Service
 	who     user.Info
 	// request is nil unless the batch was published.
-	request *events.RequestServed
+	request *events.RequestID
 	items   []*item
 
 	deleting, ignoreNotFound, dryRun bool

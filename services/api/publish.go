@@ -77,7 +77,7 @@ func (s *Service) handlePublished(ctx context.Context, msg *nats.Msg) *events.An
 	if err != nil {
 		return refused(err)
 	}
-	b.request = &events.RequestServed{Source: e.Source, ID: e.ID}
+	b.request = &events.RequestID{Source: e.Source, ID: e.ID}
 	_, answer := b.run(ctx)
 	return answer
 }

@@ -81,7 +81,7 @@ func testOneCommit(t *testing.T, p publisher) {
 	answer := p.publish(t, docs...)
 	expectActions(t, answer, events.Created, events.Created, events.Created, events.Created)
 	logged := p.logged(t, before)
-	if len(logged) != 4 || logged[0].Subject != "Namespace/shop" || logged[0].Remaining != 3 || logged[0].Author != "admin" || answer.Seq != logged[3].Seq {
+	if len(logged) != 3 || logged[0].Subject != "Namespace/shop" || logged[0].Remaining != 2 || logged[0].Author != "admin" || answer.Seq != logged[2].Seq {
 		t.Fatalf("answer %+v, logged %v", answer, logged)
 	}
 

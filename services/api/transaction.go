@@ -52,7 +52,7 @@ func (c *change) holder() bool {
 type transaction struct {
 	author string
 	// request is the published event that asked for it, if any.
-	request *events.RequestServed
+	request *events.RequestID
 
 	mu      sync.Mutex
 	changes map[events.Key]*change
@@ -128,8 +128,14 @@ func (tx *transaction) events(s *state.State) ([]*events.Event, error) {
 	if len(commit) >= bus.MaxBatch {
 		return nil, apierrors.NewRequestEntityTooLargeError(fmt.Sprintf("this would change %d objects, and one change must stay under %d: delete some first", len(commit), bus.MaxBatch))
 	}
-	if tx.request != nil && len(commit) > 0 {
-		add(&commit, "", tx.request)
+	if len(commit) > 0 {
+		// An event of its own would make every publication an atomic batch, which is slow.
+		switch d := commit[len(commit)-1].Data.(type) {
+		case *events.ObjectApplied:
+			d.Request = tx.request
+		case *events.ObjectDeleted:
+			d.Request = tx.request
+		}
 	}
 	return commit, nil
 }

@@ -24,7 +24,7 @@ type ServedRequest struct {
 }
 
 // Seq returns the last event of the commit that a published event made, or 0.
-func (r *Requests) Seq(author string, request *events.RequestServed, now time.Time) uint64 {
+func (r *Requests) Seq(author string, request *events.RequestID, now time.Time) uint64 {
 	if served := r.Served[requestDigest(author, request)]; now.Sub(served.Time) <= RequestMemory {
 		return served.Seq
 	}
@@ -36,7 +36,14 @@ func (r *Requests) fold(s *State, e *events.Event) {
 		delete(r.Served, r.Order[0])
 		r.Order = r.Order[1:]
 	}
-	if request, ok := e.Data.(*events.RequestServed); ok {
+	var request *events.RequestID
+	switch d := e.Data.(type) {
+	case *events.ObjectApplied:
+		request = d.Request
+	case *events.ObjectDeleted:
+		request = d.Request
+	}
+	if request != nil {
 		if r.Served == nil {
 			r.Served = map[events.Digest]ServedRequest{}
 		}
@@ -45,6 +52,6 @@ func (r *Requests) fold(s *State, e *events.Event) {
 	}
 }
 
-func requestDigest(author string, request *events.RequestServed) events.Digest {
+func requestDigest(author string, request *events.RequestID) events.Digest {
 	return events.Sum([]byte(author + "\x00" + request.Source + "\x00" + request.ID))
 }

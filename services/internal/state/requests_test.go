@@ -9,9 +9,9 @@ import (
 
 func TestRequestsAreRememberedForADay(t *testing.T) {
 	s, start := New(), time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
-	request := &events.RequestServed{Source: "ci", ID: "1"}
+	request := &events.RequestID{Source: "ci", ID: "1"}
 	s.Time = start
-	s.Requests.fold(s, &events.Event{Seq: 7, Author: "a", Data: request})
+	s.Requests.fold(s, &events.Event{Seq: 7, Author: "a", Data: &events.ObjectDeleted{Request: request}})
 	if s.Requests.Seq("a", request, start.Add(RequestMemory)) != 7 || s.Requests.Seq("b", request, start) != 0 {
 		t.Errorf("within a day: %+v", s.Requests)
 	}
