@@ -117,7 +117,8 @@ func (s *State) withdraw(p *Placement, cluster string) {
 		strategy := p.Spec.Strategy.DeleteStrategy
 		s.Leftovers[p.ID][cluster] = &Leftover{
 			Release: s.event.Seq, Time: s.event.Time,
-			Abandon: strategy != nil && strategy.PropagationPolicy == placement.Abandon,
+			// The strategy is for deleting the placement. An eviction must still evict.
+			Abandon: s.Objects[p.key] == nil && strategy != nil && strategy.PropagationPolicy == placement.Abandon,
 		}
 		s.touch(events.ClusterKey(cluster))
 	}
