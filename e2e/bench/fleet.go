@@ -1,0 +1,154 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/pennant-fleet/pennant/e2e/rig"
+	"github.com/pennant-fleet/pennant/services/agent/link/simulated"
+)
+
+const (
+	placements = "clusterresourceplacements"
+	runs       = "clusterstagedupdateruns"
+	available  = "ClusterResourcePlacementAvailable"
+)
+
+// fleetRun is the workload of KubeFleet's scalability report, on a hub process
+// and members that are simulated in this one.
+type fleetRun struct {
+	hub *rig.Hub
+	// size is the number of clusters, and of placements.
+	size, groupSize, samples, runsAtOnce int
+	idle                                 time.Duration
+	// created counts placements, which take the groups in turn.
+	created int
+	mu      sync.Mutex
+}
+
+func largeFleet(ctx context.Context, o options, reads bool) (err error) {
+	run := &fleetRun{size: 1000 * o.scale, groupSize: 100, samples: 30, runsAtOnce: 100, idle: time.Minute}
+	if o.small {
+		run = &fleetRun{size: 20, groupSize: 10, samples: 3, runsAtOnce: 3, idle: time.Second}
+	}
+	r, err := rig.New()
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, r.Close()) }()
+	if run.hub, err = startHub(ctx, r, o); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	fmt.Printf("%d simulated members in groups of %d\n", run.size, run.groupSize)
+	steps := []func(context.Context) error{run.join, run.placeAll, run.placeOneMore, run.stagedRuns, run.resources, run.restart}
+	if reads {
+		steps = append(steps, run.reads, run.largeChanges)
+	}
+	for _, measure := range steps {
+		if err := measure(ctx); err != nil {
+			return fmt.Errorf("%w\n%s", err, run.hub.Process.Tail())
+		}
+	}
+	return nil
+}
+
+func (run *fleetRun) join(ctx context.Context) error {
+	took, err := timed(func() error {
+		groups := run.size / run.groupSize
+		return each(ctx, run.size, writers, func(_ context.Context, i int) error {
+			env := [...]string{"staging", "staging", "canary", "canary", "canary", "prod", "prod", "prod", "prod", "prod"}[i/groups%10]
+			labels := map[string]string{"group": fmt.Sprint(i % groups), "env": env, "zone": fmt.Sprint(i % 7)}
+			_, err := simulated.Start(ctx, run.hub.Config, fmt.Sprint("member-", i), labels)
+			return err
+		})
+	})
+	report("Join them all", "%v", rounded(took))
+	return err
+}
+
+// prepare stores a placement's resources, and returns the placement to apply.
+func (run *fleetRun) prepare(ctx context.Context, name, strategy string) (object, error) {
+	run.mu.Lock()
+	group := run.created % (run.size / run.groupSize)
+	run.created++
+	run.mu.Unlock()
+	policy := fmt.Sprintf(`"policy":{"placementType":"PickAll","affinity":{"clusterAffinity":{"requiredDuringSchedulingIgnoredDuringExecution":
+		{"clusterSelectorTerms":[{"labelSelector":{"matchLabels":{"group":"%d"}}}]}}}},`, group)
+	return placementOf(name, policy+strategy), apply(ctx, run.hub.API, namespace(name), configMap(name, "app", name), deployment(name))
+}
+
+func (run *fleetRun) placeAll(ctx context.Context) error {
+	took, err := timed(func() error {
+		group, ctx := errgroup.WithContext(ctx)
+		group.Go(func() error {
+			_, err := awaitColumn(ctx, run.hub.API, placements, "Available", "app-", run.size)
+			return err
+		})
+		group.Go(func() error {
+			return each(ctx, run.size, writers, func(ctx context.Context, i int) error {
+				p, err := run.prepare(ctx, fmt.Sprint("app-", i), everywhereAtOnce)
+				return errors.Join(err, apply(ctx, run.hub.API, p))
+			})
+		})
+		return group.Wait()
+	})
+	report(fmt.Sprint("All ", run.size, " placements from nothing"), "%v", rounded(took))
+	return err
+}
+
+// placeOne times a placement from its creation until it is Available.
+func (run *fleetRun) placeOne(ctx context.Context, name string) (time.Duration, error) {
+	p, err := run.prepare(ctx, name, everywhereAtOnce)
+	if err != nil {
+		return 0, err
+	}
+	return run.applyAndWait(ctx, p, placements, name, available)
+}
+
+func (run *fleetRun) applyAndWait(ctx context.Context, o object, resource, name, condition string) (time.Duration, error) {
+	return timed(func() error {
+		if err := apply(ctx, run.hub.API, o); err != nil {
+			return err
+		}
+		return awaitCondition(ctx, run.hub.API, resource, name, condition)
+	})
+}
+
+func (run *fleetRun) sample(work string, one func(i int) (time.Duration, error)) error {
+	var all samples
+	for i := range run.samples {
+		time.Sleep(pause)
+		took, err := one(i)
+		if err != nil {
+			return err
+		}
+		all = append(all, took)
+	}
+	report(work, "%v", rounded(all.percentile(90)))
+	return nil
+}
+
+func (run *fleetRun) placeOneMore(ctx context.Context) error {
+	return run.sample(fmt.Sprintf("One more placement, until Available on %d, p90", run.groupSize), func(i int) (time.Duration, error) {
+		return run.placeOne(ctx, fmt.Sprint("more-", i))
+	})
+}
+
+func (run *fleetRun) restart(ctx context.Context) error {
+	took, err := timed(func() error {
+		if err := run.hub.Restart(ctx); err != nil {
+			return err
+		}
+		_, err := run.placeOne(ctx, "after-restart")
+		return err
+	})
+	report("Hub killed, until a new placement is Available", "%v", rounded(took))
+	return err
+}

@@ -1,0 +1,101 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os/exec"
+	"strings"
+	"time"
+)
+
+// reads times, as whole commands, what a person waits for on the large fleet.
+func (run *fleetRun) reads(ctx context.Context) error {
+	edit := configMap("app-1", "app", "planned").manifest
+	for _, command := range []string{
+		"kubectl get crp", "kubectl get crp app-1 -o yaml", "kubectl get memberclusters",
+		"pennant status", "pennant status app-1", "pennant explain app-1", "pennant plan -f -",
+		"pennant status --at " + time.Now().UTC().Format(time.RFC3339), "pennant rollout status single-1",
+		"pennant log --placement app-1", "pennant log", "pennant replay", "pennant replay --verify", "pennant doctor",
+	} {
+		words := strings.Fields(command)
+		took, err := timed(func() (err error) {
+			if words[0] == "kubectl" {
+				_, err = run.hub.Kubectl(ctx, words[1:]...)
+				return err
+			}
+			_, err = run.hub.PennantWithInput(ctx, edit, words[1:]...)
+			if exit := new(exec.ExitError); words[1] == "plan" && errors.As(err, &exit) && exit.ExitCode() == 1 {
+				return nil // the plan has changes
+			}
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		report(command, "%v", rounded(took))
+	}
+	return nil
+}
+
+// largeChanges times single changes that make much work.
+func (run *fleetRun) largeChanges(ctx context.Context) error {
+	spread := placementOf("spread", fmt.Sprintf(`"policy":{"placementType":"PickN","numberOfClusters":%d,
+		"topologySpreadConstraints":[{"topologyKey":"zone","maxSkew":1}]}`, run.size/2))
+	perCluster := fleetObject("ClusterResourceOverride", "clusterresourceoverrides", "each", `"placement":{"name":"each"},
+		"clusterResourceSelectors":[{"group":"","version":"v1","kind":"Namespace","name":"each"}],
+		"policy":{"overrideRules":[{"clusterSelector":{"clusterSelectorTerms":[]},
+		"jsonPatchOverrides":[{"op":"add","path":"/metadata/annotations","value":{"cluster":"${MEMBER-CLUSTER-NAME}"}}]}]}`)
+	if err := apply(ctx, run.hub.API, namespace("spread"), namespace("each"), configMap("each", "app", "each"), perCluster); err != nil {
+		return err
+	}
+	for _, change := range []struct {
+		work, name string
+		placement  object
+	}{
+		{"PickN of half the fleet, with spread", "spread", spread},
+		{"A different override for every cluster", "each", placementOf("each", everywhereAtOnce)},
+	} {
+		took, err := run.applyAndWait(ctx, change.placement, placements, change.name, available)
+		if err != nil {
+			return err
+		}
+		report(change.work, "%v", rounded(took))
+	}
+	return errors.Join(run.manyObjects(ctx), run.relabel(ctx))
+}
+
+func (run *fleetRun) manyObjects(ctx context.Context) error {
+	n := min(5*run.size, 5000)
+	manifests := []string{namespace("wide").manifest, placementOf("wide", `"policy":{"placementType":"PickN","numberOfClusters":10},`+everywhereAtOnce).manifest}
+	for i := range n {
+		manifests = append(manifests, configMap("wide", fmt.Sprint("app-", i), "wide").manifest)
+	}
+	for _, step := range [][2]string{
+		{fmt.Sprint("pennant apply --wait of ", n, " objects, on 10"), strings.Join(manifests, "\n")},
+		{"pennant apply --wait of an edit to one of them", configMap("wide", "app-0", "edited").manifest},
+	} {
+		took, err := timed(func() error {
+			_, err := run.hub.PennantWithInput(ctx, step[1], "apply", "--wait", "-f", "-")
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		report(step[0], "%v", rounded(took))
+	}
+	return nil
+}
+
+// relabel moves a cluster to another group, whose placements all gain it.
+func (run *fleetRun) relabel(ctx context.Context) error {
+	took, err := timed(func() error {
+		if _, err := run.hub.Kubectl(ctx, "label", "--overwrite", "membercluster/member-0", "group=1"); err != nil {
+			return err
+		}
+		_, err := awaitColumn(ctx, run.hub.API, placements, "Available", "app-", run.size)
+		return err
+	})
+	report("A cluster changes group, until all is Available", "%v", rounded(took))
+	return err
+}
