@@ -1,13 +1,20 @@
 package api_test
 
 import (
+	"context"
 	"crypto/rand"
 	"fmt"
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/pennant-fleet/pennant/events"
+	"github.com/pennant-fleet/pennant/services/internal/state"
+	"github.com/pennant-fleet/pennant/services/scheduler"
+	"github.com/pennant-fleet/pennant/services/selector"
 )
 
 var kilobyte = strings.Repeat("x", 1024)
@@ -52,13 +59,28 @@ func BenchmarkPublish(b *testing.B) {
 	}
 }
 
-func BenchmarkListPlacements(b *testing.B) {
-	h := startHub(b)
-	var docs []string
+// largeFleet has 1,000 placements, each picked for 100 clusters.
+func largeFleet(b *testing.B) *hub {
+	h, docs, joined := startHub(b, selector.Decider, scheduler.Decider), []string{namespace("app")}, &events.ClustersObserved{}
+	for i := range 100 {
+		name := fmt.Sprint("c", i)
+		docs = append(docs, `{apiVersion: cluster.kubernetes-fleet.io/v1, kind: MemberCluster, metadata: {name: `+name+`}, spec: {identity: {kind: User, name: a}}}`)
+		joined.Clusters = append(joined.Clusters, events.Observation{Name: name, Facts: events.Facts{Healthy: true}})
+	}
 	for i := range 1000 {
-		docs = append(docs, crp(fmt.Sprint("p", i), "none"))
+		docs = append(docs, crp(fmt.Sprint("p", i), "app"))
 	}
 	check(b, h.publisher(b, "admin").publish(b, docs...).Err())
+	must(h.runner.Writer("members").Write(b.Context(), func(*state.State) ([]*events.Event, error) { return []*events.Event{{Data: joined}}, nil }))(b)
+	check(b, wait.PollUntilContextTimeout(b.Context(), 50*time.Millisecond, 2*time.Minute, true, func(context.Context) (done bool, _ error) {
+		h.runner.Read(func(s *state.State) { done = len(s.PlacementsOn("c0")) == 1000 })
+		return done, nil
+	}))
+	return h
+}
+
+func BenchmarkListPlacements(b *testing.B) {
+	h := largeFleet(b)
 	for name, accept := range map[string]string{"table": "application/json;as=Table;v=v1;g=meta.k8s.io", "objects": "application/json"} {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {

@@ -6,6 +6,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/pennant-fleet/pennant/events"
+	"github.com/pennant-fleet/pennant/schemas/pennant"
 	"github.com/pennant-fleet/pennant/services/internal/runner"
 	"github.com/pennant-fleet/pennant/services/internal/state"
 	"github.com/pennant-fleet/pennant/services/internal/vault"
@@ -91,7 +92,8 @@ func independent(proposals []*proposal) int {
 			return i
 		}
 		for key, change := range p.tx.changes {
-			if keys[key] || change.holder() {
+			// Sequences are checked against each other.
+			if keys[key] || change.holder() || key.Group() == pennant.Group {
 				return i
 			}
 			if keys[key] = true; change.record != nil {
