@@ -6,9 +6,11 @@ import (
 	"context"
 	"errors"
 	"flag"
+	"io"
 	"log/slog"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strconv"
 	"strings"
 	"testing"
@@ -31,20 +33,28 @@ func TestScripts(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	f := &fleet{t: t, hub: hubtest.Start(t)}
-	testscript.Run(t, testscript.Params{
-		Dir: "testdata", UpdateScripts: *update,
-		Setup: func(env *testscript.Env) error {
-			env.Setenv("EXAMPLES", examples)
-			return nil
-		},
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"pennant": f.pennant, "exits": f.exits, "member": f.member, "seq": f.seq},
-	})
+	for _, name := range []string{"checkout", "failover"} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			f := &fleet{t: t, hub: hubtest.Start(t), agents: map[string]context.CancelFunc{}}
+			testscript.Run(t, testscript.Params{
+				Files: []string{filepath.Join("testdata", name+".txtar")}, UpdateScripts: *update,
+				Setup: func(env *testscript.Env) error {
+					env.Setenv("EXAMPLES", examples)
+					return nil
+				},
+				Cmds: map[string]func(*testscript.TestScript, bool, []string){
+					"pennant": f.pennant, "exits": f.exits, "until": f.until, "seq": f.seq, "member": f.member, "silence": f.silence,
+				},
+			})
+		})
+	}
 }
 
 type fleet struct {
-	t   *testing.T
-	hub *hubtest.Hub
+	t      *testing.T
+	hub    *hubtest.Hub
+	agents map[string]context.CancelFunc
 }
 
 func (f *fleet) pennant(ts *testscript.TestScript, _ bool, args []string) {
@@ -53,11 +63,31 @@ func (f *fleet) pennant(ts *testscript.TestScript, _ bool, args []string) {
 
 // exits CODE pennant ARGS...
 func (f *fleet) exits(ts *testscript.TestScript, _ bool, args []string) {
-	command := append([]string{"--kubeconfig", f.hub.Kubeconfig}, args[2:]...)
-	if code := cli.Main(f.t.Context(), command, strings.NewReader(""), ts.Stdout(), ts.Stderr()); strconv.Itoa(code) != args[0] {
+	if code := f.run(args[2:], ts.Stdout(), ts.Stderr()); strconv.Itoa(code) != args[0] {
 		ts.Fatalf("exit code %d, want %s", code, args[0])
 	}
 }
+
+// run acts as the administrator, unless the arguments name another kubeconfig.
+func (f *fleet) run(args []string, stdout, stderr io.Writer) int {
+	return cli.Main(f.t.Context(), append([]string{"--kubeconfig", f.hub.Kubeconfig}, args...), strings.NewReader(""), stdout, stderr)
+}
+
+// until PATTERN pennant ARGS... repeats the command until its output matches.
+func (f *fleet) until(ts *testscript.TestScript, _ bool, args []string) {
+	f.await(ts, func() bool {
+		var out strings.Builder
+		return f.run(args[2:], &out, io.Discard) == 0 && regexp.MustCompile(args[0]).MatchString(out.String())
+	})
+	f.pennant(ts, false, args[2:])
+}
+
+func (f *fleet) await(ts *testscript.TestScript, done func() bool) {
+	ts.Check(wait.PollUntilContextTimeout(f.t.Context(), 50*time.Millisecond, time.Minute, true, func(context.Context) (bool, error) { return done(), nil }))
+}
+
+// silence NAME stops a member's agent.
+func (f *fleet) silence(_ *testscript.TestScript, _ bool, args []string) { f.agents[args[0]]() }
 
 // seq NAME sets a variable to the log's last sequence.
 func (f *fleet) seq(ts *testscript.TestScript, _ bool, args []string) {
@@ -77,6 +107,7 @@ func (f *fleet) member(ts *testscript.TestScript, _ bool, args []string) {
 	member, err := kubeapi.StartMember(context.WithoutCancel(f.t.Context()), kubeapi.MemberOptions{})
 	ts.Check(err)
 	ctx, stop := context.WithCancel(f.t.Context())
+	f.agents[args[0]] = stop
 	done := make(chan error)
 	go func() {
 		done <- daemon.Run(ctx, daemon.Options{Join: text, Config: member.Config, Log: slog.New(slog.DiscardHandler)})
@@ -87,8 +118,8 @@ func (f *fleet) member(ts *testscript.TestScript, _ bool, args []string) {
 			f.t.Error(err)
 		}
 	})
-	ts.Check(wait.PollUntilContextTimeout(ctx, 10*time.Millisecond, time.Minute, true, func(context.Context) (joined bool, _ error) {
+	f.await(ts, func() (joined bool) {
 		f.hub.Runner.Read(func(s *state.State) { joined = s.Clusters[args[0]].Reachable() })
-		return joined, nil
-	}))
+		return joined
+	})
 }
