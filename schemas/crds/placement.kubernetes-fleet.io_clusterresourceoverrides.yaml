@@ -249,6 +249,7 @@ spec:
                                           - operator
                                           - values
                                           type: object
+                                        maxItems: 100
                                         type: array
                                     required:
                                     - matchExpressions

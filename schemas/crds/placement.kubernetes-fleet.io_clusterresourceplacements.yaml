@@ -178,6 +178,7 @@ spec:
                                             - operator
                                             - values
                                             type: object
+                                          maxItems: 100
                                           type: array
                                       required:
                                       - matchExpressions
@@ -210,6 +211,7 @@ spec:
                               - preference
                               - weight
                               type: object
+                            maxItems: 100
                             type: array
                           requiredDuringSchedulingIgnoredDuringExecution:
                             description: RequiredDuringSchedulingIgnoredDuringExecution
@@ -302,6 +304,7 @@ spec:
                                             - operator
                                             - values
                                             type: object
+                                          maxItems: 100
                                           type: array
                                       required:
                                       - matchExpressions
@@ -428,6 +431,7 @@ spec:
                       required:
                       - topologyKey
                       type: object
+                    maxItems: 100
                     type: array
                 type: object
               resourceSelectors:

@@ -165,6 +165,7 @@ spec:
                                           - operator
                                           - values
                                           type: object
+                                        maxItems: 100
                                         type: array
                                     required:
                                     - matchExpressions

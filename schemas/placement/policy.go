@@ -32,6 +32,7 @@ type Policy struct {
 	// Affinity requires or prefers clusters by their labels and properties.
 	Affinity *Affinity `json:"affinity,omitempty"`
 	// TopologySpreadConstraints balance a PickN placement over groups of clusters.
+	// +kubebuilder:validation:MaxItems=100
 	TopologySpreadConstraints []TopologySpreadConstraint `json:"topologySpreadConstraints,omitempty"`
 	// Tolerations admit tainted clusters. They can be added, but not changed or removed.
 	// +kubebuilder:validation:MaxItems=100
@@ -103,6 +104,7 @@ type ClusterAffinity struct {
 	// RequiredDuringSchedulingIgnoredDuringExecution is what a cluster must match to be picked.
 	RequiredDuringSchedulingIgnoredDuringExecution *ClusterSelector `json:"requiredDuringSchedulingIgnoredDuringExecution,omitempty"`
 	// PreferredDuringSchedulingIgnoredDuringExecution scores the clusters of a PickN placement.
+	// +kubebuilder:validation:MaxItems=100
 	PreferredDuringSchedulingIgnoredDuringExecution []PreferredClusterSelector `json:"preferredDuringSchedulingIgnoredDuringExecution,omitempty"`
 }
 
@@ -136,6 +138,7 @@ type PreferredClusterSelector struct {
 // PropertySelector matches clusters by their properties.
 type PropertySelector struct {
 	// MatchExpressions must all hold. A cluster that lacks a property fails its expression.
+	// +kubebuilder:validation:MaxItems=100
 	MatchExpressions []PropertyRequirement `json:"matchExpressions"`
 }
 
