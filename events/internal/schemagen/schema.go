@@ -82,9 +82,11 @@ func allowNil(schema *jsonschema.Schema, t reflect.Type) {
 	case kind == reflect.Slice && schema.Items != nil:
 		schema.Items = valueOf(schema.Items, t.Elem(), false)
 	case kind == reflect.Struct && schema.Properties != nil:
-		for _, field := range reflect.VisibleFields(t) {
+		for field := range t.Fields() {
 			name, options, _ := strings.Cut(field.Tag.Get("json"), ",")
-			if property, found := schema.Properties.Get(name); found {
+			if field.Anonymous && name == "" {
+				allowNil(schema, field.Type)
+			} else if property, found := schema.Properties.Get(name); found {
 				schema.Properties.Set(name, valueOf(property, field.Type, strings.Contains(options, "omit")))
 			}
 		}

@@ -105,17 +105,29 @@ func inside(scope events.Scope, namespace string) bool {
 // narrow keeps some entries of an event that gathers reports on several
 // placements. Any other event stays whole.
 func narrow(data events.Logged, keep func(id events.PlacementID, clusters []string) bool) events.Logged {
+	drifts := func(d events.Drifts) events.Drifts {
+		d.Drifts = only(d.Drifts, func(drift events.Drift) bool { return keep(drift.Placement, []string{d.Cluster}) })
+		return d
+	}
 	switch d := data.(type) {
 	case *events.Progressed:
-		return &events.Progressed{Entries: slices.DeleteFunc(slices.Clone(d.Entries), func(entry events.Progress) bool {
-			return !keep(entry.Placement, entry.Clusters)
-		})}
+		return &events.Progressed{Entries: only(d.Entries, func(entry events.Progress) bool { return keep(entry.Placement, entry.Clusters) })}
 	case *events.DifferencesObserved:
-		return &events.DifferencesObserved{Cluster: d.Cluster, Differences: slices.DeleteFunc(slices.Clone(d.Differences), func(difference events.Difference) bool {
-			return !keep(difference.Placement, []string{d.Cluster})
+		return &events.DifferencesObserved{Cluster: d.Cluster, Differences: only(d.Differences, func(difference events.Difference) bool {
+			return keep(difference.Placement, []string{d.Cluster})
 		})}
+	case *events.DriftDetected:
+		return &events.DriftDetected{Drifts: drifts(d.Drifts)}
+	case *events.DriftContested:
+		return &events.DriftContested{Drifts: drifts(d.Drifts)}
+	case *events.DriftResolved:
+		return &events.DriftResolved{Drifts: drifts(d.Drifts)}
 	}
 	return data
+}
+
+func only[T any](list []T, keep func(T) bool) []T {
+	return slices.DeleteFunc(slices.Clone(list), func(item T) bool { return !keep(item) })
 }
 
 // focus narrows an event to the placement and the cluster that options ask for.
