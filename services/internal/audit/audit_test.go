@@ -216,7 +216,10 @@ func TestEveryEditAndOmissionIsFound(t *testing.T) {
 
 func TestANamespaceSeesOnlyItsPartOfAReport(t *testing.T) {
 	entries := []events.Progress{{Placement: "web"}, {Placement: "team/mine"}, {Placement: "other/theirs"}}
-	drifts := events.Drifts{Cluster: "east", Drifts: []events.Drift{{Placement: "other/theirs"}, {Placement: "team/mine"}}}
+	drifts := events.Drifts{Cluster: "east", Drifts: []events.Drift{
+		{Placement: "other/theirs", Object: events.ObjectDiff{Key: "ConfigMap/other/a"}},
+		{Placement: "team/mine", Object: events.ObjectDiff{Key: "ConfigMap/team/a"}},
+	}}
 	for _, c := range []struct {
 		data    events.Data
 		visible bool
