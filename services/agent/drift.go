@@ -113,7 +113,7 @@ func (t *task) closeRepair() {
 
 // concludeDrift tells the hub when a drift that it knows of is over.
 func (t *task) concludeDrift(r *result) {
-	if r.drift != nil || r.reason == reasonAhead {
+	if compared := r.live != nil || r.state < starting; !compared || r.drift != nil {
 		return
 	}
 	if wait := t.memory.contest.truce(time.Now()); wait > 0 && t.repair == 0 {

@@ -10,8 +10,8 @@ import (
 	"github.com/pennant-fleet/pennant/services/internal/state"
 )
 
-// maxBatch bounds the differences in one decision, and so the size of its events.
-const maxBatch = 50
+// maxBatch is about how many bytes of differences one decision takes in.
+const maxBatch = 256 << 10
 
 // Decider is the drift service. Its keys are cluster names.
 var Decider = decide.Decider{Name: "drift", All: all, Keys: keys, Decide: decideFor}
@@ -44,12 +44,13 @@ type decision struct {
 
 func decideFor(s *state.State, cluster string, _ time.Time) (result decide.Result) {
 	var d decision
-	open, seen := s.Drifts.Open[cluster], map[events.Key]bool{}
+	open, seen, size := s.Drifts.Open[cluster], map[events.Key]bool{}, 0
 	for _, observed := range s.Drifts.Observed[cluster] {
 		key := observed.Object.Key
-		if seen[key] || len(seen) == maxBatch {
+		if seen[key] || size > maxBatch {
 			break
 		}
+		size += sizeOf(observed.Difference)
 		seen[key], d.through, result.Cause = true, observed.Number, observed.Seq
 		d.judge(observed.Difference, open[key])
 	}
@@ -73,6 +74,14 @@ func decideFor(s *state.State, cluster string, _ time.Time) (result decide.Resul
 		result.Events = append(result.Events, &events.DriftResolved{Drifts: of(d.resolved)})
 	}
 	return result
+}
+
+func sizeOf(d events.Difference) int {
+	size := 200 + len(d.Object.Key)
+	for _, field := range d.Object.Fields {
+		size += len(field.Path) + len(field.Hub) + len(field.Member) + len(field.Value)
+	}
+	return size
 }
 
 // judge takes in one difference. open is the object's episode, or nil.

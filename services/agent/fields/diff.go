@@ -18,8 +18,8 @@ const (
 	WholeObject = "(the whole object)"
 
 	maxDiffs = 100
-	// maxText and maxValue bound what one difference carries to read and to accept.
-	maxText, maxValue = 512, 8 << 10
+	// maxText bounds each value shown, and maxValues the sum of those that one object carries to be accepted.
+	maxText, maxValues = 512, 32 << 10
 )
 
 // Comparison compares objects on behalf of one manifest.
@@ -86,7 +86,8 @@ func reserved(key string) bool {
 
 type differ struct {
 	Comparison
-	found []events.FieldDiff
+	found   []events.FieldDiff
+	carried int
 }
 
 func (d *differ) walk(path Path, want, live, manifest any) {
@@ -131,8 +132,8 @@ func (d *differ) walkMap(path Path, want, live Map, manifest any) {
 func (d *differ) report(path Path, want, live any) {
 	diff := events.FieldDiff{Path: path.String()}
 	diff.Hub, diff.Member = show(want, d.Secret), show(live, d.Secret)
-	if value, _ := json.Marshal(live); live != nil && !d.Secret && len(value) <= maxValue {
-		diff.Value = value
+	if value, _ := json.Marshal(live); live != nil && !d.Secret && d.carried+len(value) <= maxValues {
+		diff.Value, d.carried = value, d.carried+len(value)
 	}
 	d.found = append(d.found, diff)
 }

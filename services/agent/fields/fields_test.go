@@ -70,7 +70,7 @@ func TestDiffBoundsWhatItCarries(t *testing.T) {
 		data[fmt.Sprint(i)] = strings.Repeat("é", 5000)
 	}
 	diffs := fields.Comparison{}.Diff(fields.Map{}, fields.Map{"data": data})
-	if len(diffs) != 100 || len(diffs[0].Member) > 600 || diffs[0].Value != nil {
+	if len(diffs) != 100 || len(diffs[0].Member) > 600 || diffs[0].Value == nil || diffs[4].Value != nil {
 		t.Errorf("%d differences, the first of %d bytes", len(diffs), len(diffs[0].Member))
 	}
 }
