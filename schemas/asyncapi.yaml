@@ -44,6 +44,8 @@ channels:
         $ref: '#/components/messages/dev.pennant.drift.resolved.v1'
       dev.pennant.eviction.judged.v1:
         $ref: '#/components/messages/dev.pennant.eviction.judged.v1'
+      dev.pennant.hotfix.allowed.v1:
+        $ref: '#/components/messages/dev.pennant.hotfix.allowed.v1'
       dev.pennant.jointoken.issued.v1:
         $ref: '#/components/messages/dev.pennant.jointoken.issued.v1'
       dev.pennant.level.raised.v1:
@@ -70,12 +72,40 @@ channels:
         $ref: '#/components/messages/dev.pennant.progressed.v1'
       dev.pennant.released.v1:
         $ref: '#/components/messages/dev.pennant.released.v1'
+      dev.pennant.removal.confirmed.v1:
+        $ref: '#/components/messages/dev.pennant.removal.confirmed.v1'
       dev.pennant.rendered.v1:
         $ref: '#/components/messages/dev.pennant.rendered.v1'
       dev.pennant.revision.cut.v1:
         $ref: '#/components/messages/dev.pennant.revision.cut.v1'
+      dev.pennant.rolledback.v1:
+        $ref: '#/components/messages/dev.pennant.rolledback.v1'
+      dev.pennant.rollout.paused.v1:
+        $ref: '#/components/messages/dev.pennant.rollout.paused.v1'
+      dev.pennant.rollout.resumed.v1:
+        $ref: '#/components/messages/dev.pennant.rollout.resumed.v1'
+      dev.pennant.run.advanced.v1:
+        $ref: '#/components/messages/dev.pennant.run.advanced.v1'
+      dev.pennant.run.assigned.v1:
+        $ref: '#/components/messages/dev.pennant.run.assigned.v1'
+      dev.pennant.run.begun.v1:
+        $ref: '#/components/messages/dev.pennant.run.begun.v1'
+      dev.pennant.run.created.v1:
+        $ref: '#/components/messages/dev.pennant.run.created.v1'
+      dev.pennant.run.ended.v1:
+        $ref: '#/components/messages/dev.pennant.run.ended.v1'
+      dev.pennant.run.initialized.v1:
+        $ref: '#/components/messages/dev.pennant.run.initialized.v1'
+      dev.pennant.run.stuck.v1:
+        $ref: '#/components/messages/dev.pennant.run.stuck.v1'
+      dev.pennant.runs.removed.v1:
+        $ref: '#/components/messages/dev.pennant.runs.removed.v1'
       dev.pennant.scheduled.v1:
         $ref: '#/components/messages/dev.pennant.scheduled.v1'
+      dev.pennant.stage.approved.v1:
+        $ref: '#/components/messages/dev.pennant.stage.approved.v1'
+      dev.pennant.stage.waived.v1:
+        $ref: '#/components/messages/dev.pennant.stage.waived.v1'
       dev.pennant.upgrades.reported.v1:
         $ref: '#/components/messages/dev.pennant.upgrades.reported.v1'
       dev.pennant.withdrawn.v1:
@@ -261,6 +291,16 @@ components:
         schemaFormat: application/schema+json;version=draft-07
       summary: EvictionJudged is the scheduler's one verdict on an eviction. If it
         is executed, the event also withdraws the placement from the cluster.
+    dev.pennant.hotfix.allowed.v1:
+      headers:
+        $ref: '#/components/schemas/attributes'
+      name: dev.pennant.hotfix.allowed.v1
+      payload:
+        schema:
+          $ref: ./events/dev.pennant.hotfix.allowed.v1.json
+        schemaFormat: application/schema+json;version=draft-07
+      summary: HotfixAllowed lets a placement's present content pass windows and freezes.
+        The event's author is who allowed it.
     dev.pennant.jointoken.issued.v1:
       headers:
         $ref: '#/components/schemas/attributes'
@@ -401,6 +441,15 @@ components:
         schemaFormat: application/schema+json;version=draft-07
       summary: Released sends variants of a placement to clusters. The event's sequence
         identifies the release in members' reports.
+    dev.pennant.removal.confirmed.v1:
+      headers:
+        $ref: '#/components/schemas/attributes'
+      name: dev.pennant.removal.confirmed.v1
+      payload:
+        schema:
+          $ref: ./events/dev.pennant.removal.confirmed.v1.json
+        schemaFormat: application/schema+json;version=draft-07
+      summary: RemovalConfirmed releases the brake on mass removal.
     dev.pennant.rendered.v1:
       headers:
         $ref: '#/components/schemas/attributes'
@@ -422,6 +471,113 @@ components:
       summary: RevisionCut is the selector's answer to a change in what a placement
         selects, as a delta to the newest revision. An answer with the newest revision's
         digest, or with Invalid set, makes no new revision.
+    dev.pennant.rolledback.v1:
+      headers:
+        $ref: '#/components/schemas/attributes'
+      name: dev.pennant.rolledback.v1
+      payload:
+        schema:
+          $ref: ./events/dev.pennant.rolledback.v1.json
+        schemaFormat: application/schema+json;version=draft-07
+      summary: RolledBack sends a placement's clusters back to an earlier revision,
+        and ends its run. It holds until the placement's content changes or another
+        run begins.
+    dev.pennant.rollout.paused.v1:
+      headers:
+        $ref: '#/components/schemas/attributes'
+      name: dev.pennant.rollout.paused.v1
+      payload:
+        schema:
+          $ref: ./events/dev.pennant.rollout.paused.v1.json
+        schemaFormat: application/schema+json;version=draft-07
+      summary: RolloutPaused records that a user stopped a placement's releases and
+        withdrawals.
+    dev.pennant.rollout.resumed.v1:
+      headers:
+        $ref: '#/components/schemas/attributes'
+      name: dev.pennant.rollout.resumed.v1
+      payload:
+        schema:
+          $ref: ./events/dev.pennant.rollout.resumed.v1.json
+        schemaFormat: application/schema+json;version=draft-07
+      summary: RolloutResumed ends a pause.
+    dev.pennant.run.advanced.v1:
+      headers:
+        $ref: '#/components/schemas/attributes'
+      name: dev.pennant.run.advanced.v1
+      payload:
+        schema:
+          $ref: ./events/dev.pennant.run.advanced.v1.json
+        schemaFormat: application/schema+json;version=draft-07
+      summary: RunAdvanced records steps of a run's stages. The stage after the strategy's
+        last is the deletion stage.
+    dev.pennant.run.assigned.v1:
+      headers:
+        $ref: '#/components/schemas/attributes'
+      name: dev.pennant.run.assigned.v1
+      payload:
+        schema:
+          $ref: ./events/dev.pennant.run.assigned.v1.json
+        schemaFormat: application/schema+json;version=draft-07
+      summary: RunAssigned puts clusters in a run's stages, at first and as the fleet
+        changes.
+    dev.pennant.run.begun.v1:
+      headers:
+        $ref: '#/components/schemas/attributes'
+      name: dev.pennant.run.begun.v1
+      payload:
+        schema:
+          $ref: ./events/dev.pennant.run.begun.v1.json
+        schemaFormat: application/schema+json;version=draft-07
+      summary: RunBegun makes a run the one that moves its placement.
+    dev.pennant.run.created.v1:
+      headers:
+        $ref: '#/components/schemas/attributes'
+      name: dev.pennant.run.created.v1
+      payload:
+        schema:
+          $ref: ./events/dev.pennant.run.created.v1.json
+        schemaFormat: application/schema+json;version=draft-07
+      summary: RunCreated makes a run in the state Run, for autoRun or for an undo.
+    dev.pennant.run.ended.v1:
+      headers:
+        $ref: '#/components/schemas/attributes'
+      name: dev.pennant.run.ended.v1
+      payload:
+        schema:
+          $ref: ./events/dev.pennant.run.ended.v1.json
+        schemaFormat: application/schema+json;version=draft-07
+      summary: RunEnded ends a run. One that succeeded still serves clusters that
+        come later.
+    dev.pennant.run.initialized.v1:
+      headers:
+        $ref: '#/components/schemas/attributes'
+      name: dev.pennant.run.initialized.v1
+      payload:
+        schema:
+          $ref: ./events/dev.pennant.run.initialized.v1.json
+        schemaFormat: application/schema+json;version=draft-07
+      summary: RunInitialized fixes a run's revision and its strategy, soak times
+        included.
+    dev.pennant.run.stuck.v1:
+      headers:
+        $ref: '#/components/schemas/attributes'
+      name: dev.pennant.run.stuck.v1
+      payload:
+        schema:
+          $ref: ./events/dev.pennant.run.stuck.v1.json
+        schemaFormat: application/schema+json;version=draft-07
+      summary: RunStuck lists the clusters that have held a run up for minutes. With
+        none, the run moves again.
+    dev.pennant.runs.removed.v1:
+      headers:
+        $ref: '#/components/schemas/attributes'
+      name: dev.pennant.runs.removed.v1
+      payload:
+        schema:
+          $ref: ./events/dev.pennant.runs.removed.v1.json
+        schemaFormat: application/schema+json;version=draft-07
+      summary: RunsRemoved deletes ended runs that the hub itself made.
     dev.pennant.scheduled.v1:
       headers:
         $ref: '#/components/schemas/attributes'
@@ -431,6 +587,25 @@ components:
           $ref: ./events/dev.pennant.scheduled.v1.json
         schemaFormat: application/schema+json;version=draft-07
       summary: Scheduled is the scheduler's decision for a placement, as a delta.
+    dev.pennant.stage.approved.v1:
+      headers:
+        $ref: '#/components/schemas/attributes'
+      name: dev.pennant.stage.approved.v1
+      payload:
+        schema:
+          $ref: ./events/dev.pennant.stage.approved.v1.json
+        schemaFormat: application/schema+json;version=draft-07
+      summary: StageApproved records that the event's author approved a request.
+    dev.pennant.stage.waived.v1:
+      headers:
+        $ref: '#/components/schemas/attributes'
+      name: dev.pennant.stage.waived.v1
+      payload:
+        schema:
+          $ref: ./events/dev.pennant.stage.waived.v1.json
+        schemaFormat: application/schema+json;version=draft-07
+      summary: StageWaived records that the event's author completed a stage by hand,
+        without its remaining clusters and gates.
     dev.pennant.upgrades.reported.v1:
       headers:
         $ref: '#/components/schemas/attributes'

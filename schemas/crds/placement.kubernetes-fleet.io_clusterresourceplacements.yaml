@@ -661,6 +661,40 @@ spec:
                         - Never
                         type: string
                     type: object
+                  autoRollback:
+                    description: AutoRollback returns clusters to the last good revision
+                      when a rollout fails.
+                    properties:
+                      failureThreshold:
+                        anyOf:
+                        - type: integer
+                        - type: string
+                        description: |-
+                          FailureThreshold rolls back at once when that many updated clusters report
+                          a failure. A percentage is of the placement's clusters, rounded up.
+                        pattern: ^([1-9][0-9]*|([1-9][0-9]?|100)%)$
+                        x-kubernetes-int-or-string: true
+                      progressDeadlineSeconds:
+                        default: 600
+                        description: ProgressDeadlineSeconds is how long an updated
+                          cluster may stay unavailable, or a metric gate breached.
+                        format: int32
+                        minimum: 1
+                        type: integer
+                    type: object
+                  autoRun:
+                    description: AutoRun starts a staged run for each change. It needs
+                      the type External.
+                    properties:
+                      strategyName:
+                        description: StrategyName is a staged update strategy of the
+                          placement's own scope.
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                    required:
+                    - strategyName
+                    type: object
                   deleteStrategy:
                     description: DeleteStrategy says what happens to placed objects
                       when the placement is deleted.
@@ -674,6 +708,29 @@ spec:
                         - Abandon
                         type: string
                     type: object
+                  dependsOn:
+                    description: DependsOn lists placements that must be available
+                      on a cluster before this one is released there.
+                    items:
+                      description: Dependency names a placement that goes first.
+                      properties:
+                        name:
+                          description: Name is the placement's name.
+                          pattern: ^[a-z0-9]([a-z0-9.-]{0,61}[a-z0-9])?$
+                          type: string
+                        scope:
+                          description: |-
+                            Scope is Cluster for a ClusterResourcePlacement, or Namespaced for a
+                            ResourcePlacement in the same namespace. The default is this placement's own.
+                          enum:
+                          - Cluster
+                          - Namespaced
+                          type: string
+                      required:
+                      - name
+                      type: object
+                    maxItems: 20
+                    type: array
                   reportBackStrategy:
                     description: ReportBackStrategy copies the status of placed objects
                       to the hub.

@@ -28,7 +28,52 @@ type Strategy struct {
 	DeleteStrategy *DeleteStrategy `json:"deleteStrategy,omitempty"`
 	// ReportBackStrategy copies the status of placed objects to the hub.
 	ReportBackStrategy *ReportBackStrategy `json:"reportBackStrategy,omitempty"`
+	// AutoRollback returns clusters to the last good revision when a rollout fails.
+	AutoRollback *AutoRollback `json:"autoRollback,omitempty"`
+	// AutoRun starts a staged run for each change. It needs the type External.
+	AutoRun *AutoRun `json:"autoRun,omitempty"`
+	// DependsOn lists placements that must be available on a cluster before this one is released there.
+	// +kubebuilder:validation:MaxItems=20
+	DependsOn []Dependency `json:"dependsOn,omitempty"`
 }
+
+// AutoRollback says when a rollout has failed.
+type AutoRollback struct {
+	// ProgressDeadlineSeconds is how long an updated cluster may stay unavailable, or a metric gate breached.
+	// +kubebuilder:default=600
+	// +kubebuilder:validation:Minimum=1
+	ProgressDeadlineSeconds *int32 `json:"progressDeadlineSeconds,omitempty"`
+	// FailureThreshold rolls back at once when that many updated clusters report
+	// a failure. A percentage is of the placement's clusters, rounded up.
+	// +kubebuilder:validation:XIntOrString
+	// +kubebuilder:validation:Pattern=`^([1-9][0-9]*|([1-9][0-9]?|100)%)$`
+	FailureThreshold *intstr.IntOrString `json:"failureThreshold,omitempty"`
+}
+
+// AutoRun starts a staged run for each change.
+type AutoRun struct {
+	// StrategyName is a staged update strategy of the placement's own scope.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=253
+	StrategyName string `json:"strategyName"`
+}
+
+// Dependency names a placement that goes first.
+type Dependency struct {
+	// Name is the placement's name.
+	// +kubebuilder:validation:Pattern=`^[a-z0-9]([a-z0-9.-]{0,61}[a-z0-9])?$`
+	Name string `json:"name"`
+	// Scope is Cluster for a ClusterResourcePlacement, or Namespaced for a
+	// ResourcePlacement in the same namespace. The default is this placement's own.
+	// +kubebuilder:validation:Enum=Cluster;Namespaced
+	Scope string `json:"scope,omitempty"`
+}
+
+// The scopes of a Dependency.
+const (
+	DependencyCluster    = "Cluster"
+	DependencyNamespaced = "Namespaced"
+)
 
 // RollingUpdate sets the pace of a rollout. A percentage is of the number of
 // clusters wanted, rounded up.

@@ -3,37 +3,76 @@
 package rollout
 
 import (
+	"slices"
 	"time"
 
 	"github.com/pennant-fleet/pennant/events"
+	"github.com/pennant-fleet/pennant/schemas/placement"
 	"github.com/pennant-fleet/pennant/services/internal/decide"
 	"github.com/pennant-fleet/pennant/services/internal/state"
+	"github.com/pennant-fleet/pennant/services/internal/window"
 )
+
+const name = "rollout"
 
 // Decider is the rollout service. Its keys are placement ids, so the runs of
 // one placement never conflict.
-var Decider = decide.Decider{Name: "rollout", All: decide.AllPlacements, Keys: keys, Decide: decideFor}
+var Decider = decide.Decider{
+	Name: name, All: all, Keys: keys,
+	Decide: func(s *state.State, key string, now time.Time) decide.Result {
+		return newPlan(s, events.PlacementID(key), now).result()
+	},
+}
 
-func keys(s *state.State, change *state.Change) []string {
-	ids := decide.ChangedPlacements(change, ^(state.SelectionAsked | state.RenderAsked))
-	for name, aspect := range change.Clusters {
+func all(s *state.State) []string {
+	ids := decide.AllPlacements(s)
+	for id := range s.Rollouts.RunsOf {
+		ids = append(ids, string(id))
+	}
+	return ids
+}
+
+func keys(s *state.State, change *state.Change) (ids []string) {
+	if window.Changed(change) {
+		return all(s)
+	}
+	for id, aspect := range change.Placements {
+		// A question is followed by its answer, which is when there is work.
+		if aspect.Has(^(state.SelectionAsked | state.RenderAsked)) {
+			ids = appendIDs(append(ids, string(id)), s.Rollouts.Dependents[id])
+		}
+		if aspect.Has(state.SpecChanged) {
+			// The edit may have made or broken a cycle further on.
+			ids = appendIDs(ids, dependents(s, id))
+		}
+	}
+	for cluster, aspect := range change.Clusters {
 		if aspect.Has(state.SpecChanged | state.LivenessChanged) {
-			for _, id := range s.PlacementsOn(name) {
-				ids = append(ids, string(id))
+			ids = appendIDs(ids, s.PlacementsOn(cluster))
+		}
+	}
+	for _, e := range change.Events {
+		if e.Source == name && slices.Contains(change.Dropped, e.Seq) {
+			ids = append(ids, e.Subject)
+		}
+	}
+	if slices.ContainsFunc(change.Objects, isStrategy) {
+		for _, run := range s.Rollouts.Runs {
+			if run.Strategy == nil {
+				ids = append(ids, string(run.Placement))
 			}
 		}
 	}
 	return ids
 }
 
-func decideFor(s *state.State, key string, now time.Time) decide.Result {
-	p := s.Placements[events.PlacementID(key)]
-	if p == nil {
-		return decide.Result{}
+func isStrategy(o state.ObjectChange) bool {
+	return state.IsStaged(o.Key, placement.KindStagedStrategy)
+}
+
+func appendIDs(keys []string, ids []events.PlacementID) []string {
+	for _, id := range ids {
+		keys = append(keys, string(id))
 	}
-	pl := &plan{s: s, p: p, r: s.Rollouts.Of(p.ID), now: now}
-	if !p.Pending() && p.Invalid == "" && !p.External() {
-		pl.roll()
-	}
-	return pl.result()
+	return keys
 }

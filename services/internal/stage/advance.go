@@ -120,8 +120,8 @@ func (e *engine) approvedToStart() bool {
 // catchUp serves a completed stage. One that was skipped while it was empty
 // still owes its approval to the first cluster that comes.
 func (e *engine) catchUp() {
-	behind := slices.ContainsFunc(e.stage().Members, func(m Member) bool { return m.Standing == Waiting && !m.Offline })
-	if behind && !e.Paused && e.approvedToStart() {
+	behind := slices.ContainsFunc(e.stage().Members, func(m Member) bool { return m.Standing != Done && !m.Offline })
+	if behind && e.approvedToStart() {
 		if unfinished := e.update(); unfinished.Why != "" {
 			e.wait(unfinished)
 		}

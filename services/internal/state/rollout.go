@@ -1,10 +1,21 @@
 package state
 
-import "github.com/pennant-fleet/pennant/events"
+import (
+	"slices"
+	"time"
+
+	"github.com/pennant-fleet/pennant/events"
+	"github.com/pennant-fleet/pennant/schemas/placement"
+)
 
 // Rollouts holds staged runs and the controls on rollouts.
 type Rollouts struct {
 	Placements map[events.PlacementID]*Rollout `json:",omitempty"`
+	Runs       map[events.Key]*Run             `json:",omitempty"`
+	// RunsOf lists the runs that name a placement, oldest first, and Dependents
+	// the placements that wait for it. It need not exist.
+	RunsOf     map[events.PlacementID][]events.Key         `json:",omitempty"`
+	Dependents map[events.PlacementID][]events.PlacementID `json:",omitempty"`
 }
 
 // Rollout is what is known of one placement's rollouts beyond its targets.
@@ -13,7 +24,60 @@ type Rollout struct {
 	// changed them, which went to every cluster without taking any down.
 	Settings events.Digest `json:",omitempty"`
 	Resent   uint64        `json:",omitempty"`
+	// Edition is the event that last changed the content: a new revision, or a
+	// rendering that an edit of overrides changed. Rerendered is the basis of the
+	// last rendering that followed such an edit.
+	Edition    uint64 `json:",omitempty"`
+	Rerendered uint64 `json:",omitempty"`
+
+	// Good lists the retained revisions that went out in full, the latest last.
+	Good []int `json:",omitempty"`
+	// Updated holds the clusters that have moved on from the last good revision.
+	Updated map[string]*Update `json:",omitempty"`
+
+	Paused   *Act      `json:",omitempty"`
+	Hotfix   *Hotfix   `json:",omitempty"`
+	Rollback *Rollback `json:",omitempty"`
+	Brake    Brake     `json:",omitzero"`
+
+	// Active is the run that has begun and not ended; Last the latest that succeeded.
+	Active events.Key `json:",omitempty"`
+	Last   events.Key `json:",omitempty"`
+	// Made counts the runs that the hub has made, and AutoRun is the placement as
+	// the latest automatic one found it.
+	Made    int  `json:",omitempty"`
+	AutoRun Mark `json:",omitzero"`
 }
+
+// Act is something that a user did.
+type Act struct {
+	By     string    `json:"by"`
+	Time   time.Time `json:"time"`
+	Reason string    `json:"reason,omitempty"`
+}
+
+// Hotfix lets the present edition pass windows and freezes for a while.
+type Hotfix struct {
+	Act
+	Until time.Time `json:"until"`
+}
+
+// Rollback is a return to an earlier revision.
+type Rollback struct {
+	events.RolledBack
+	By   string    `json:"by,omitempty"`
+	Time time.Time `json:"time"`
+}
+
+// Mark tells whether anything that a run would roll out has changed.
+type Mark struct {
+	Edition    uint64
+	Renders    int
+	Generation int64
+}
+
+// Mark returns the placement's present mark.
+func (r *Rollout) Mark(p *Placement) Mark { return Mark{r.Edition, p.Renders, p.Generation} }
 
 // Of returns a placement's rollout, which is never nil.
 func (v *Rollouts) Of(id events.PlacementID) *Rollout {
@@ -23,21 +87,163 @@ func (v *Rollouts) Of(id events.PlacementID) *Rollout {
 	return &Rollout{}
 }
 
+// Dependencies returns the placements that a placement's spec waits for.
+func Dependencies(id events.PlacementID, spec *placement.PlacementSpec) (ids []events.PlacementID) {
+	for _, dependency := range spec.Strategy.DependsOn {
+		namespace := id.Namespace()
+		if dependency.Scope == placement.DependencyCluster {
+			namespace = ""
+		}
+		ids = append(ids, events.NewPlacementID(namespace, dependency.Name))
+	}
+	return ids
+}
+
 func (v *Rollouts) fold(s *State, e *events.Event) {
+	if n := len(s.change.Dropped); n > 0 && s.change.Dropped[n-1] == e.Seq {
+		return
+	}
 	switch d := e.Data.(type) {
-	case *events.ObjectDeleted:
-		if id, ok := d.Key.Placement(); ok {
+	case *events.ObjectApplied, *events.ObjectDeleted:
+		if change, ok := s.objectWritten(e); ok {
+			v.objectWritten(s, change)
+		}
+	case *events.RevisionCut:
+		if p := s.Placements[d.Placement]; p.Newest() != nil && p.Newest().Seq == e.Seq {
+			v.of(p).edit(s, p)
+		}
+	case *events.Rendered:
+		p := s.Placements[d.Placement]
+		v.of(p).rendered(s, p, d)
+	case *events.Scheduled:
+		p := s.Placements[d.Placement]
+		v.of(p).Brake.scheduled(p, d, e.Time)
+		v.of(p).prove(s, p)
+	case *events.Released:
+		v.released(s, s.Placements[d.Placement], d)
+	case *events.Withdrawn:
+		v.withdrawn(s, s.Placements[d.Placement], d)
+	case *events.Progressed:
+		v.progressed(s, d)
+	case *events.ClustersLost, *events.ClustersObserved, *events.ClustersResumed, *events.ClustersFlagged:
+		v.livenessChanged(s)
+	default:
+		v.foldControl(s, e)
+		v.foldRun(s, e)
+	}
+}
+
+// of returns a placement's rollout to change it.
+func (v *Rollouts) of(p *Placement) *Rollout {
+	if v.Placements[p.ID] == nil {
+		put(&v.Placements, p.ID, &Rollout{})
+	}
+	return v.Placements[p.ID]
+}
+
+func (v *Rollouts) objectWritten(s *State, change ObjectChange) {
+	if id, ok := change.Key.Placement(); ok {
+		v.placementWritten(s, id, change)
+	} else if _, ok := change.Key.Cluster(); ok && change.New == nil {
+		v.livenessChanged(s)
+	} else if IsStaged(change.Key, placement.KindStagedRun) {
+		v.runWritten(s, change)
+	} else if IsStaged(change.Key, placement.KindApprovalRequest) {
+		v.requestWritten(s, change)
+	}
+}
+
+func (v *Rollouts) placementWritten(s *State, id events.PlacementID, change ObjectChange) {
+	if change.Old != nil {
+		for _, first := range Dependencies(id, &Decode[placement.ClusterResourcePlacement](change.Old).Spec) {
+			removeFrom(v.Dependents, first, id)
+		}
+		if change.New == nil || change.New.UID != change.Old.UID {
 			delete(v.Placements, id)
 		}
-	case *events.Released:
-		if n := len(s.change.Dropped); n > 0 && s.change.Dropped[n-1] == e.Seq {
-			return
+	}
+	if change.New != nil {
+		for _, first := range Dependencies(id, s.Placements[id].Spec) {
+			put(&v.Dependents, first, append(v.Dependents[first], id))
 		}
-		r, sum := v.Of(d.Placement), d.Settings.Sum()
-		if r.Settings != "" && r.Settings != sum {
-			r.Resent = e.Seq
+	}
+	for _, key := range v.RunsOf[id] {
+		if v.Runs[key].Result == "" {
+			s.touch(key)
 		}
-		r.Settings = sum
-		put(&v.Placements, d.Placement, r)
+	}
+}
+
+func removeFrom[K, V comparable](lists map[K][]V, key K, value V) {
+	if rest := slices.DeleteFunc(lists[key], func(other V) bool { return other == value }); len(rest) > 0 {
+		lists[key] = rest
+	} else {
+		delete(lists, key)
+	}
+}
+
+// edit begins a new edition. Under staged runs a rollback goes on until a run begins.
+func (r *Rollout) edit(s *State, p *Placement) {
+	r.Edition, r.Hotfix = s.event.Seq, nil
+	if r.Rollback != nil && !p.External() {
+		r.endRollback(s, p)
+	}
+}
+
+func (r *Rollout) rendered(s *State, p *Placement, d *events.Rendered) {
+	basis := s.event.Basis.Seq
+	if p.OverridesChanged > r.Rerendered {
+		r.Rerendered = basis
+	}
+	for _, revision := range d.Revisions {
+		if r.Rerendered == basis && revision.Index == p.Newest().Index {
+			r.edit(s, p)
+		}
+	}
+}
+
+func (v *Rollouts) foldControl(s *State, e *events.Event) {
+	control := func(ref events.PlacementRef, apply func(*Placement, *Rollout) bool) {
+		s.decision(ref, func(p *Placement) bool {
+			if !apply(p, v.of(p)) {
+				return false
+			}
+			s.changed(p, RolloutChanged)
+			s.touch(v.of(p).Active)
+			return true
+		})
+	}
+	switch d := e.Data.(type) {
+	case *events.RolloutPaused:
+		control(d.PlacementRef, func(_ *Placement, r *Rollout) bool {
+			r.Paused = &Act{By: e.Author, Time: e.Time, Reason: d.Reason}
+			return true
+		})
+	case *events.RolloutResumed:
+		control(d.PlacementRef, func(p *Placement, r *Rollout) bool {
+			r.resume(s, p, d.Retry)
+			return true
+		})
+	case *events.HotfixAllowed:
+		control(d.PlacementRef, func(_ *Placement, r *Rollout) bool {
+			if d.Edition == r.Edition {
+				r.Hotfix = &Hotfix{Act: Act{By: e.Author, Time: e.Time, Reason: d.Reason}, Until: d.Until}
+			}
+			return d.Edition == r.Edition
+		})
+	case *events.RemovalConfirmed:
+		control(d.PlacementRef, func(p *Placement, r *Rollout) bool {
+			r.Brake.confirm(p, d, e.Basis.Seq)
+			return true
+		})
+	case *events.RolledBack:
+		control(d.PlacementRef, func(p *Placement, _ *Rollout) bool { return v.rollBack(s, p, d) })
+	}
+}
+
+func (r *Rollout) resume(s *State, p *Placement, retry bool) {
+	if r.Paused = nil; retry {
+		r.endRollback(s, p)
+		r.AutoRun = Mark{}
 	}
 }

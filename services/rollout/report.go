@@ -1,0 +1,161 @@
+package rollout
+
+import (
+	"time"
+
+	"github.com/pennant-fleet/pennant/events"
+	"github.com/pennant-fleet/pennant/services/internal/stage"
+	"github.com/pennant-fleet/pennant/services/internal/state"
+)
+
+// Phase is one word for how a rollout stands.
+type Phase string
+
+// The phases.
+const (
+	Complete Phase = "Complete"
+	// Progressing covers every wait that ends by itself or by an approval.
+	Progressing Phase = "Progressing"
+	// Stuck means that a cluster reports a failure.
+	Stuck  Phase = "Stuck"
+	Paused Phase = "Paused"
+	// Held means that the brake waits for a confirmation.
+	Held        Phase = "Held"
+	RollingBack Phase = "RollingBack"
+	RolledBack  Phase = "RolledBack"
+	// AwaitingRun means that an External placement has a change that no run is rolling out.
+	AwaitingRun Phase = "AwaitingRun"
+)
+
+// Report says how a placement's rollout stands, and what it waits for.
+type Report struct {
+	Placement events.PlacementID `json:"placement"`
+	Phase     Phase              `json:"phase"`
+	// Revision is the one being rolled out, or -1 before the first.
+	Revision int  `json:"revision"`
+	LastGood *int `json:"lastGood,omitempty"`
+	// Run is the staged run that Stages describes. A rolling update has one stage, with no name.
+	Run    string        `json:"run,omitempty"`
+	Stages []StageReport `json:"stages"`
+	// LeftOut lists the clusters that no stage selects.
+	LeftOut  []string       `json:"leftOut,omitempty"`
+	Obstacle stage.Obstacle `json:"obstacle,omitzero"`
+
+	Approvals []PendingApproval `json:"approvals,omitempty"`
+	Removal   *Removal          `json:"removal,omitempty"`
+	Rollback  *state.Rollback   `json:"rollback,omitempty"`
+	Paused    *state.Act        `json:"paused,omitempty"`
+	Hotfix    *state.Hotfix     `json:"hotfix,omitempty"`
+}
+
+// StageReport counts a stage's clusters, and says where it is.
+type StageReport struct {
+	Name string `json:"name,omitempty"`
+	// State is Pending, AwaitingApproval, Updating, Soaking, Gated, Completed, Skipped or Abandoned.
+	State    string `json:"state"`
+	Total    int    `json:"total"`
+	Done     int    `json:"done"`
+	Updating int    `json:"updating"`
+	Failed   int    `json:"failed"`
+	Offline  int    `json:"offline"`
+	// SoakEnd is set while the soak's clock runs.
+	SoakEnd   time.Time        `json:"soakEnd,omitzero"`
+	Approvals []stage.Approval `json:"approvals,omitempty"`
+	// Waived says who completed the stage by hand.
+	Waived *state.Act `json:"waived,omitempty"`
+}
+
+// PendingApproval is an approval request that waits for a user.
+type PendingApproval struct {
+	Request events.Key `json:"request"`
+	Run     string     `json:"run"`
+	Stage   string     `json:"stage"`
+	// When is "before" or "after".
+	When string `json:"when"`
+}
+
+// PendingApprovals lists the requests on which a placement's runs wait.
+func PendingApprovals(s *state.State, p *state.Placement) (pending []PendingApproval) {
+	r := s.Rollouts.Of(p.ID)
+	for _, key := range []events.Key{r.Active, r.Last} {
+		run := s.Rollouts.Runs[key]
+		if run == nil {
+			continue
+		}
+		for _, request := range state.SortedKeys(run.Requests) {
+			if gate := run.Requests[request]; !run.Approval(request).Given() {
+				pending = append(pending, PendingApproval{Request: request, Run: key.Name(), Stage: run.Strategy.Stages[gate.Stage].Name, When: gate.When()})
+			}
+		}
+	}
+	return pending
+}
+
+// RunObstacle says what a run that has not ended waits for.
+func RunObstacle(s *state.State, run *state.Run, now time.Time) stage.Obstacle {
+	return newPlan(s, run.Placement, now).waits[run.Key]
+}
+
+// Obstacle says what keeps a placement from being as it is wanted everywhere.
+func Obstacle(s *state.State, p *state.Placement, now time.Time) stage.Obstacle {
+	return newPlan(s, p.ID, now).summary()
+}
+
+// summary puts what a user must know first in front of the plan's obstacle.
+func (pl *plan) summary() stage.Obstacle {
+	o := pl.obstacle
+	if removal := HeldRemoval(pl.s, pl.p); removal != nil {
+		return stage.Obstacle{Why: removal.Message}
+	}
+	if back := pl.r.Rollback; back != nil {
+		if o.Why == "" {
+			return stage.Obstacle{Why: back.Describe()}
+		}
+		return stage.Obstacle{Why: back.Describe() + "; " + o.Why, Until: o.Until}
+	}
+	if o.Why == "" && pl.p.External() {
+		return pl.idle()
+	}
+	return o
+}
+
+// idle says why an External placement with no run under way is not as it is wanted.
+func (pl *plan) idle() stage.Obstacle {
+	wanted, last := WantedRevision(pl.s, pl.p), pl.s.Rollouts.Runs[pl.r.Last]
+	var behind, offline, leftOut []string
+	for cluster, t := range pl.p.Targets {
+		switch {
+		case !t.Scheduled():
+			behind = append(behind, cluster)
+		case t.Released() && pl.p.Variants[t.Variant].Revision == wanted.Index && (wanted != pl.p.Newest() || wanted.Rendered[cluster] == t.Variant):
+		case last == nil || last.Revision != wanted.Index || last.Members[cluster] == nil:
+			behind = append(behind, cluster)
+		case last.Members[cluster].Stage == events.NoStage:
+			leftOut = append(leftOut, cluster)
+		case !pl.s.Clusters[cluster].Reachable():
+			offline = append(offline, cluster)
+		default:
+			behind = append(behind, cluster)
+		}
+	}
+	switch latest := pl.latestRun(); {
+	case len(behind) > 0 && latest != nil && latest.Result == events.RunFailed:
+		return because("%s; run %s failed: %s", awaitsRun, latest.Key.Name(), latest.Message)
+	case len(behind) > 0:
+		return because("%s", awaitsRun)
+	case len(leftOut) > 0:
+		return because("no stage of run %s selects %s", last.Key.Name(), some(leftOut))
+	case len(offline) > 0:
+		return because("waiting for offline %s", some(offline))
+	}
+	return stage.Obstacle{}
+}
+
+const awaitsRun = "waiting for a staged run"
+
+func (pl *plan) latestRun() *state.Run {
+	if keys := pl.s.Rollouts.RunsOf[pl.id]; len(keys) > 0 {
+		return pl.s.Rollouts.Runs[keys[len(keys)-1]]
+	}
+	return nil
+}
