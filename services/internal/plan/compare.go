@@ -8,6 +8,7 @@ import (
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/schemas/placement"
 	"github.com/pennant-fleet/pennant/services/internal/state"
+	"github.com/pennant-fleet/pennant/services/rollout"
 )
 
 // comparison compares two states, one placement at a time.
@@ -121,7 +122,7 @@ func (c *comparison) describe(change *Placement, m move, clusters []string, with
 	if len(left) > 0 {
 		p := cmp.Or(c.after.Placements[change.ID], c.before.Placements[change.ID])
 		if p.WantedSettings().Apply.Type != placement.ReportDiff {
-			c.addDeletions(change, state.SortedKeys(left), clusters, m.to == nil && abandons(p))
+			c.addDeletions(change, state.SortedKeys(left), clusters, change.Action == events.Deleted && abandons(p))
 		}
 	}
 }
@@ -169,6 +170,12 @@ func notes(s *state.State, p *state.Placement) []string {
 			note += fmt.Sprintf("; %d rejected: %s", rejected.Count, rejected.Reason)
 		}
 		notes = append(notes, note)
+	}
+	if removal := rollout.HeldRemoval(s, p); removal != nil {
+		notes = append(notes, removal.Message)
+	}
+	if s.Rollouts.Of(p.ID).Paused != nil {
+		notes = append(notes, "the rollout is paused")
 	}
 	if p.External() {
 		notes = append(notes, "the strategy is External, so nothing reaches a cluster until a staged run")

@@ -12,11 +12,12 @@ import (
 	"github.com/pennant-fleet/pennant/services/internal/plan"
 	"github.com/pennant-fleet/pennant/services/internal/sim/simtest"
 	"github.com/pennant-fleet/pennant/services/override"
+	"github.com/pennant-fleet/pennant/services/rollout"
 	"github.com/pennant-fleet/pennant/services/scheduler"
 	"github.com/pennant-fleet/pennant/services/selector"
 )
 
-var deciders = []decide.Decider{selector.Decider, scheduler.Decider, override.Decider}
+var deciders = []decide.Decider{selector.Decider, scheduler.Decider, override.Decider, rollout.Decider}
 
 func TestTranscripts(t *testing.T) {
 	simtest.Transcripts(t, "testdata", map[string]simtest.Command{
