@@ -168,27 +168,39 @@ func joinMany(f *simtest.Fleet, n int) {
 	}
 }
 
-func TestALargeRenderingIsSplitAndBounded(t *testing.T) {
-	const clusters, size = 50, 3 << 20
+const bigObject = 3 << 20
+
+// answerForBigObject renders a large object in another form for each cluster.
+func answerForBigObject(t *testing.T, clusters int) (*simtest.Fleet, []events.Data) {
 	f := simtest.New(t, selector.Decider, scheduler.Decider)
 	joinMany(f, clusters)
-	f.Apply(placement + strings.Replace(configMap, "v: hub", "big: "+strings.Repeat("x", size), 1))
+	f.Apply(placement + strings.Replace(configMap, "v: hub", "big: "+strings.Repeat("x", bigObject), 1))
 	f.Apply(overrideOf(f, "each", app, "["+setData("", "${MEMBER-CLUSTER-NAME}")+"]"))
-	answer := override.Decider.Decide(f.State, string(web), f.Now).Events
+	return f, override.Decider.Decide(f.State, string(web), f.Now).Events
+}
+
+func TestLargeManifestsSpanSeveralEvents(t *testing.T) {
+	f, answer := answerForBigObject(t, 3)
 	for _, data := range answer {
-		if text, _ := json.Marshal(data); len(text) > 2*size {
+		if text, _ := json.Marshal(data); len(text) > 2*bigObject {
 			t.Fatalf("an event has %d bytes", len(text))
 		}
 	}
 	f.Emit("override", answer...)
-	revision := f.State.Placements[web].Newest()
-	if fit := render.MaxBytes / size; len(revision.Rendered) != fit || len(revision.Failures) != clusters-fit {
-		t.Errorf("%d rendered and %d failed, where %d fit", len(revision.Rendered), len(revision.Failures), fit)
+	if rendered := f.State.Placements[web].Newest().Rendered; len(rendered) != 3 {
+		t.Errorf("rendered for %d of 3 clusters", len(rendered))
 	}
-	for _, message := range revision.Failures {
-		if !strings.Contains(message, "limit of 128 MiB") {
-			t.Errorf("the failure does not name the limit: %s", message)
-		}
+}
+
+func TestPastTheLimitTheRemainingClustersFail(t *testing.T) {
+	const fit = render.MaxBytes / bigObject
+	_, answer := answerForBigObject(t, fit+5)
+	revision := answer[len(answer)-1].(*events.Rendered).Revisions[0]
+	if len(revision.Variants) != fit || len(revision.Failures) != 1 {
+		t.Fatalf("got %d variants and %d failures, where %d fit", len(revision.Variants), len(revision.Failures), fit)
+	}
+	if failure := revision.Failures[0]; len(failure.Clusters) != 5 || !strings.Contains(failure.Message, "limit of 128 MiB") {
+		t.Errorf("got %+v", failure)
 	}
 }
 
