@@ -109,3 +109,17 @@ func changedObjects(before, after *state.Revision) (keys []events.Key) {
 	}
 	return keys
 }
+
+// Rollouts reports on the placements that use staged runs or whose rollout is not complete.
+var Rollouts = NewQuery(Query[PlacementsRequest, Page[rollout.Report]]{
+	Name:  "rollouts",
+	Needs: func(req PlacementsRequest) []Permission { return OnPlacements(req.Namespace) },
+	Answer: func(s *state.State, req PlacementsRequest, now time.Time) (Page[rollout.Report], error) {
+		ids := slices.DeleteFunc(placementsIn(s, req.Namespace), func(id events.PlacementID) bool { return s.Placements[id] == nil })
+		reports := page(s, now, ids, req.After, PlacementsPerPage, func(id events.PlacementID) rollout.Report {
+			return rollout.Describe(s, s.Placements[id], now)
+		})
+		reports.Items = slices.DeleteFunc(reports.Items, func(r rollout.Report) bool { return r.Run == "" && r.Phase == rollout.Complete })
+		return reports, nil
+	},
+})

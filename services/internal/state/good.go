@@ -35,6 +35,17 @@ func (r *Rollout) ReturnsToGood() bool {
 	return found && r.Rollback != nil && r.Rollback.To == good
 }
 
+// UnderWay reports whether any rollout has updated clusters and may yet be rolled
+// back. A hub that was away then says so, and members report before a deadline counts.
+func (v *Rollouts) UnderWay() bool {
+	for _, r := range v.Placements {
+		if len(r.Updated) > 0 && r.Rollback == nil {
+			return true
+		}
+	}
+	return false
+}
+
 // Up reports whether the member has done all that its release asks.
 func (t *Target) Up() bool {
 	return t.Phase() == events.PhaseAvailable || t.Phase() == events.PhaseDiffReported
