@@ -103,7 +103,10 @@ func (s *Set) decode(name string, r io.Reader) error {
 	if err != nil {
 		return fmt.Errorf("%s: %w", name, err)
 	}
-	decoder := utilyaml.NewYAMLOrJSONDecoder(bytes.NewReader(text), 4096)
+	// YAML takes a lone CR for a line break, but the splitter of documents does
+	// not, and would silently lose all but the first.
+	lines := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text))
+	decoder := utilyaml.NewYAMLOrJSONDecoder(strings.NewReader(lines), 4096)
 	for n := 1; ; {
 		var doc json.RawMessage
 		origin := fmt.Sprintf("%s, document %d", name, n)
@@ -111,7 +114,7 @@ func (s *Set) decode(name string, r io.Reader) error {
 		case errors.Is(err, io.EOF):
 			return nil
 		case err != nil:
-			return fmt.Errorf("%s: %w", origin, err)
+			return fmt.Errorf("%s: %w%s", origin, err, hint(lines))
 		case len(doc) == 0 || string(doc) == "null":
 			continue
 		}
@@ -120,6 +123,20 @@ func (s *Set) decode(name string, r io.Reader) error {
 		}
 		n++
 	}
+}
+
+// hint names a likely cause of a syntax error that an editor does not show.
+func hint(text string) string {
+	n := 0
+	for line := range strings.Lines(text) {
+		switch n++; {
+		case strings.HasPrefix(strings.TrimLeft(line, " "), "\t"):
+			return fmt.Sprintf("; line %d of the file is indented with a tab, which YAML forbids", n)
+		case strings.ContainsRune(line, '\u00a0'):
+			return fmt.Sprintf("; line %d of the file has a no-break space", n)
+		}
+	}
+	return ""
 }
 
 func (s *Set) add(origin string, doc json.RawMessage) error {

@@ -26,6 +26,7 @@ func TestFormsOfOneFile(t *testing.T) {
 	for name, text := range map[string]string{
 		"clean":           clean,
 		"CRLF":            strings.ReplaceAll(clean, "\n", "\r\n"),
+		"CR":              strings.ReplaceAll(clean, "\n", "\r"),
 		"byte-order mark": "\ufeff" + clean,
 		"UTF-16":          utf16,
 		"empty documents": "---\n# a comment\n---\n" + strings.ReplaceAll(clean, "---\n", "---\n\n--- # next\n") + "---\n",
@@ -42,6 +43,8 @@ func TestFormsOfOneFile(t *testing.T) {
 
 func TestErrorsNameThePlace(t *testing.T) {
 	for text, want := range map[string]string{
+		"a:\n\tb: 1\n":              "line 2 of the file is indented with a tab",
+		"a:\u00a0b\nc: d\n":         "line 1 of the file has a no-break space",
 		"# nothing\n":               "no objects in",
 		clean + "---\na:\n\tb: 1\n": "standard input, document 3: ",
 		clean + "---\nkind: Pod\n":  "document 3: apiVersion and kind must be set",

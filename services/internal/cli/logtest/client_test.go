@@ -116,7 +116,7 @@ func TestFollowerNoticesARestore(t *testing.T) {
 	client := must(events.Connect(ctx, h.Kubeconfig))(t)
 	defer client.Close()
 	must(client.Publish(ctx, apply(placement)))(t)
-	next := pull(t, client.Replay(ctx, events.ReplayOptions{Follow: true, Types: []string{"request.served"}}))
+	next := pull(t, client.Replay(ctx, events.ReplayOptions{Follow: true, Types: []string{"object"}, Placement: "web"}))
 	must(next())(t)
 	h.Stop()
 	hubtest.StartWith(t, older)
