@@ -109,9 +109,9 @@ func (w *waiter) poll(ctx context.Context) error {
 			case i < 0:
 				w.show(id, string(id)+": removed")
 				continue
-			case summaries[i].Revision < summaries[i].Newest:
+			case summaries[i].RolledBack:
 				return fmt.Errorf("%w: %s", errReplaced, describeSummary(summaries[i]))
-			case !summaries[i].Available():
+			case !summaries[i].Available() || summaries[i].RemovalHeld:
 				pending = append(pending, id)
 			}
 			w.show(id, describeSummary(summaries[i]))

@@ -10,6 +10,7 @@ import (
 
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/services/internal/state"
+	"github.com/pennant-fleet/pennant/services/rollout"
 )
 
 // Removing is the health of a deleted placement that members still hold.
@@ -29,9 +30,13 @@ type Summary struct {
 	Wanted   int            `json:"wanted"`
 	Counts   map[Health]int `json:"counts,omitempty"`
 	// Leftovers counts the clusters that hold something which should be gone.
-	Leftovers int       `json:"leftovers,omitempty"`
-	Message   string    `json:"message,omitempty"`
-	Since     time.Time `json:"since,omitzero"`
+	Leftovers int `json:"leftovers,omitempty"`
+	// RolledBack is set if the newest revision failed, or an older one was asked for.
+	RolledBack bool `json:"rolledBack,omitempty"`
+	// RemovalHeld is set while a mass removal waits for confirmation.
+	RemovalHeld bool      `json:"removalHeld,omitempty"`
+	Message     string    `json:"message,omitempty"`
+	Since       time.Time `json:"since,omitzero"`
 }
 
 // Available reports whether the placement's Available condition is True.
@@ -52,11 +57,19 @@ func Summarize(s *state.State, p *state.Placement, standings []Standing) Summary
 		sum.Counts[st.Health]++
 		sum.Since = later(sum.Since, st.Since)
 	}
+	// Until the hub has seen the last change, these are about the one before.
+	back, removal := s.Rollouts.Of(p.ID).Rollback, rollout.HeldRemoval(s, p)
+	failed := back != nil && back.Automatic && back.Edition == s.Rollouts.Of(p.ID).Edition && !p.Pending()
+	sum.RolledBack, sum.RemovalHeld = failed || sum.Revision < sum.Newest && !p.Pending(), removal != nil
 	switch schedule := scheduled(p, len(standings)); {
 	case p.Invalid != "" && !p.Selection.Pending():
 		sum.Health, sum.Message = Failed, p.Invalid
 	case schedule.Status == metav1.ConditionUnknown:
 		sum.Health, sum.Message = Progressing, schedule.Message
+	case failed:
+		sum.Health, sum.Message = Failed, back.Describe()
+	case removal != nil:
+		sum.Health, sum.Message = Waiting, removal.Message
 	case len(standings) > 0 && standings[0].Health != Available:
 		first := standings[0]
 		sum.Health, sum.Message = first.Health, first.Cluster+andMore(sum.Counts[first.Health]-1)+": "+first.Message

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"os"
 	"regexp"
+	"strings"
 	"testing"
 	"time"
 
@@ -93,15 +94,18 @@ func TestScripts(t *testing.T) {
 			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
-			// member NAME [failing|RELEASE]
+			// member NAME [failing|fragile|RELEASE]; a fragile one fails revision 1 alone.
 			"member": func(ts *testscript.TestScript, _ bool, args []string) {
-				var options simulated.Options
-				release := append(args, "")[1]
-				if release == "failing" {
-					release, options.Outcome = "", func(events.Assignment) events.Outcome {
+				kind, release := append(args, "")[1], ""
+				if strings.HasPrefix(kind, "v") {
+					release = kind
+				}
+				options := simulated.Options{Outcome: func(a events.Assignment) events.Outcome {
+					if kind == "failing" || kind == "fragile" && a.Revision == 1 {
 						return events.Outcome{Phase: events.PhaseApplyFailed, Message: "no room \x1b[31m"}
 					}
-				}
+					return events.Outcome{Phase: events.PhaseAvailable}
+				}}
 				ts.Check(startMember(t.Context(), ts.Value(hubKey{}).(*hubtest.Hub), args[0], release, options))
 			},
 			// capture NAME REGEXP sets a variable to the first group's match in stdout.
