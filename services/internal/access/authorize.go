@@ -42,7 +42,9 @@ func (p *Policy) authorize(ctx context.Context, a authorizer.Attributes) (author
 	return authorizer.DecisionNoOpinion, "", nil
 }
 
-func isMaster(who user.Info) bool { return slices.Contains(who.GetGroups(), user.SystemPrivilegedGroup) }
+func isMaster(who user.Info) bool {
+	return slices.Contains(who.GetGroups(), user.SystemPrivilegedGroup)
+}
 
 func (p *Policy) holds(who user.Info, namespace string, rule rbacv1.PolicyRule) bool {
 	covered, _ := validation.Covers(p.rulesOf(who, namespace), []rbacv1.PolicyRule{rule})
