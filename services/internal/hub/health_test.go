@@ -1,0 +1,65 @@
+package hub_test
+
+import (
+	"fmt"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"k8s.io/client-go/kubernetes"
+
+	"github.com/pennant-fleet/pennant/events"
+	"github.com/pennant-fleet/pennant/services/agent/link/simulated"
+	"github.com/pennant-fleet/pennant/services/internal/hub"
+	"github.com/pennant-fleet/pennant/services/internal/hub/hubtest"
+)
+
+func scrape(t *testing.T, h *hubtest.Hub) (ours string) {
+	all := must(kubernetes.NewForConfigOrDie(h.Config).RESTClient().Get().AbsPath("/metrics").DoRaw(t.Context()))(t)
+	for line := range strings.Lines(string(all)) {
+		if strings.HasPrefix(line, "pennant_") {
+			ours += line
+		}
+	}
+	return ours
+}
+
+func TestDoctorAndMetrics(t *testing.T) {
+	h := hubtest.Start(t)
+	must(simulated.Start(t.Context(), h.Config, "east", nil))(t)
+	must(asAdmin(t, h, shop, "apply", "-f", "-", "--wait"))(t)
+	out := must(asAdmin(t, h, "", "doctor"))(t)
+	check(t, lacking(out, "1 of 1 clusters are ready", "your certificate is valid", "no placement is kept waiting", "has room for"))
+
+	metrics := scrape(t, h)
+	check(t, lacking(metrics, `pennant_clusters{state="ready"} 1`, `pennant_placements{health="Available"} 1`,
+		`pennant_placement_clusters{health="Available"} 1`, "pennant_log_writable 1", `pennant_events_total{service="rollout"}`))
+	if strings.Contains(metrics, "east") || strings.Contains(metrics, "shop") {
+		t.Errorf("a label names a cluster or a placement:\n%s", metrics)
+	}
+
+	for i := range 7 {
+		must(asAdmin(t, h, "", "join", fmt.Sprint("new-", i), "--out", "-"))(t)
+	}
+	newer := simulated.New(simulated.Options{Facts: &events.Facts{Agent: "v0.2.0"}})
+	check(t, newer.Start(t.Context(), h.Config, "west", nil))
+	brief := filepath.Join(t.TempDir(), "kubeconfig")
+	must(asAdmin(t, h, "", "user", "root", "--group", "system:masters", "--ttl", "24h", "--out", brief))(t)
+	eventually(t, func() error {
+		// Warnings alone leave the exit code at 0.
+		return lacking(must(pennant(t, "", "doctor", "--kubeconfig", brief))(t),
+			"your certificate expires on", "never joined: new-0, new-1, new-2, new-3, new-4 and 2 more", "API server not ready: west", "agent v0.2.0")
+	})
+
+	h.Stop()
+	fails(t, "no hub answers", "doctor", "--kubeconfig", h.Kubeconfig)
+}
+
+func TestDoctorNamesAServiceThatDoesNotRun(t *testing.T) {
+	h := hubtest.StartWith(t, hub.Options{Services: []string{"api", "members", "selector"}})
+	must(asAdmin(t, h, shop, "apply", "-f", "-"))(t)
+	fails(t, "no process runs scheduler", "doctor", "--kubeconfig", h.Kubeconfig)
+	if metrics := scrape(t, h); strings.Contains(metrics, "pennant_service_wait_seconds{service=\"scheduler\"} 0\n") {
+		t.Errorf("the scheduler is not shown to lag:\n%s", metrics)
+	}
+}
