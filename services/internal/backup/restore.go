@@ -51,6 +51,9 @@ func (f *File) Restore(ctx context.Context, b *bus.Bus, keys *pki.Keys) error {
 	if err := f.CheckKeys(keys); err != nil {
 		return err
 	}
+	if err := b.AwaitStorage(ctx); err != nil {
+		return err
+	}
 	js, err := jetstream.New(b.Log)
 	if err != nil {
 		return err

@@ -6,8 +6,11 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
+	"github.com/nats-io/nats.go/jetstream"
+	"k8s.io/apimachinery/pkg/util/wait"
 )
 
 // reserve is the space that the embedded server's disk must have left. A server
@@ -32,6 +35,24 @@ func (b *Bus) Room() error {
 func (b *Bus) Failed() error {
 	if b.server != nil && !b.server.JetStreamEnabled() {
 		return errors.New("the log's disk ran out of space: free some and start the hub again")
+	}
+	return nil
+}
+
+// AwaitStorage waits a minute for external servers to elect a leader, which they
+// lack when they have just started along with the hub.
+func (b *Bus) AwaitStorage(ctx context.Context) error {
+	js, err := jetstream.New(b.Log)
+	if err != nil || b.server != nil {
+		return err
+	}
+	if wait.PollUntilContextTimeout(ctx, 200*time.Millisecond, time.Minute, true, func(ctx context.Context) (bool, error) {
+		ctx, cancel := context.WithTimeout(ctx, time.Second)
+		defer cancel()
+		_, err = js.AccountInfo(ctx)
+		return err == nil, nil
+	}) != nil {
+		return fmt.Errorf("NATS has no leader; most of its servers must be up: %w", err)
 	}
 	return nil
 }

@@ -132,6 +132,9 @@ func (h *Hub) connect(ctx context.Context) (err error) {
 		return err
 	}
 	h.closers = append(h.closers, h.Bus.Close)
+	if err := h.Bus.AwaitStorage(ctx); err != nil {
+		return err
+	}
 	if err := backup.Finished(ctx, h.Bus.Log); err != nil {
 		return err
 	}
