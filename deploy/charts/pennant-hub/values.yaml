@@ -33,6 +33,9 @@ archive:
   # With NATS, all hub pods share the archive: name a ReadWriteMany claim.
   claim: ""
 
+# The Prometheus servers that metric gates may name, as NAME: URL.
+metricsServers: {}
+
 # Further flags for `pennant hub`, such as --oidc-issuer-url.
 extraArgs: []
 

@@ -44,6 +44,7 @@ which is all that kubectl and the other commands need.`,
 	flags.StringSliceVar(&o.Services, "services", nil, "the services to run (default all: "+strings.Join(hub.Services(), ",")+")")
 	flags.DurationVar(&o.Keep, "keep", 0, "move events older than this from NATS to the archive (default: never)")
 	flags.StringVar(&o.Archive, "archive", "", "the archive's folder, which all processes must share (default without --nats: DATA/archive)")
+	flags.StringArrayVar(&o.MetricsServers, "metrics-server", nil, "a Prometheus server that metric gates may name, as NAME=URL; may be repeated")
 	o.OIDC.AddFlags(flags)
 	return cmd
 }

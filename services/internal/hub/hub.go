@@ -25,6 +25,9 @@ import (
 	"github.com/pennant-fleet/pennant/services/internal/runner"
 	"github.com/pennant-fleet/pennant/services/internal/vault"
 	"github.com/pennant-fleet/pennant/services/members"
+	"github.com/pennant-fleet/pennant/services/rollout"
+	"github.com/pennant-fleet/pennant/services/rollout/prober"
+	"github.com/pennant-fleet/pennant/services/upgrade"
 )
 
 // Hub is a running process of a hub.
@@ -213,6 +216,14 @@ func (h *Hub) startMembers(ctx context.Context) error {
 }
 
 func (h *Hub) startDeciders(ctx context.Context) error {
+	servers, err := prober.NewServers(h.options.MetricsServers)
+	if err != nil {
+		return err
+	}
+	if h.options.runs(rollout.Decider.Name) {
+		probes := &prober.Prober{Runner: h.Runner, Servers: servers, Sources: []prober.Source{rollout.Probes, upgrade.Probes}}
+		h.spawn(ctx, prober.Name, probes.Run)
+	}
 	for _, d := range deciders.All() {
 		if h.options.runs(d.Name) {
 			h.spawn(ctx, d.Name, func(ctx context.Context) error { return h.Runner.Host(ctx, d) })

@@ -37,6 +37,8 @@ type Options struct {
 	// Services are those that this process runs; none means all.
 	Services []string
 	OIDC     access.OIDC
+	// MetricsServers are those that metric gates may name, each as NAME=URL.
+	MetricsServers []string
 	// Archive is the folder for events older than Keep; a Keep of 0 trims none.
 	Archive string
 	Keep    time.Duration

@@ -41,6 +41,9 @@ spec:
             {{- if .Values.archive.claim }}
             - --archive=/archive
             {{- end }}
+            {{- range $name, $url := .Values.metricsServers }}
+            - {{ printf "--metrics-server=%s=%s" $name $url | quote }}
+            {{- end }}
             {{- range .Values.extraArgs }}
             - {{ quote . }}
             {{- end }}
