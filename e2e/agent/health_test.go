@@ -67,6 +67,7 @@ func TestPropertiesFollowNodesAndPodsWithoutLists(t *testing.T) {
 	m := start(t)
 	m.post("/api/v1/nodes", "kubelet", `{apiVersion: v1, kind: Node, metadata: {name: NS}, status: {nodeInfo: {kubeletVersion: v1.33.1},
 		capacity: {cpu: "8", memory: 16Gi, nvidia.com/gpu: "2"}, allocatable: {cpu: "7", memory: 15Gi, nvidia.com/gpu: "2"}}}`)
+	defer m.delete("/api/v1/nodes/NS")
 	m.post(namespacePath+"/serviceaccounts", "kube", object("v1", "ServiceAccount", "default", "secrets: []"))
 	expect := func(cpu, gpu string) (facts events.Facts) {
 		m.Eventually(func() error {

@@ -77,7 +77,7 @@ func thousandObjects() string {
 // medianRepair times 100 edits on the member, from sending each until a watch shows it undone.
 func medianRepair(b *testing.B) time.Duration {
 	configMaps := cluster.Client.CoreV1().ConfigMaps("load-0")
-	watch := rig.Must(configMaps.Watch(b.Context(), metav1.ListOptions{FieldSelector: "metadata.name=c0"}))(b)
+	watch := rig.Must(configMaps.Watch(b.Context(), metav1.ListOptions{FieldSelector: "metadata.name=c0", ResourceVersion: "0"}))(b)
 	defer watch.Stop()
 	<-watch.ResultChan()
 	var times []time.Duration

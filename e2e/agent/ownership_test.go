@@ -8,6 +8,7 @@ import (
 	"sync"
 	"testing"
 	"testing/fstest"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -42,21 +43,27 @@ func shaped(word string) string {
 // watchWidget returns a function that lists every spec that the widget has had since.
 func (m *member) watchWidget() func() []string {
 	resource := schema.GroupVersionResource{Group: m.ns + ".example.com", Version: "v1", Resource: "widgets"}
+	client := cluster.Dynamic.Resource(resource).Namespace(m.ns)
 	var mu sync.Mutex
 	var specs []string
-	// A changed CRD ends its watches, so follow on from the last version seen.
+	note := func(obj *unstructured.Unstructured) {
+		mu.Lock()
+		defer mu.Unlock()
+		specs = append(specs, fmt.Sprint(obj.Object["spec"]))
+	}
+	// A changed CRD ends its watches, so list and watch again each time.
 	go func() {
-		for version := ""; m.t.Context().Err() == nil; {
-			w, err := cluster.Dynamic.Resource(resource).Namespace(m.ns).Watch(m.t.Context(), metav1.ListOptions{ResourceVersion: version})
-			if err != nil {
+		for ctx := m.t.Context(); ctx.Err() == nil; time.Sleep(20 * time.Millisecond) {
+			list, err := client.List(ctx, metav1.ListOptions{})
+			if err != nil || len(list.Items) == 0 {
 				continue
 			}
-			for event := range w.ResultChan() {
-				version = ""
-				if obj, ok := event.Object.(*unstructured.Unstructured); ok {
-					mu.Lock()
-					version, specs = obj.GetResourceVersion(), append(specs, fmt.Sprint(obj.Object["spec"]))
-					mu.Unlock()
+			note(&list.Items[0])
+			if w, err := client.Watch(ctx, metav1.ListOptions{ResourceVersion: list.GetResourceVersion()}); err == nil {
+				for event := range w.ResultChan() {
+					if obj, ok := event.Object.(*unstructured.Unstructured); ok {
+						note(obj)
+					}
 				}
 			}
 		}

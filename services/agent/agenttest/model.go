@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -22,6 +23,8 @@ import (
 var (
 	modelObjects    = []string{"a", "b", "c", "d", "e", "f"}
 	modelPlacements = []events.PlacementID{"p", "q", "r"}
+	// models keeps runs on one server apart.
+	models atomic.Int32
 )
 
 // model knows what a member must hold, whatever order the agent works in.
@@ -50,7 +53,7 @@ func RunModel(t T, config *rest.Config, seed uint64, steps int) {
 	t.Helper()
 	core := typedcore.NewForConfigOrDie(config)
 	m := &model{
-		rand: rand.New(rand.NewPCG(seed, 0)), namespace: fmt.Sprint("model-", seed),
+		rand: rand.New(rand.NewPCG(seed, 0)), namespace: fmt.Sprintf("model-%d-%d", seed, models.Add(1)),
 		wanted: map[events.PlacementID]map[string]string{}, theirs: map[string]types.UID{}, dropped: map[string]bool{},
 	}
 	m.Harness, m.configMaps = Start(t, config, m.namespace+"-agent"), core.ConfigMaps(m.namespace)
