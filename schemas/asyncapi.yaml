@@ -106,6 +106,16 @@ channels:
         $ref: '#/components/messages/dev.pennant.stage.approved.v1'
       dev.pennant.stage.waived.v1:
         $ref: '#/components/messages/dev.pennant.stage.waived.v1'
+      dev.pennant.upgrade.controlled.v1:
+        $ref: '#/components/messages/dev.pennant.upgrade.controlled.v1'
+      dev.pennant.upgrade.created.v1:
+        $ref: '#/components/messages/dev.pennant.upgrade.created.v1'
+      dev.pennant.upgrade.progressed.v1:
+        $ref: '#/components/messages/dev.pennant.upgrade.progressed.v1'
+      dev.pennant.upgrades.ended.v1:
+        $ref: '#/components/messages/dev.pennant.upgrades.ended.v1'
+      dev.pennant.upgrades.ordered.v1:
+        $ref: '#/components/messages/dev.pennant.upgrades.ordered.v1'
       dev.pennant.upgrades.reported.v1:
         $ref: '#/components/messages/dev.pennant.upgrades.reported.v1'
       dev.pennant.withdrawn.v1:
@@ -606,6 +616,52 @@ components:
         schemaFormat: application/schema+json;version=draft-07
       summary: StageWaived records that the event's author completed a stage by hand,
         without its remaining clusters and gates.
+    dev.pennant.upgrade.controlled.v1:
+      headers:
+        $ref: '#/components/schemas/attributes'
+      name: dev.pennant.upgrade.controlled.v1
+      payload:
+        schema:
+          $ref: ./events/dev.pennant.upgrade.controlled.v1.json
+        schemaFormat: application/schema+json;version=draft-07
+      summary: UpgradeControlled sets one of the controls in a Rollout's spec.
+    dev.pennant.upgrade.created.v1:
+      headers:
+        $ref: '#/components/schemas/attributes'
+      name: dev.pennant.upgrade.created.v1
+      payload:
+        schema:
+          $ref: ./events/dev.pennant.upgrade.created.v1.json
+        schemaFormat: application/schema+json;version=draft-07
+      summary: UpgradeCreated makes a Rollout, for a release channel or for a user.
+    dev.pennant.upgrade.progressed.v1:
+      headers:
+        $ref: '#/components/schemas/attributes'
+      name: dev.pennant.upgrade.progressed.v1
+      payload:
+        schema:
+          $ref: ./events/dev.pennant.upgrade.progressed.v1.json
+        schemaFormat: application/schema+json;version=draft-07
+      summary: UpgradeProgressed records what has changed in a Rollout.
+    dev.pennant.upgrades.ended.v1:
+      headers:
+        $ref: '#/components/schemas/attributes'
+      name: dev.pennant.upgrades.ended.v1
+      payload:
+        schema:
+          $ref: ./events/dev.pennant.upgrades.ended.v1.json
+        schemaFormat: application/schema+json;version=draft-07
+      summary: UpgradesEnded gives the verdict on attempts of one Rollout that ended
+        alike.
+    dev.pennant.upgrades.ordered.v1:
+      headers:
+        $ref: '#/components/schemas/attributes'
+      name: dev.pennant.upgrades.ordered.v1
+      payload:
+        schema:
+          $ref: ./events/dev.pennant.upgrades.ordered.v1.json
+        schemaFormat: application/schema+json;version=draft-07
+      summary: UpgradesOrdered starts one attempt on each of some clusters.
     dev.pennant.upgrades.reported.v1:
       headers:
         $ref: '#/components/schemas/attributes'
