@@ -38,7 +38,7 @@ type Rollout struct {
 	Paused   *Act      `json:",omitempty"`
 	Hotfix   *Hotfix   `json:",omitempty"`
 	Rollback *Rollback `json:",omitempty"`
-	Brake    Brake     `json:",omitzero"`
+	Brake    Brake
 
 	// Active is the run that has begun and not ended; Last the latest that succeeded.
 	Active events.Key `json:",omitempty"`

@@ -17,7 +17,7 @@ func maintenanceWindow(r *report, _, w *pennant.MaintenanceWindow) {
 	if _, err := window.Parse(&w.Spec); err != nil {
 		r.fail(field.Invalid(specPath, field.OmitValueType{}, err.Error()))
 	}
-	if w.Spec.Type != pennant.Freeze && len(w.Spec.Weekly) == 0 {
+	if w.Spec.Type != pennant.Freeze && len(w.Spec.Weekly) == 0 && len(w.Spec.Once) > 0 {
 		r.warn(specPath.Child("once"), "after the last period the clusters stay closed, until this window is deleted or another opens")
 	}
 }
