@@ -7,14 +7,11 @@ import (
 
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/schemas/placement"
+	"github.com/pennant-fleet/pennant/services/internal/stage"
 	"github.com/pennant-fleet/pennant/services/internal/state"
 )
 
-const (
-	defaultDeadline = 10 * time.Minute
-	// reconnectGrace lets members report to a hub that was down before a deadline counts.
-	reconnectGrace = time.Minute
-)
+const defaultDeadline = 10 * time.Minute
 
 // judge rolls back a rolling update, or the active run, if it has failed. It
 // reports whether it did.
@@ -88,8 +85,8 @@ func (pl *plan) breach(run *state.Run, deadline time.Duration) string {
 
 // due reports whether a deadline has passed, and otherwise asks to be woken for it.
 func (pl *plan) due(deadline time.Time) bool {
-	if listening := pl.s.History.Listening; !listening.IsZero() && deadline.Before(listening.Add(reconnectGrace)) {
-		deadline = listening.Add(reconnectGrace)
+	if listening := pl.s.History.Listening; !listening.IsZero() && deadline.Before(listening.Add(stage.ReconnectGrace)) {
+		deadline = listening.Add(stage.ReconnectGrace)
 	}
 	pl.wakeBy(deadline)
 	return !pl.now.Before(deadline)

@@ -100,6 +100,14 @@ var commands = map[string]simtest.Command{
 	// run NAME STATE, with more of the spec as input
 	"run":     applying(func(args []string, input string) string { return run(args[0], string(shop), args[1], input) }),
 	"rollout": describe, "runstatus": runStatus, "has": has, "metric": metric, "patch": patch, "requests": requests,
+	// outage DURATION moves the clock with no decider running, and starts the hub again
+	"outage": func(f *simtest.Fleet, args []string, _ string) string {
+		by, err := time.ParseDuration(args[0])
+		f.Must(err)
+		f.Now = f.Now.Add(by)
+		f.Emit("members", &events.ListeningResumed{})
+		return ""
+	},
 	"hold": func(f *simtest.Fleet, args []string, _ string) string {
 		f.Emit("members", &events.ClustersHeld{Holds: []events.Hold{{Cluster: args[0]}}})
 		return ""

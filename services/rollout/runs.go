@@ -11,8 +11,12 @@ import (
 	"github.com/pennant-fleet/pennant/services/internal/state"
 )
 
-// maxRunName is the limit of a label's value, which a run's name becomes.
-const maxRunName = 63
+const (
+	// maxRunName is the limit of a label's value, which a run's name becomes.
+	maxRunName = 63
+	// keptRuns bounds the ended runs of the hub's own making, since each lists every cluster.
+	keptRuns = 3
+)
 
 // openRuns returns the placement's runs that have not ended, oldest first.
 func (pl *plan) openRuns() (runs []*state.Run) {
@@ -43,8 +47,8 @@ func (pl *plan) end(run *state.Run, result events.RunResult, message string) {
 	pl.emit(&events.RunEnded{RunRef: run.Ref(), Result: result, Message: message})
 }
 
-// tidyRuns ends the runs of a deleted placement, and removes the hub's own runs
-// beyond the history limit. It reports whether it did either.
+// tidyRuns ends the runs of a deleted placement, and removes the hub's own old
+// runs. It reports whether it did either.
 func (pl *plan) tidyRuns() bool {
 	var made, removed []events.Key
 	for _, key := range pl.s.Rollouts.RunsOf[pl.id] {
@@ -58,10 +62,7 @@ func (pl *plan) tidyRuns() bool {
 			made = append(made, key)
 		}
 	}
-	if pl.p != nil {
-		removed = append(removed, made[:max(0, len(made)-pl.p.Spec.HistoryLimit())]...)
-	}
-	if len(removed) > 0 {
+	if removed = append(removed, made[:max(0, len(made)-keptRuns)]...); len(removed) > 0 {
 		pl.emit(&events.RunsRemoved{Placement: pl.id, Runs: removed})
 	}
 	return len(pl.Events) > 0

@@ -63,7 +63,8 @@ func (pl *plan) unready() (n int) {
 // advance lets the engine take a run's stages on, and releases what it starts.
 func (pl *plan) advance(run *state.Run, stages []stage.Stage) stage.Output {
 	out := stage.Advance(stage.Input{
-		Policy: policy, Stages: stages, Progress: run.Progress, Now: pl.now, Paused: pl.r.Paused != nil || pl.stopped(run),
+		Policy: policy, Stages: stages, Progress: run.Progress, Now: pl.now, Listening: pl.s.History.Listening,
+		Paused: pl.r.Paused != nil || pl.stopped(run),
 	})
 	if len(out.Transitions) > 0 {
 		pl.emit(&events.RunAdvanced{RunRef: run.Ref(), Transitions: out.Transitions})

@@ -118,9 +118,12 @@ func undo(s *state.State, p *state.Placement, req UndoRequest, _ time.Time) (eve
 	}
 	unfinished := found && !r.ReturnsToGood() && (len(r.Updated) > 0 || active != nil || !p.External() && from != good)
 	to := good
-	if req.Revision != nil {
+	switch {
+	case req.Revision != nil:
 		to = *req.Revision
-	} else if !unfinished {
+	case r.Rollback != nil && r.Rollback.Automatic:
+		return nil, fmt.Errorf("nothing to undo: %s; to go further back, name a revision", r.Rollback.Describe())
+	case !unfinished:
 		earlier := slices.DeleteFunc(slices.Clone(r.Good), func(index int) bool { return index >= good || p.Revision(index) == nil })
 		if len(earlier) == 0 {
 			return nil, errors.New("no earlier revision that went out in full is retained; choose one from pennant rollout history")

@@ -7,6 +7,10 @@ import (
 	"github.com/pennant-fleet/pennant/events"
 )
 
+// ReconnectGrace is how long members get to report to a hub that was away,
+// before what they last said decides anything.
+const ReconnectGrace = 15 * time.Second
+
 // gates runs the soak, the approval and the metrics side by side, and completes
 // the stage when all have passed. unfinished is what its members still owe.
 func (e *engine) gates(unfinished Obstacle) bool {
@@ -59,7 +63,11 @@ func (e *engine) soak(counting bool) (end time.Time, soaked bool) {
 	case !counting:
 		e.take(events.StageSuspended)
 		return time.Time{}, false
-	case e.Now.Before(end):
+	case e.Policy.SoakNeedsHealth && end.Before(e.Listening):
+		// It ran out while the hub was away, so the members first get to report.
+		end = e.Listening.Add(ReconnectGrace)
+	}
+	if e.Now.Before(end) {
 		return end, false
 	}
 	e.take(events.StageSoaked)

@@ -80,6 +80,8 @@ type Input struct {
 	Stages   []Stage
 	Progress Progress
 	Now      time.Time
+	// Listening is when the hub last came back from an outage, if it is known.
+	Listening time.Time
 	// Paused starts no member and no stage, and completes none. Soaks go on.
 	Paused bool
 	// Older holds the unfinished changes that began earlier in the same stages.

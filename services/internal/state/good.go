@@ -35,11 +35,11 @@ func (r *Rollout) ReturnsToGood() bool {
 	return found && r.Rollback != nil && r.Rollback.To == good
 }
 
-// UnderWay reports whether any rollout has updated clusters and may yet be rolled
-// back. A hub that was away then says so, and members report before a deadline counts.
+// UnderWay reports whether any rollout may have a soak or a deadline running. A
+// hub that was away then says so, and members report before either counts.
 func (v *Rollouts) UnderWay() bool {
 	for _, r := range v.Placements {
-		if len(r.Updated) > 0 && r.Rollback == nil {
+		if r.Active != "" || len(r.Updated) > 0 && r.Rollback == nil {
 			return true
 		}
 	}
