@@ -1,0 +1,52 @@
+package console
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/pennant-fleet/pennant/events"
+	"github.com/pennant-fleet/pennant/services/internal/query"
+	"github.com/pennant-fleet/pennant/services/internal/state"
+)
+
+const endedEpisodes = 100
+
+type driftPage struct {
+	Open     int
+	Episodes []episode
+	Pager    pager
+}
+
+type episode struct {
+	state.Episode
+	State   string
+	Buttons []button
+}
+
+func loadDrift(ctx context.Context, p *page) (*driftPage, error) {
+	all, err := query.Drift.Ask(ctx, p.source, query.DriftRequest{
+		Namespace: p.Namespace, Placement: events.PlacementID(p.Params.Get("placement")), Ended: endedEpisodes,
+	})
+	if err != nil {
+		return nil, err
+	}
+	d := new(driftPage)
+	for _, e := range all {
+		if e.Ended.IsZero() {
+			d.Open++
+		}
+	}
+	all, d.Pager = paged(p, "episodes", all, listPerPage)
+	for _, e := range all {
+		shown := episode{Episode: e, State: cmp.Or(string(e.Resolution), "Drifted")}
+		if e.Ended.IsZero() {
+			if e.Contested {
+				shown.State = "Contested"
+			}
+			shown.Buttons = []button{newButton("Repair", query.RepairDrift, query.DriftChoice{Placement: e.Placement, Episodes: []uint64{e.ID}}).
+				asking("Overwrite %s on %s with the hub's manifest?", e.Object.Key, e.Cluster)}
+		}
+		d.Episodes = append(d.Episodes, shown)
+	}
+	return d, nil
+}

@@ -1,0 +1,164 @@
+package console
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/pennant-fleet/pennant/events"
+	"github.com/pennant-fleet/pennant/services/internal/query"
+	"github.com/pennant-fleet/pennant/services/internal/state"
+	"github.com/pennant-fleet/pennant/services/internal/status"
+)
+
+// A page holds this much of any fleet.
+const (
+	rowsPerPage     = 25
+	columnsPerPage  = 24
+	troubledPerPage = 10
+)
+
+// healths lists every health that a cell can have, from the most troubled.
+var healths = slices.Insert(slices.Clone(status.Healths), len(status.Healths)-1, status.Removing)
+
+// cells holds the health of some placements on each of their clusters.
+type cells = map[events.PlacementID]map[string]status.Health
+
+type fleet struct {
+	// These count the whole fleet, whatever is searched for.
+	Placements, Clusters bar
+	// GroupedBy is the label whose values the columns stand for, if any.
+	GroupedBy string
+	Labels    []string
+	Columns   []column
+	Rows      []row
+	Troubled  []status.ClusterSummary
+
+	RowPager, ColumnPager, TroubledPager pager
+}
+
+type row struct {
+	status.Summary
+	Cells []cell
+}
+
+// cell is a placement on the clusters of one column.
+type cell struct {
+	bar
+	Column *column
+}
+
+// Worst returns the most troubled state, and how many clusters are in it.
+func (c cell) Worst() share { return c.Shares[0] }
+
+func loadFleet(ctx context.Context, p *page) (*fleet, error) {
+	placements, err := query.AllPlacements(ctx, p.source, p.Namespace)
+	if err != nil {
+		return nil, err
+	}
+	// A user who may not list clusters sees those that the placements are on.
+	clusters, err := query.AllClusters(ctx, p.source)
+	confined := apierrors.IsForbidden(err)
+	if err != nil && !confined {
+		return nil, err
+	}
+	f := &fleet{
+		Placements: tally(healths, placements.Items, func(s status.Summary) status.Health { return s.Health }),
+		Clusters:   tally(status.ClusterStates, clusters.Items, func(c status.ClusterSummary) status.ClusterState { return c.State }),
+	}
+	shown := searchClusters(clusters.Items, p.Params.Get("clusters"))
+	found, err := searchPlacements(ctx, p, placements.Items, shown, confined)
+	if err != nil {
+		return nil, err
+	}
+	found, f.RowPager = paged(p, "placements", found, rowsPerPage)
+	var req query.HealthsRequest
+	for _, sum := range found {
+		req.Placements = append(req.Placements, sum.Placement)
+	}
+	grid, err := query.Healths.Ask(ctx, p.source, req)
+	if err != nil {
+		return nil, err
+	}
+	if confined {
+		shown = searchClusters(clustersOf(grid), p.Params.Get("clusters"))
+	}
+	f.layOut(p, shown, found, grid)
+	return f, nil
+}
+
+func tally[T any, S ~string](order []S, list []T, stateOf func(T) S) bar {
+	counts := map[S]int{}
+	for _, item := range list {
+		counts[stateOf(item)]++
+	}
+	return barOf(order, counts)
+}
+
+func searchPlacements(ctx context.Context, p *page, all []status.Summary, clusters []status.ClusterSummary, confined bool) ([]status.Summary, error) {
+	terms := strings.Fields(strings.ToLower(p.Params.Get("placements")))
+	found := slices.DeleteFunc(all, func(sum status.Summary) bool {
+		return slices.ContainsFunc(terms, func(term string) bool {
+			return !strings.Contains(string(sum.Placement), term) && term != strings.ToLower(string(sum.Health))
+		})
+	})
+	if strings.TrimSpace(p.Params.Get("clusters")) == "" || confined {
+		return found, nil
+	}
+	req := query.PlacedOnRequest{Namespace: p.Namespace}
+	for _, c := range clusters {
+		req.Clusters = append(req.Clusters, c.Name)
+	}
+	placed, err := query.PlacedOn.Ask(ctx, p.source, req)
+	return slices.DeleteFunc(found, func(sum status.Summary) bool {
+		_, there := slices.BinarySearch(placed, sum.Placement)
+		return !there
+	}), err
+}
+
+// searchClusters keeps those that fit every word: part of a name, a state, or KEY=VALUE.
+func searchClusters(all []status.ClusterSummary, search string) []status.ClusterSummary {
+	terms := strings.Fields(search)
+	return slices.DeleteFunc(all, func(c status.ClusterSummary) bool {
+		return slices.ContainsFunc(terms, func(term string) bool {
+			if key, value, isLabel := strings.Cut(term, "="); isLabel {
+				return c.Labels[key] != value
+			}
+			return !strings.Contains(c.Name, strings.ToLower(term)) && !strings.EqualFold(term, string(c.State))
+		})
+	})
+}
+
+func clustersOf(grid cells) (clusters []status.ClusterSummary) {
+	names := map[string]bool{}
+	for _, row := range grid {
+		for name := range row {
+			names[name] = true
+		}
+	}
+	for _, name := range state.SortedKeys(names) {
+		clusters = append(clusters, status.ClusterSummary{Name: name, State: status.ClusterReady})
+	}
+	return clusters
+}
+
+func (f *fleet) layOut(p *page, clusters []status.ClusterSummary, placements []status.Summary, grid cells) {
+	f.Labels, f.GroupedBy = chooseGrouping(clusters, p.Params.Get("group"))
+	noun := "clusters"
+	if f.GroupedBy != "" {
+		noun = "groups"
+	}
+	f.Columns, f.ColumnPager = paged(p, noun, columnsOf(p, clusters, f.GroupedBy, grid), columnsPerPage)
+	for _, sum := range placements {
+		r := row{Summary: sum}
+		for i := range f.Columns {
+			column := &f.Columns[i]
+			r.Cells = append(r.Cells, cell{tally(healths, column.Members, func(name string) status.Health { return grid[sum.Placement][name] }), column})
+		}
+		f.Rows = append(f.Rows, r)
+	}
+	troubled := slices.DeleteFunc(clusters, func(c status.ClusterSummary) bool { return c.Message == "" })
+	f.Troubled, f.TroubledPager = paged(p, "troubled", troubled, troubledPerPage)
+}

@@ -1,0 +1,109 @@
+package console
+
+import (
+	"fmt"
+	"html/template"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+)
+
+var functions = template.FuncMap{
+	"tone": tone, "words": words, "lines": diffLines, "count": count,
+	"clock": func(t time.Time) string { return t.UTC().Format("2006-01-02 15:04:05") },
+	// bind gives a part the page and its own data, as a view has them.
+	"bind": func(p *page, data any) any {
+		return struct {
+			P *page
+			D any
+		}{p, data}
+	},
+}
+
+// tones sorts every state into the few that have a colour and a shape of their own.
+var tones = map[string][]string{
+	"good":  {"available", "ready", "complete", "completed", "succeeded", "repaired"},
+	"bad":   {"failed", "unhealthy", "stuck", "contested", "rolling back"},
+	"busy":  {"progressing", "updating", "running", "joining", "removing"},
+	"wait":  {"waiting", "soaking", "forced soaking", "gated", "awaiting approval", "awaiting run", "drifted"},
+	"held":  {"held", "paused", "rolled back"},
+	"stale": {"stale", "offline", "out of window", "ineligible"},
+}
+
+func tone(state any) string {
+	word := words(state)
+	for name, states := range tones {
+		if slices.Contains(states, word) {
+			return name
+		}
+	}
+	return "idle"
+}
+
+// words spells FORCED_SOAKING or AwaitingApproval as lower-case words.
+func words(state any) string {
+	var text strings.Builder
+	previous := ' '
+	for _, r := range strings.ReplaceAll(fmt.Sprint(state), "_", " ") {
+		if unicode.IsUpper(r) && unicode.IsLower(previous) {
+			text.WriteByte(' ')
+		}
+		previous = r
+		text.WriteRune(unicode.ToLower(r))
+	}
+	return text.String()
+}
+
+func count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprintf("%d %s", n, noun)
+}
+
+type diffLine struct{ Class, Text string }
+
+func diffLines(diff string) (lines []diffLine) {
+	classes := map[byte]string{'+': "added", '-': "removed", '@': "hunk"}
+	for line := range strings.Lines(diff) {
+		lines = append(lines, diffLine{classes[line[0]], strings.TrimSuffix(line, "\n")})
+	}
+	return lines
+}
+
+// share is how many of something are in one state.
+type share struct {
+	State string
+	Count int
+	// From is the sum of the counts before it.
+	From int
+}
+
+// bar is a total split by state.
+type bar struct {
+	Shares []share
+	Total  int
+}
+
+func (b *bar) add(state string, n int) {
+	if n > 0 {
+		b.Shares, b.Total = append(b.Shares, share{state, n, b.Total}), b.Total+n
+	}
+}
+
+// barOf splits counts in the order given.
+func barOf[S ~string, N ~int | ~int32](order []S, counts map[S]N) (b bar) {
+	for _, state := range order {
+		b.add(string(state), int(counts[state]))
+	}
+	return b
+}
+
+func (b bar) String() string {
+	var parts []string
+	for _, s := range b.Shares {
+		parts = append(parts, fmt.Sprintf("%d %s", s.Count, words(s.State)))
+	}
+	return strings.Join(parts, ", ")
+}

@@ -1,0 +1,135 @@
+package console
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"html/template"
+	"maps"
+	"net/http"
+	"net/url"
+	"strconv"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/duration"
+
+	"github.com/pennant-fleet/pennant/services/internal/audit"
+	"github.com/pennant-fleet/pennant/services/internal/query"
+)
+
+// page is one request, as loaders and templates see it.
+type page struct {
+	View      string
+	Params    url.Values
+	Namespace string
+	// At is the past moment that the page shows, or empty for the present.
+	At string
+	// Shown is where the log stood at that moment, and Last where it ends.
+	Shown, Last query.LogHead
+	Error       string
+
+	source query.Source
+	log    audit.Replayer
+}
+
+// view serves a template of that name, with the page as .P and what load returns as .D.
+func view[T any](c *console, name string, load func(context.Context, *page) (*T, error)) http.Handler {
+	layout := template.Must(template.New("layout.html").Funcs(functions).ParseFS(files, "templates/layout.html", "templates/parts.html", "templates/"+name+".html"))
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		var data *T
+		p, err := c.open(r, name)
+		if err == nil {
+			data, err = load(r.Context(), p)
+		}
+		code := http.StatusOK
+		if err != nil {
+			code, p.Error = explain(err)
+		}
+		var out bytes.Buffer
+		if err := layout.Execute(&out, struct {
+			P *page
+			D *T
+		}{p, data}); err != nil {
+			http.Error(w, err.Error(), http.StatusInternalServerError)
+			return
+		}
+		w.Header().Set("Content-Type", "text/html; charset=utf-8")
+		w.WriteHeader(code)
+		_, _ = out.WriteTo(w) // only a browser that has gone makes it fail
+	})
+}
+
+func (c *console) open(r *http.Request, name string) (p *page, err error) {
+	p = &page{View: name, Params: r.URL.Query(), Namespace: c.namespace, log: c.log}
+	p.At = p.Params.Get("at")
+	p.source = &query.Client{REST: c.hub.REST, At: p.At}
+	p.Last, err = query.Head.Ask(r.Context(), c.hub, struct{}{})
+	if p.Shown = p.Last; err == nil && p.At != "" {
+		p.Shown, err = query.Head.Ask(r.Context(), p.source, struct{}{})
+	}
+	return p, err
+}
+
+func explain(err error) (code int, message string) {
+	if refusal := new(apierrors.StatusError); errors.As(err, &refusal) {
+		return int(refusal.ErrStatus.Code), err.Error()
+	}
+	if unreachable := new(url.Error); errors.As(err, &unreachable) {
+		return http.StatusBadGateway, "The hub does not answer: " + unreachable.Err.Error()
+	}
+	return http.StatusBadRequest, err.Error()
+}
+
+// Link returns the address of a view at the page's moment, given names and values in turn.
+func (p *page) Link(view string, pairs ...any) string {
+	return address(view, url.Values{"at": {p.At}}, pairs)
+}
+
+// With returns the page's own address with some parameters changed.
+func (p *page) With(pairs ...any) string { return address(p.View, maps.Clone(p.Params), pairs) }
+
+func address(view string, params url.Values, pairs []any) string {
+	for i := 0; i+1 < len(pairs); i += 2 {
+		params.Set(fmt.Sprint(pairs[i]), fmt.Sprint(pairs[i+1]))
+	}
+	if maps.DeleteFunc(params, func(_ string, values []string) bool { return values[0] == "" }); len(params) == 0 {
+		return view
+	}
+	return view + "?" + params.Encode()
+}
+
+// Ago says how long before the page's moment something happened.
+func (p *page) Ago(t time.Time) string {
+	if t.IsZero() {
+		return ""
+	}
+	return duration.HumanDuration(max(p.Shown.Time.Sub(t), 0)) + " ago"
+}
+
+// Left gives the seconds from the page's moment to a later one.
+func (p *page) Left(t time.Time) int { return int(max(t.Sub(p.Shown.Time), 0).Seconds()) }
+
+// pager is the part of a long list that a page shows.
+type pager struct {
+	Noun            string
+	From, To, Total int
+	// Previous and Next are addresses, or empty at the ends.
+	Previous, Next string
+}
+
+// paged cuts out the part of a list that the parameter named noun asks for.
+func paged[T any](p *page, noun string, list []T, size int) ([]T, pager) {
+	param := noun + "-from"
+	from, _ := strconv.Atoi(p.Params.Get(param)) // Anything else is the start.
+	from = max(0, min(from, len(list)-1)) / size * size
+	part := pager{Noun: noun, From: from + 1, To: min(from+size, len(list)), Total: len(list)}
+	if from > 0 {
+		part.Previous = p.With(param, from-size)
+	}
+	if part.To < len(list) {
+		part.Next = p.With(param, part.To)
+	}
+	return list[from:part.To], part
+}

@@ -1,0 +1,92 @@
+package console
+
+import (
+	"context"
+	"slices"
+	"strconv"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/pennant-fleet/pennant/events"
+	"github.com/pennant-fleet/pennant/services/internal/plan"
+	"github.com/pennant-fleet/pennant/services/internal/query"
+	"github.com/pennant-fleet/pennant/services/internal/render"
+	"github.com/pennant-fleet/pennant/services/internal/status"
+)
+
+const listPerPage = 20
+
+type placementPage struct {
+	query.PlacementStatus
+	Health bar
+	// Rollout is nil for a placement that is deleted and not yet gone.
+	Rollout *timeline
+
+	Why                query.Explanation
+	Picked, Passed     []query.ExplainedCluster
+	Edits              []render.Edit
+	Leftovers          []status.Leftover
+	Revisions          []query.RevisionRecord
+	Chosen             int
+	Diff               plan.RevisionDiff
+	DiffError          string
+	PickedPager        pager
+	PassedPager        pager
+	EditPager, Leaving pager
+}
+
+func loadPlacement(ctx context.Context, p *page) (_ *placementPage, err error) {
+	id, d := events.PlacementID(p.Params.Get("id")), new(placementPage)
+	if d.PlacementStatus, err = query.Placement.Ask(ctx, p.source, query.PlacementRequest{Placement: id}); err != nil {
+		return nil, err
+	}
+	d.Health = barOf(healths, d.Counts)
+	if d.Leftovers, d.Leaving = paged(p, "leftovers", d.PlacementStatus.Leaving, listPerPage); d.Summary.Health == status.Removing {
+		return d, nil
+	}
+	report, err := query.RolloutStatus.Ask(ctx, p.source, query.RolloutRequest{Placement: id})
+	if err != nil {
+		return nil, err
+	}
+	d.Rollout = new(rolloutTimeline(p, &report))
+	if err := d.loadWhy(ctx, p); err != nil {
+		return nil, err
+	}
+	return d, d.loadRevisions(ctx, p)
+}
+
+func (d *placementPage) loadWhy(ctx context.Context, p *page) (err error) {
+	req := query.ExplainRequest{Placement: d.Placement}
+	if d.Why, err = query.Explain.Ask(ctx, p.source, req); apierrors.IsForbidden(err) {
+		req.PickedOnly = true
+		d.Why, err = query.Explain.Ask(ctx, p.source, req)
+	}
+	var picked, passed []query.ExplainedCluster
+	for _, c := range d.Why.Clusters {
+		if c.Picked && c.Standing != nil {
+			picked = append(picked, c)
+		} else {
+			passed = append(passed, c)
+		}
+	}
+	slices.SortStableFunc(picked, func(a, b query.ExplainedCluster) int { return a.Standing.Health.Compare(b.Standing.Health) })
+	d.Picked, d.PickedPager = paged(p, "clusters", picked, listPerPage)
+	d.Passed, d.PassedPager = paged(p, "others", passed, listPerPage)
+	d.Edits, d.EditPager = paged(p, "edits", d.Why.Edits, listPerPage)
+	return err
+}
+
+func (d *placementPage) loadRevisions(ctx context.Context, p *page) (err error) {
+	if d.Revisions, err = query.RolloutHistory.Ask(ctx, p.source, query.RolloutRequest{Placement: d.Placement}); len(d.Revisions) == 0 {
+		return err
+	}
+	slices.Reverse(d.Revisions)
+	if d.Chosen, err = strconv.Atoi(p.Params.Get("revision")); err != nil {
+		d.Chosen = d.Revisions[0].Revision
+	}
+	// The rest of the page is of use to someone who may not read manifests.
+	if d.Diff, err = query.RevisionDiff.Ask(ctx, p.source, query.RevisionRequest{Placement: d.Placement, Revision: d.Chosen}); err != nil {
+		d.DiffError = err.Error()
+	}
+	return nil
+}
