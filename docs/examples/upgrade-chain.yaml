@@ -1,0 +1,4 @@
+- fleet: test
+  soak-duration: 3d
+- fleet: prod
+  upstream-fleet: test

@@ -1,0 +1,163 @@
+// Package console drives pennant console in headless Chromium.
+//
+// With -screenshots DIR it saves each view, light and dark, wide and narrow.
+package console
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/chromedp/cdproto/emulation"
+	"github.com/chromedp/cdproto/network"
+	"github.com/chromedp/cdproto/page"
+	"github.com/chromedp/cdproto/runtime"
+	"github.com/chromedp/chromedp"
+
+	"github.com/pennant-fleet/pennant/e2e/rig"
+)
+
+var screenshots = flag.String("screenshots", "", "save screenshots in this folder")
+
+// browser is a tab with a console open in it.
+type browser struct {
+	*testing.T
+	ctx context.Context
+	// base is the address that each view's name is added to.
+	base string
+
+	mu     sync.Mutex
+	faults []string
+}
+
+func findChromium(t *testing.T) string {
+	for _, name := range []string{"chromium", "chromium-browser", "google-chrome", "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome"} {
+		if path, err := exec.LookPath(name); err == nil {
+			return path
+		}
+	}
+	t.Fatal("no Chromium is on PATH: install it, on Debian with `apt-get install chromium`")
+	return ""
+}
+
+func startConsole(t *testing.T, r *rig.Rig, hub *rig.Hub) (link string) {
+	process := rig.Must(r.Start("console", rig.Must(rig.Binary("pennant"))(t), "console", "--kubeconfig", hub.Kubeconfig))(t)
+	rig.Check(t, process.Await(t.Context(), func() error {
+		if link = regexp.MustCompile(`http://\S+\n`).FindString(process.Output()); link == "" {
+			return errors.New("no link yet")
+		}
+		return nil
+	}))
+	return strings.TrimSpace(link)
+}
+
+func openBrowser(t *testing.T, link string) *browser {
+	options := []chromedp.ExecAllocatorOption{
+		chromedp.ExecPath(findChromium(t)), chromedp.Headless, chromedp.DisableGPU, chromedp.NoFirstRun, chromedp.WSURLReadTimeout(2 * time.Minute),
+		chromedp.Flag("no-sandbox", os.Geteuid() == 0),
+	}
+	for _, name := range []string{"disable-quic", "disable-background-networking", "disable-component-update", "disable-sync", "disable-dev-shm-usage"} {
+		options = append(options, chromedp.Flag(name, true))
+	}
+	ctx, stopBrowser := chromedp.NewExecAllocator(context.WithoutCancel(t.Context()), options...)
+	ctx, closeTab := chromedp.NewContext(ctx, chromedp.WithErrorf(func(string, ...any) {}))
+	b := &browser{T: t, ctx: ctx}
+	t.Cleanup(func() {
+		closeTab()
+		stopBrowser()
+		if len(b.faults) > 0 {
+			t.Errorf("in the browser: %q", b.faults)
+		}
+	})
+	origin, _, _ := strings.Cut(link, "?")
+	chromedp.ListenTarget(ctx, func(event any) { b.observe(origin, event) })
+	rig.Check(t, chromedp.Run(ctx))
+	b.do(chromedp.EmulateViewport(1360, 850), chromedp.Navigate(link), chromedp.Location(&b.base))
+	b.base = strings.TrimSuffix(b.base, "fleet")
+	return b
+}
+
+// observe confirms dialogs, and notes scripts that fail and requests that leave the console.
+func (b *browser) observe(origin string, event any) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	switch e := event.(type) {
+	case *page.EventJavascriptDialogOpening:
+		go func() { _ = chromedp.Run(b.ctx, page.HandleJavaScriptDialog(true)) }() // If it fails, so does the step.
+	case *runtime.EventExceptionThrown:
+		b.faults = append(b.faults, e.ExceptionDetails.Error())
+	case *network.EventRequestWillBeSent:
+		if url := e.Request.URL; strings.HasPrefix(e.DocumentURL, origin) && !strings.HasPrefix(url, origin) && !strings.HasPrefix(url, "data:") {
+			b.faults = append(b.faults, "a request to "+url)
+		}
+	}
+}
+
+func (b *browser) do(actions ...chromedp.Action) {
+	b.Helper()
+	ctx, cancel := context.WithTimeout(b.ctx, 2*time.Minute)
+	defer cancel()
+	rig.Check(b, chromedp.Run(ctx, actions...))
+}
+
+func (b *browser) visit(view string) {
+	b.Helper()
+	b.do(chromedp.Navigate(b.base + view))
+}
+
+func eval[T any](b *browser, expression string) (value T) {
+	b.Helper()
+	b.do(chromedp.Evaluate(expression, &value))
+	return value
+}
+
+// see waits, without reloading, until the page shows each text and none that begins with "!".
+func (b *browser) see(texts ...string) {
+	b.Helper()
+	rig.Eventually(b, func() error {
+		shown := strings.Join(strings.Fields(eval[string](b, "document.body.innerText")), " ")
+		for _, text := range texts {
+			if absent, negated := strings.CutPrefix(text, "!"); strings.Contains(strings.ToLower(shown), strings.ToLower(absent)) == negated {
+				return fmt.Errorf("want %q in: %s", text, shown)
+			}
+		}
+		return nil
+	})
+}
+
+// press clicks the link or button with a text, in the card that holds another.
+func (b *browser) press(card, label string) {
+	b.Helper()
+	b.see(label)
+	eval[bool](b, fmt.Sprintf(`[...document.querySelectorAll(".card")].filter(c => c.innerText.includes(%q))
+		.flatMap(c => [...c.querySelectorAll("a[href], button")]).find(e => e.innerText.trim() === %q).click(), true`, card, label))
+}
+
+// look checks that a view fits a wide and a narrow window, and saves it if asked.
+func (b *browser) look(name, view string) {
+	b.Helper()
+	b.visit(view)
+	b.see("Live", "!cannot be shown")
+	for _, width := range []int64{390, 1360} {
+		b.do(chromedp.EmulateViewport(width, 850))
+		if over := eval[int](b, "document.documentElement.scrollWidth - innerWidth"); over > 0 {
+			b.Errorf("%s is %d pixels too wide for a window of %d", name, over, width)
+		}
+		for _, scheme := range []string{"dark", "light"} {
+			if *screenshots != "" {
+				var image []byte
+				b.do(emulation.SetEmulatedMedia().WithFeatures([]*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}}), chromedp.FullScreenshot(&image, 100))
+				rig.Check(b, os.WriteFile(filepath.Join(*screenshots, fmt.Sprintf("%s-%d-%s.png", name, width, scheme)), image, 0o644))
+			}
+		}
+	}
+}
