@@ -49,8 +49,8 @@ func findChromium(t *testing.T) string {
 	return ""
 }
 
-func startConsole(t *testing.T, r *rig.Rig, hub *rig.Hub) (link string) {
-	process := rig.Must(r.Start("console", rig.Must(rig.Binary("pennant"))(t), "console", "--kubeconfig", hub.Kubeconfig))(t)
+func startConsole(t *testing.T, r *rig.Rig, flags ...string) (link string) {
+	process := rig.Must(r.Start("console", rig.Must(rig.Binary("pennant"))(t), append([]string{"console"}, flags...)...))(t)
 	rig.Check(t, process.Await(t.Context(), func() error {
 		if link = regexp.MustCompile(`http://\S+\n`).FindString(process.Output()); link == "" {
 			return errors.New("no link yet")
@@ -81,9 +81,13 @@ func openBrowser(t *testing.T, link string) *browser {
 	origin, _, _ := strings.Cut(link, "?")
 	chromedp.ListenTarget(ctx, func(event any) { b.observe(origin, event) })
 	rig.Check(t, chromedp.Run(ctx))
+	b.open(link)
+	return b
+}
+
+func (b *browser) open(link string) {
 	b.do(chromedp.EmulateViewport(1360, 850), chromedp.Navigate(link), chromedp.Location(&b.base))
 	b.base = strings.TrimSuffix(b.base, "fleet")
-	return b
 }
 
 // observe confirms dialogs, and notes scripts that fail and requests that leave the console.

@@ -6,6 +6,7 @@ import (
 	"html"
 	"net/http"
 	"net/http/httptest"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -22,7 +23,7 @@ var size = flag.Int("size", 60, "the clusters, and the placements, of the large 
 func TestConsole(t *testing.T) {
 	r := rig.ForTest(t)
 	f := &fleet{T: t, hub: rig.Must(r.Hub(t.Context()))(t), members: map[string]*simulated.Member{}}
-	b := openBrowser(t, startConsole(t, r, f.hub))
+	b := openBrowser(t, startConsole(t, r, "--kubeconfig", f.hub.Kubeconfig))
 	for _, view := range []string{"fleet", "rollouts", "upgrades", "drift", "history"} {
 		b.look("empty-"+view, view)
 	}
@@ -32,6 +33,16 @@ func TestConsole(t *testing.T) {
 	for _, step := range []func(*fleet, *browser){seeFleet, steerRollouts, steerUpgrade, seeDrift, seeHistory, otherSite, seeLargeFleet, outlastHub} {
 		step(f, b)
 	}
+
+	kubeconfig := filepath.Join(t.TempDir(), "kubeconfig")
+	f.apply(team, settings("wiki", "1.0"))
+	f.pennant("", "user", "reader", "--out", kubeconfig)
+	b.open(startConsole(t, r, "--kubeconfig", kubeconfig, "-n", "wiki"))
+	b.see("1 placement", "wiki/pages", "prod-eu-1", "!prod-eu-2", "!payments")
+	b.visit("placement?id=wiki/pages")
+	b.see("Where and why", "resourcesnapshots.placement.kubernetes-fleet.io is forbidden")
+	b.visit("placement?id=payments")
+	b.see("is forbidden", "!prod-us-2")
 }
 
 func seeFleet(f *fleet, b *browser) {
@@ -39,7 +50,7 @@ func seeFleet(f *fleet, b *browser) {
 	if first := eval[string](b, `["tbody th", ".column"].map(s => document.querySelector(".matrix " + s).innerText).join()`); first != "payments,prod-us-2" {
 		b.Errorf("the first row and column are %s", first)
 	}
-	if eval[bool](b, `!!document.getElementById("markup") || !document.querySelector('.cell [aria-label="failed"]')`) {
+	if eval[bool](b, `!!document.querySelector("nil") || !document.querySelector('.cell [aria-label="failed"]')`) {
 		b.Error("a member's text became markup, or a cell does not name its state")
 	}
 	b.do(chromedp.SendKeys("[name=clusters]", "env=staging", chromedp.ByQuery))
@@ -96,11 +107,11 @@ func seeDrift(f *fleet, b *browser) {
 		f.members[cluster].Hub().Report(events.MemberReport{Differences: []events.Difference{{
 			Placement: "cert-manager", State: state, Manager: "kubectl-edit",
 			Object: events.ObjectDiff{Key: "ConfigMap/cert-manager/settings", Fields: []events.FieldDiff{
-				{Path: "/data/logLevel", Hub: "info", Member: "debug"}, {Path: "/data/timeout", Hub: "30s"},
+				{Path: "/data/logLevel", Hub: "info", Member: "debug"}, {Path: "/data/timeout", Hub: "30s"}, {Path: "/data/banner", Member: "<b>Sale</b>"},
 			}},
 		}}})
 	}
-	b.see("/data/logLevel info debug", "Changed by kubectl-edit", "1 open", "Repaired")
+	b.see("/data/logLevel info debug", "<b>Sale</b>", "Changed by kubectl-edit", "1 open", "Repaired")
 	b.look("drift", "drift")
 	b.press("prod-eu-1", "Repair")
 	b.see("repair ordered by admin")

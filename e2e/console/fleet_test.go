@@ -10,8 +10,8 @@ import (
 	"github.com/pennant-fleet/pennant/services/agent/link/simulated"
 )
 
-// markup is what a member says in its errors. It must show as it is.
-const markup = `<b id="markup">exceeded quota</b> & "limits"`
+// markup is a member's error with what could pass for a tag. It must show as it is.
+const markup = `admission webhook "limits" denied the request: memory limit is <nil>`
 
 // fleet is a real hub with simulated members.
 type fleet struct {
@@ -95,6 +95,29 @@ spec:
   displayName: Every cluster
   stages: [{fleets: [staging], soakDuration: 3d}, {fleets: [canary], soakDuration: 7d}, {fleets: [prod]}]`
 
+// team is a namespace with a placement, and a user who may read only that.
+const team = `apiVersion: v1
+kind: Namespace
+metadata: {name: wiki}
+---
+apiVersion: placement.kubernetes-fleet.io/v1beta1
+kind: ResourcePlacement
+metadata: {name: pages, namespace: wiki}
+spec:
+  resourceSelectors: [{group: "", version: v1, kind: ConfigMap, name: settings}]
+  policy: {placementType: PickFixed, clusterNames: [prod-eu-1]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata: {name: reader, namespace: wiki, labels: {pennant.dev/hub-policy: "true"}}
+rules: [{apiGroups: [placement.kubernetes-fleet.io], resources: [resourceplacements], verbs: [get, list]}]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata: {name: reader, namespace: wiki, labels: {pennant.dev/hub-policy: "true"}}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: reader}
+subjects: [{apiGroup: rbac.authorization.k8s.io, kind: User, name: reader}]`
+
 // populate makes a small fleet with something of everything.
 func (f *fleet) populate() {
 	for _, name := range []string{"staging-eu", "staging-us", "canary-eu", "canary-us", "prod-eu-1", "prod-eu-2", "prod-eu-3", "prod-us-1", "prod-us-2", "prod-us-3", "prod-ap-1", "prod-ap-2"} {
@@ -117,13 +140,12 @@ func (f *fleet) grow(size int) {
 		if i%17 == 3 {
 			outcomes = map[events.PlacementID]events.Outcome{"team-0007": {Phase: events.PhaseDegraded, Message: "Job migrate failed"}}
 		}
-		f.join(fmt.Sprintf("edge-%04d", i), map[string]string{"env": "edge", "region": fmt.Sprintf("zone-%02d", i%12)}, outcomes)
+		f.join(fmt.Sprintf("edge-%04d", i), map[string]string{"env": "edge", "region": fmt.Sprintf("zone-%02d", i%10)}, outcomes)
 	}
 	var apps []string
 	for i := range size {
-		if apps = append(apps, app(fmt.Sprintf("team-%04d", i), pick(size/10))); i == 7 {
-			apps[i] = app("team-0007", where("env: edge"))
-		}
+		apps = append(apps, app(fmt.Sprintf("team-%04d", i), where(fmt.Sprintf("region: zone-%02d", i%10))))
 	}
+	apps[7] = app("team-0007", where("env: edge"))
 	f.apply(apps...)
 }

@@ -102,10 +102,14 @@ func address(view string, params url.Values, pairs []any) string {
 
 // Ago says how long before the page's moment something happened.
 func (p *page) Ago(t time.Time) string {
-	if t.IsZero() {
+	switch age := p.Shown.Time.Sub(t); {
+	case t.IsZero():
 		return ""
+	case age < 10*time.Second:
+		return "just now"
+	default:
+		return duration.HumanDuration(age) + " ago"
 	}
-	return duration.HumanDuration(max(p.Shown.Time.Sub(t), 0)) + " ago"
 }
 
 // Left gives the seconds from the page's moment to a later one.

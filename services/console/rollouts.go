@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/pennant-fleet/pennant/services/internal/query"
@@ -31,8 +30,6 @@ type timelineStage struct {
 type rolloutsPage struct {
 	Timelines []timeline
 	Pager     pager
-	// Settled counts the rolling updates that are complete, which are not listed.
-	Settled int
 }
 
 func loadRollouts(ctx context.Context, p *page) (*rolloutsPage, error) {
@@ -40,9 +37,8 @@ func loadRollouts(ctx context.Context, p *page) (*rolloutsPage, error) {
 	if err != nil {
 		return nil, err
 	}
-	reports := slices.DeleteFunc(all.Items, func(r rollout.Report) bool { return r.Phase == rollout.Complete && r.Run == "" })
-	d := &rolloutsPage{Settled: len(all.Items) - len(reports)}
-	reports, d.Pager = paged(p, "rollouts", reports, listPerPage)
+	reports, part := paged(p, "rollouts", all.Items, listPerPage)
+	d := &rolloutsPage{Pager: part}
 	for i := range reports {
 		d.Timelines = append(d.Timelines, rolloutTimeline(p, &reports[i]))
 	}

@@ -85,18 +85,6 @@ var PlacedOn = NewQuery(Query[PlacedOnRequest, []events.PlacementID]{
 	},
 })
 
-// Rollouts is RolloutStatus for every placement.
-var Rollouts = NewQuery(Query[PlacementsRequest, Page[rollout.Report]]{
-	Name:  "rollouts",
-	Needs: func(req PlacementsRequest) []Permission { return OnPlacements(req.Namespace) },
-	Answer: func(s *state.State, req PlacementsRequest, now time.Time) (Page[rollout.Report], error) {
-		ids := slices.DeleteFunc(placementsIn(s, req.Namespace), func(id events.PlacementID) bool { return s.Placements[id] == nil })
-		return page(s, now, ids, req.After, PlacementsPerPage, func(id events.PlacementID) rollout.Report {
-			return rollout.Describe(s, s.Placements[id], now)
-		}), nil
-	},
-})
-
 // AllRollouts gets every page of Rollouts, and puts first those that need a user.
 func AllRollouts(ctx context.Context, source Source, namespace string) (Page[rollout.Report], error) {
 	order := []rollout.Phase{rollout.Stuck, rollout.Held, rollout.RollingBack, rollout.Paused, rollout.Progressing, rollout.RolledBack, rollout.AwaitingRun, rollout.Complete}

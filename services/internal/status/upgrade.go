@@ -42,7 +42,7 @@ func Sequence(s *state.State, o *state.Object) (status pennant.SequenceStatus) {
 	} else if err != nil {
 		ready, reason, message = metav1.ConditionFalse, "ChannelMissing", err.Error()
 	} else if supply.Channel == "" {
-		reason, message = "NoChannel", "no channel supplies a Kubernetes version; name one with pennant upgrade start"
+		reason, message = "NoChannel", "no channel supplies a version; see pennant upgrade start"
 	}
 	status.Conditions = []metav1.Condition{condition(pennant.SequenceReady, ready, reason, message, o.Generation, o.Time)}
 	return status
