@@ -29,8 +29,8 @@ const (
 )
 
 // Append stores a stamped commit atomically, on condition that the last event
-// of its source is still after. It returns the commit's last sequence. Only an
-// error that wraps the context's leaves it open whether the commit is stored.
+// of its source is still after. It returns the commit's last sequence. After
+// an error that says "not confirmed", the commit may or may not be stored.
 func (l *Log) Append(ctx context.Context, after uint64, commit []*events.Event) (uint64, error) {
 	if l.Guard != nil {
 		if err := l.Guard(); err != nil {
@@ -53,6 +53,9 @@ func (l *Log) Append(ctx context.Context, after uint64, commit []*events.Event) 
 		case !errors.As(err, &refusal):
 			// The fence makes it safe to send again: at most one try is stored.
 			unsure = true
+			if _, _, away := l.Bounds(ctx); away != nil {
+				return 0, fmt.Errorf("the write is not confirmed and may yet be stored: %w", away)
+			}
 		case refusal.ErrorCode == jetstream.JSErrCodeStreamWrongLastSequence:
 			if !unsure && after != 0 && l.trimmed(ctx, after) {
 				after = 0
@@ -69,7 +72,7 @@ func (l *Log) Append(ctx context.Context, after uint64, commit []*events.Event) 
 		}
 		select {
 		case <-ctx.Done():
-			return 0, fmt.Errorf("the log did not confirm the write (%v): %w", err, ctx.Err())
+			return 0, fmt.Errorf("the write is not confirmed (%v): %w", err, ctx.Err())
 		case <-time.After(retryPause):
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
@@ -49,16 +50,37 @@ func Open(ctx context.Context, conn *nats.Conn, replicas int) (*Log, error) {
 	return &Log{js: js, stream: stream, replicas: stream.CachedInfo().Config.Replicas}, nil
 }
 
-// Bounds returns the first and last sequences that the stream holds.
+// electionPatience is how long Bounds waits for NATS to elect a leader.
+const electionPatience = 10 * time.Second
+
+// Bounds returns the first and last sequences that the stream holds. A question
+// to a server that has just gone gets no answer, so it asks again for a while.
 func (l *Log) Bounds(ctx context.Context) (first, last uint64, err error) {
+	ctx, cancel := context.WithTimeout(ctx, electionPatience)
+	defer cancel()
+	for {
+		if first, last, err = l.askBounds(ctx); err == nil || errors.Is(err, nats.ErrConnectionClosed) {
+			return first, last, err
+		}
+		select {
+		case <-ctx.Done():
+			return 0, 0, fmt.Errorf("the log does not answer; most of its NATS servers must be up: %w", err)
+		case <-time.After(2 * retryPause):
+		}
+	}
+}
+
+func (l *Log) askBounds(ctx context.Context) (first, last uint64, err error) {
+	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
+	defer cancel()
 	// Stream.Info caches its answer in the handle, which is not safe to share.
 	stream, err := l.js.Stream(ctx, StreamName)
 	if err != nil {
-		return 0, 0, fmt.Errorf("ask for the end of the log: %w", err)
+		return 0, 0, err
 	}
 	info := stream.CachedInfo()
 	if info.Cluster != nil && l.replicas > 1 && info.Cluster.Leader == "" {
-		return 0, 0, errors.New("the log has no leader: most of its NATS servers must be up")
+		return 0, 0, errors.New("it has no leader")
 	}
 	return info.State.FirstSeq, info.State.LastSeq, nil
 }
