@@ -54,17 +54,31 @@ func (m *Service) keepTime(ctx context.Context) {
 // resume gives every agent a fresh start after the hub could not hear them.
 func (m *Service) resume(away bool) {
 	m.mu.Lock()
-	lost := false
 	for _, p := range m.peers {
-		if lost = lost || p.lost; !p.lost {
+		if !p.lost {
 			p.heard = m.listened
 		}
 	}
 	m.mu.Unlock()
-	if away && lost {
-		m.recorder.post(func(_ *state.State, b *batch) { b.add("", &events.ListeningResumed{}) })
+	if away {
+		m.recorder.post(func(s *state.State, b *batch) {
+			if clockRuns(s) {
+				b.add("", &events.ListeningResumed{})
+			}
+		})
 	}
 	m.rebalance(true)
+}
+
+// clockRuns reports whether a failover or a rollout may be counting time in
+// which the hub could not hear its members.
+func clockRuns(s *state.State) bool {
+	for _, c := range s.Clusters {
+		if !c.Lost.IsZero() {
+			return true
+		}
+	}
+	return s.Rollouts.UnderWay()
 }
 
 func (m *Service) checkPeers() {

@@ -84,12 +84,10 @@ func New(o Options) *Service {
 // not count towards a failover. Call it before the scheduler runs.
 func (m *Service) Start(ctx context.Context) error {
 	_, err := m.options.Runner.Writer(Name).Write(ctx, func(s *state.State) ([]*events.Event, error) {
-		for _, c := range s.Clusters {
-			if !c.Lost.IsZero() {
-				return []*events.Event{{Data: &events.ListeningResumed{}}}, nil
-			}
+		if !clockRuns(s) {
+			return nil, nil
 		}
-		return nil, nil
+		return []*events.Event{{Data: &events.ListeningResumed{}}}, nil
 	})
 	return err
 }

@@ -31,7 +31,7 @@ func init() {
 // Placement returns a placement's status.
 func Placement(s *state.State, p *state.Placement, detail Detail) placement.PlacementStatus {
 	standings := Standings(s, p)
-	status := placement.PlacementStatus{Conditions: conditions(p, standings), ClusterTotals: totals(standings)}
+	status := placement.PlacementStatus{Conditions: append(rolloutConditions(s, p), conditions(p, standings)...), ClusterTotals: totals(standings)}
 	kind := p.ID.Key().Kind()
 	for i := range status.Conditions {
 		status.Conditions[i].Type = kind + status.Conditions[i].Type
