@@ -80,6 +80,8 @@ func newWorld(t *rapid.T, staged bool) *world {
 	w.edit()
 	w.want(9)
 	w.finish()
+	w.edit()
+	w.Report(shop, events.Outcome{Phase: events.PhaseAvailable})
 	return w
 }
 
@@ -105,7 +107,7 @@ func (w *world) step() {
 	name := rapid.SampledFrom(clusterNames).Draw(w.t, "cluster")
 	c, target := w.State.Clusters[name], w.placement().Targets[name]
 	switch action := rapid.SampledFrom(strings.Fields(
-		"up up up up up fail converge edit override join lose return leave wait wait approve restart scale pause undo confirm",
+		"up up up up fail blip blip converge converge edit override join lose return leave wait wait approve restart scale pause undo confirm",
 	)).Draw(w.t, "action"); {
 	case action == "join":
 		w.Join(name, map[string]string{"ring": rapid.SampledFrom(rings).Draw(w.t, "ring")})
@@ -138,6 +140,10 @@ func (w *world) step() {
 	case target == nil || !target.Released() || !c.Reachable():
 	case action == "up":
 		w.Report(shop, events.Outcome{Phase: events.PhaseAvailable}, name)
+	case action == "blip":
+		w.Report(shop, events.Outcome{Phase: events.PhaseDegraded}, name)
+		w.Must(w.Advance(soak / 2))
+		w.Converge()
 	default:
 		w.Report(shop, events.Outcome{Phase: events.PhaseDegraded}, name)
 	}
