@@ -93,6 +93,8 @@ func steerUpgrade(f *fleet, b *browser) {
 	b.see("Soaking, 2d 23h")
 	b.look("upgrades", "upgrades")
 	b.look("fleet", "fleet")
+	b.look("few", "fleet?clusters=region%3Deu")
+	b.look("past", "history?at=100")
 	b.visit("upgrades?name=main-1.34.3-control-plane")
 	b.press("main", "Complete stage 1")
 	b.see("2 running", "may not skip a minor")

@@ -41,7 +41,7 @@ func (r *round) advance(u *state.Upgrade, earlier []*state.Upgrade) {
 	controls, news := r.s.UpgradeSpec(u), &events.UpgradeProgressed{UpgradeRef: u.UpgradeRef}
 	var start []string
 	switch at := u.Progress.Current(); {
-	case controls.Cancelled:
+	case controls.Cancelled || r.s.Objects[events.UpgradeKey(u.Rollout)].Deleting:
 		news.End, news.Message = pennant.Cancelled, "cancelled by a user"
 	case r.spec == nil && u.Layout == "":
 		news.Message = "waits for the sequence " + r.name + " to be created"

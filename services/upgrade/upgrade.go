@@ -114,7 +114,7 @@ type round struct {
 	s    *state.State
 	now  time.Time
 	name string
-	// spec is nil if the sequence does not exist.
+	// spec is nil if the sequence does not exist, or only finalizers hold it.
 	spec     *pennant.SequenceSpec
 	clusters []*state.Cluster
 	active   []*state.Upgrade
@@ -130,8 +130,9 @@ type round struct {
 
 // decideSequence takes one kind of step at a time, since each changes what the next sees.
 func decideSequence(s *state.State, name string, now time.Time) decide.Result {
-	r := &round{s: s, now: now, name: name, spec: s.Sequence(name), active: s.Upgrades.Active(name)}
-	if r.spec != nil {
+	r := &round{s: s, now: now, name: name, active: s.Upgrades.Active(name)}
+	if o := s.Objects[events.SequenceKey(name)]; o != nil && !o.Deleting {
+		r.spec = s.Sequence(name)
 		r.clusters, r.contested = sequence.Clusters(s, r.spec), sequence.Contested(s, name)
 	}
 	for _, step := range []func(){r.endAttempts, r.followChannels, r.advanceAll} {

@@ -136,6 +136,8 @@ func TestStageFilesAsPeopleSaveThem(t *testing.T) {
 func TestBadStageFilesNameTheCause(t *testing.T) {
 	for text, want := range map[string]string{
 		"":                                 "must be a YAML list",
+		"- stage:\n  label-selector:":      "stage 1: label-selector has no value",
+		"```yaml\n" + nestedFile:           "code fences",
 		"stages: []":                       "must be a YAML list",
 		nestedFile + "-\n":                 "item 3 of the list is empty",
 		nestedFile + "---\n" + nestedFile:  "several YAML documents",
@@ -147,6 +149,16 @@ func TestBadStageFilesNameTheCause(t *testing.T) {
 		_, err := ReadStages(strings.NewReader(text))
 		wantError(t, text, err, want)
 	}
+}
+
+func TestReplaceKeepsWhatAFileCannotHold(t *testing.T) {
+	old := specOf(t, "stages: [{fleets: [a]}, {fleets: [b], maxConcurrency: 2}]").Stages
+	got, err := Replace(old, specOf(t, "stages: [{fleets: [b], soakDuration: 1d}]").Stages)
+	if want := specOf(t, "stages: [{fleets: [b], soakDuration: 1d, maxConcurrency: 2}]").Stages; err != nil || !reflect.DeepEqual(got, want) {
+		t.Errorf("got %+v, %v", got, err)
+	}
+	_, err = Replace(old, specOf(t, "stages: [{fleets: [a, b]}]").Stages)
+	wantError(t, "merged stages", err, "stage 2 has a maxConcurrency")
 }
 
 func TestChain(t *testing.T) {

@@ -51,6 +51,12 @@ func readStage(fields item) (stage pennant.SequenceStage, err error) {
 		}
 		fields[key] = nested[key]
 	}
+	// A value lost in editing would widen a stage to its whole fleet, or drop its soak.
+	for _, key := range []string{"label-selector", "soak-duration"} {
+		if string(fields[key]) == "null" {
+			return stage, fmt.Errorf("%s has no value: give it one, or remove the line", key)
+		}
+	}
 	err = errors.Join(
 		take(fields, "fleet-projects", &stage.Fleets, "a list such as [projects/NAME]"),
 		take(fields, "label-selector", &stage.LabelSelector, "text; put it in quotes"),
@@ -121,7 +127,7 @@ func onlyDocument(text []byte) (only []byte, err error) {
 		}
 		switch {
 		case err != nil:
-			return nil, err
+			return nil, fmt.Errorf("%w; if it was pasted, look for tabs, no-break spaces and code fences", err)
 		case string(document) == "null":
 		case only != nil:
 			return nil, errors.New("the file holds several YAML documents: remove the --- between them")
