@@ -23,6 +23,8 @@ const (
 	readAhead = 32 << 20
 	// shortRead is the number of events that are quicker to get one by one.
 	shortRead = 16
+	// idleCheck is how long a read waits before it asks whether there is more.
+	idleCheck = 3 * time.Second
 	// readPatience is how long a read that has an end waits for a log that is away.
 	readPatience = 30 * time.Second
 )
@@ -136,7 +138,13 @@ func (r *reader) consume(ctx context.Context) error {
 	defer stop()
 	defer context.AfterFunc(ctx, messages.Stop)()
 	for r.next <= r.through {
-		message, err := messages.Next()
+		message, err := messages.Next(jetstream.NextMaxWait(idleCheck))
+		if errors.Is(err, nats.ErrTimeout) {
+			// The consumer's server may be alive and yet behind the others.
+			if _, last, away := r.log.askBounds(ctx); away != nil || last < r.next {
+				continue
+			}
+		}
 		if err != nil {
 			return interruption{err}
 		}
