@@ -37,6 +37,8 @@ func (v *survey) explain() {
 		v.wait(because("maxUnavailable (%d) keeps the placement on %s until the clusters that replace them are available", limit, some(v.leaving)))
 	case queued > 0:
 		v.wait(because("maxUnavailable is 0, so no available cluster can be updated; raise it"))
+	case v.scheduled == 0 && v.p.RunPolicy().Wanted != 0:
+		v.wait(because("the placement is not scheduled on any cluster; see pennant explain"))
 	case len(v.offline) > 0:
 		// The rollout is over if any cluster could vouch for it.
 		v.onlyOffline = len(v.offline) < v.scheduled

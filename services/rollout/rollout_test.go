@@ -120,6 +120,10 @@ var commands = map[string]simtest.Command{
 		}}})
 		return ""
 	},
+	"conditions": func(f *simtest.Fleet, _ []string, _ string) string {
+		text := conditions(statusOf[placement.PlacementStatus](f, shop.Key()).Conditions)
+		return strings.TrimSpace(strings.ReplaceAll(text, shop.Key().Kind(), ""))
+	},
 	"history": func(f *simtest.Fleet, _ []string, _ string) (text string) {
 		records, err := query.RolloutHistory.Answer(f.State, onShop, f.Now)
 		f.Must(err)

@@ -22,6 +22,7 @@ func TestScript(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
+	// A --kubeconfig among the arguments takes the administrator's place.
 	run := func(args []string, stdout, stderr io.Writer) bool {
 		return cli.Main(t.Context(), append([]string{"--kubeconfig", hub.Kubeconfig}, args...), strings.NewReader(""), stdout, stderr) == 0
 	}
