@@ -40,7 +40,9 @@ func Open(ctx context.Context, conn *nats.Conn, replicas int) (*Log, error) {
 	if errors.Is(err, jetstream.ErrStreamNotFound) {
 		stream, err = js.CreateStream(ctx, jetstream.StreamConfig{
 			Name: StreamName, Subjects: []string{subjectPrefix + "*"}, Replicas: replicas,
-			Storage: jetstream.FileStorage, Compression: jetstream.S2Compression,
+			// No compression: after a crash, NATS 2.15 can compress a block that it
+			// then appends to, which leaves the block unreadable.
+			Storage: jetstream.FileStorage,
 			Discard: jetstream.DiscardNew, DenyDelete: true, AllowAtomicPublish: true,
 		})
 	}
