@@ -5,6 +5,8 @@ TOOLS := $(CURDIR)/.tools
 export PATH := $(PATH):$(TOOLS)/current/bin
 export PENNANT_OLD_APISERVER ?= $(TOOLS)/old/bin/kube-apiserver
 export PENNANT_BIN := $(CURDIR)/bin
+# Property tests repeat. Another number tries other cases, and 0 random ones.
+export RAPID_SEED ?= 1
 
 # The packages in which goroutines share state.
 CONCURRENT := ./events/... ./services/agent/... ./services/api/... ./services/members/... ./services/console/... \

@@ -41,7 +41,7 @@ func largeFleet(ctx context.Context, o options, reads bool) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, r.Close()) }()
-	if run.hub, err = startHub(ctx, r, o); err != nil {
+	if run.hub, err = startHub(ctx, r, o.replicas); err != nil {
 		return err
 	}
 	ctx, cancel := context.WithCancel(ctx)

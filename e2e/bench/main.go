@@ -19,12 +19,12 @@ import (
 const writers = 16
 
 type options struct {
-	part    string
-	small   bool
-	scale   int
-	hub     string
-	members []string
-	nats    int
+	part     string
+	small    bool
+	scale    int
+	hub      string
+	members  []string
+	replicas bool
 }
 
 func main() {
@@ -32,6 +32,7 @@ func main() {
 	flag.StringVar(&o.part, "part", "real,fleet", "the parts to run: real, fleet, reads")
 	flag.BoolVar(&o.small, "small", false, "run a small version, to check that the benchmark works")
 	flag.IntVar(&o.scale, "scale", 1, "the large fleet's size, in thousands of clusters and of placements")
+	flag.BoolVar(&o.replicas, "replicas", false, "run the large fleet on three NATS servers")
 	flag.StringVar(&o.hub, "hub", "", "for the real part: the kubeconfig of a running hub, Pennant or KubeFleet")
 	flag.Func("members", "with -hub: the kubeconfigs of all its members, separated by commas", func(list string) error {
 		o.members = strings.Split(list, ",")

@@ -122,7 +122,9 @@ func (run *realRun) edit(ctx context.Context) error {
 	for i := range run.edits + 1 {
 		mark := fmt.Sprint(direct, i)
 		straight, err := run.until(ctx, mark, len(run.members), func() error {
-			return run.onMembers(ctx, func(ctx context.Context, member rig.API) error { return apply(ctx, member, configMap(direct, "app", mark)) })
+			return run.onMembers(ctx, func(ctx context.Context, member rig.API) error {
+				return apply(ctx, member, configMap(direct, "app", mark))
+			})
 		})
 		if err != nil {
 			return err
