@@ -28,9 +28,47 @@ func (e *Event) AppendJSON(line []byte) []byte {
 }
 
 func appendString(line []byte, text string) []byte {
-	if strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r > '~' || r == '"' || r == '\\' }) {
+	if needsEscape(text) {
 		quoted, _ := json.Marshal(text) // every string has a JSON form
 		return append(line, quoted...)
 	}
 	return append(append(append(line, '"'), text...), '"')
+}
+
+// fromOwnJSON reads what AppendJSON writes, much sooner than the SDK. It
+// reports false for all else, and for an attribute that needed an escape.
+func fromOwnJSON(line []byte) (*Event, bool) {
+	const start, end = `{"`, `","datacontenttype":"application/json","data":`
+	head, data, found := bytes.Cut(line, []byte(end))
+	data, closed := bytes.CutSuffix(data, []byte("}"))
+	if !found || !closed || !bytes.HasPrefix(head, []byte(start)) {
+		return nil, false
+	}
+	attributes := make([][2]string, 0, 16)
+	for pair := range strings.SplitSeq(string(head[len(start):]), `","`) {
+		name, value, ok := strings.Cut(pair, `":"`)
+		if !ok || needsEscape(name) || needsEscape(value) {
+			return nil, false
+		}
+		attributes = append(attributes, [2]string{name, value})
+	}
+	e, err := fromAttributes(func(name string) string {
+		for _, attribute := range attributes {
+			if attribute[0] == name {
+				return attribute[1]
+			}
+		}
+		return ""
+	}, data)
+	// Decoding has checked the data, unless its type is unknown.
+	return e, err == nil && (e.Data != nil || json.Valid(data))
+}
+
+func needsEscape(text string) bool {
+	for _, c := range []byte(text) {
+		if c < ' ' || c > '~' || c == '"' || c == '\\' {
+			return true
+		}
+	}
+	return false
 }

@@ -6,7 +6,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"iter"
+	"os"
 	"strings"
 	"sync"
 	"time"
@@ -105,14 +107,15 @@ func (p *eventPrinter) printAll(log iter.Seq2[*events.Event, error]) (err error)
 	return cmp.Or(err, p.out.Flush())
 }
 
-// flushOften keeps output from waiting in the buffer while no event comes, and
-// says so when the first is long in coming.
+// flushOften keeps output from waiting in the buffer while no event comes. It
+// shows progress while the user sees nothing else: during a search, or an export.
 func (p *eventPrinter) flushOften() (stop func()) {
 	ticker, stopping := time.NewTicker(50*time.Millisecond), make(chan struct{})
+	exporting := isRegularFile(p.app.Out)
 	var running sync.WaitGroup
 	running.Go(func() {
 		defer ticker.Stop()
-		for start, told := time.Now(), p.options.Follow; ; {
+		for due, seen := time.Now().Add(time.Second), 0; ; {
 			select {
 			case <-stopping:
 				return
@@ -120,9 +123,11 @@ func (p *eventPrinter) flushOften() (stop func()) {
 			}
 			p.mu.Lock()
 			_ = p.out.Flush() // the next write fails the same way
-			if !told && p.printed == 0 && time.Since(start) > time.Second {
-				p.app.Progress("searching the log; --from narrows the search")
-				told = true
+			if p.printed != seen && !exporting {
+				due, seen = time.Now().Add(time.Second), p.printed
+			} else if !p.options.Follow && time.Now().After(due) {
+				p.app.Progress("reading the log: %s so far", countOf(p.printed, "event"))
+				due = time.Now().Add(5 * time.Second)
 			}
 			p.mu.Unlock()
 		}
@@ -131,6 +136,15 @@ func (p *eventPrinter) flushOften() (stop func()) {
 		close(stopping)
 		running.Wait()
 	}
+}
+
+func isRegularFile(w io.Writer) bool {
+	file, ok := w.(*os.File)
+	if !ok {
+		return false
+	}
+	info, err := file.Stat()
+	return err == nil && info.Mode().IsRegular()
 }
 
 func (p *eventPrinter) print(e *events.Event) (err error) {
