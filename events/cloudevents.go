@@ -44,7 +44,7 @@ func (e *Event) attributes(set func(name, value string)) {
 	}
 }
 
-// fromAttributes is the reverse of attributes.
+// fromAttributes is the reverse of attributes. It leaves Data nil.
 func fromAttributes(get func(name string) string, data []byte) (*Event, error) {
 	var errs []error
 	number := func(name string, bits int) uint64 {
@@ -72,7 +72,7 @@ func fromAttributes(get func(name string) string, data []byte) (*Event, error) {
 	if get("specversion") != event.CloudEventsVersionV1 || e.ID == "" || e.Type == "" || e.Source == "" {
 		return nil, errors.New("not a CloudEvent: it needs specversion 1.0, id, source and type")
 	}
-	if err := errors.Join(append(errs, e.decode())...); err != nil {
+	if err := errors.Join(errs...); err != nil {
 		return nil, err
 	}
 	return e, nil
@@ -87,18 +87,24 @@ func (e *Event) Message(subject string) *nats.Msg {
 
 // FromMessage reads a CloudEvent in binary or structured mode.
 func FromMessage(header nats.Header, body []byte) (*Event, error) {
-	// NATS headers are case-sensitive, and other clients capitalize them.
-	lower := make(map[string]string, len(header))
-	for name := range header {
-		lower[strings.ToLower(name)] = header.Get(name)
+	e, err := Undecoded(header, body)
+	if err != nil {
+		return nil, err
 	}
-	if _, binary := lower["ce-specversion"]; !binary {
+	return e, e.Decode()
+}
+
+// Undecoded is FromMessage, but may leave Data nil until [Event.Decode]. It is
+// for passing events on, where decoding would take most of the time.
+func Undecoded(header nats.Header, body []byte) (*Event, error) {
+	header = lowerCase(header)
+	if _, binary := header["ce-specversion"]; !binary {
 		e := new(Event)
 		return e, e.UnmarshalJSON(body)
 	}
 	var escapeErr error
 	e, err := fromAttributes(func(name string) string {
-		value, err := url.PathUnescape(lower["ce-"+name])
+		value, err := url.PathUnescape(header.Get("ce-" + name))
 		if err != nil {
 			escapeErr = fmt.Errorf("header ce-%s: %w", name, err)
 		}
@@ -108,6 +114,21 @@ func FromMessage(header nats.Header, body []byte) (*Event, error) {
 		return nil, escapeErr
 	}
 	return e, err
+}
+
+// lowerCase returns a header whose attributes are in lower case. NATS headers
+// are case-sensitive, and other clients capitalize them.
+func lowerCase(header nats.Header) nats.Header {
+	for name := range header {
+		if len(name) > 3 && strings.EqualFold(name[:3], "ce-") && name != strings.ToLower(name) {
+			lower := make(nats.Header, len(header))
+			for name, values := range header {
+				lower[strings.ToLower(name)] = values
+			}
+			return lower
+		}
+	}
+	return header
 }
 
 // escapeHeader percent-encodes what the NATS binding of CloudEvents asks for.
@@ -156,6 +177,10 @@ func (e *Event) MarshalJSON() ([]byte, error) { return e.AppendJSON(nil), nil }
 
 // UnmarshalJSON reads e from structured mode.
 func (e *Event) UnmarshalJSON(doc []byte) error {
+	if own, ok := fromOwnJSON(doc); ok {
+		*e = *own
+		return nil
+	}
 	var ce event.Event
 	if err := ce.UnmarshalJSON(doc); err != nil {
 		return fmt.Errorf("not a CloudEvent: %w", err)
@@ -177,8 +202,9 @@ func (e *Event) UnmarshalJSON(doc []byte) error {
 		attrs[name] = text
 	}
 	parsed, err := fromAttributes(func(name string) string { return attrs[name] }, ce.Data())
-	if err == nil {
-		*e = *parsed
+	if err != nil {
+		return err
 	}
-	return err
+	*e = *parsed
+	return e.Decode()
 }

@@ -48,8 +48,11 @@ func (e *Event) Encode() (err error) {
 	return nil
 }
 
-// decode fills Data from Type and Raw.
-func (e *Event) decode() error {
+// Decode fills Data from Type and Raw, unless that is done or the type is unknown.
+func (e *Event) Decode() error {
+	if e.Data != nil {
+		return nil
+	}
 	data, known := New(e.Type)
 	if !known {
 		return nil

@@ -35,13 +35,10 @@ func ReadLines(r io.Reader) iter.Seq2[*Event, error] {
 			if line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\ufeff"))); len(line) == 0 {
 				continue
 			}
-			e, ok := fromOwnJSON(line)
-			if !ok {
-				e = new(Event)
-				if err := e.UnmarshalJSON(line); err != nil {
-					yield(nil, &LineError{Line: n, Err: err, text: line})
-					return
-				}
+			e := new(Event)
+			if err := e.UnmarshalJSON(line); err != nil {
+				yield(nil, &LineError{Line: n, Err: err, text: line})
+				return
 			}
 			if !yield(e, nil) {
 				return

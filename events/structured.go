@@ -40,7 +40,7 @@ func appendString(line []byte, text string) []byte {
 func fromOwnJSON(line []byte) (*Event, bool) {
 	const start, end = `{"`, `","datacontenttype":"application/json","data":`
 	head, data, found := bytes.Cut(line, []byte(end))
-	data, closed := bytes.CutSuffix(data, []byte("}"))
+	data, closed := bytes.CutSuffix(bytes.TrimSpace(data), []byte("}"))
 	if !found || !closed || !bytes.HasPrefix(head, []byte(start)) {
 		return nil, false
 	}
@@ -59,9 +59,9 @@ func fromOwnJSON(line []byte) (*Event, bool) {
 			}
 		}
 		return ""
-	}, data)
-	// Decoding has checked the data, unless its type is unknown.
-	return e, err == nil && (e.Data != nil || json.Valid(data))
+	}, bytes.Clone(data))
+	// Decoding checks that nothing follows the data, unless its type is unknown.
+	return e, err == nil && e.Decode() == nil && (e.Data != nil || json.Valid(data))
 }
 
 func needsEscape(text string) bool {

@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"bytes"
 	"slices"
 	"strings"
 
@@ -35,10 +36,18 @@ func isLogged(data events.Data) bool {
 type filter struct {
 	events.ReplayOptions
 	types map[string]bool
+	// names are those that an event's scope must hold. No valid name needs an
+	// escape in JSON, so data that lacks one is not worth decoding.
+	names [][]byte
 }
 
 func newFilter(options events.ReplayOptions) (filter, error) {
 	f := filter{ReplayOptions: options, types: map[string]bool{}}
+	for _, name := range []string{string(options.Placement), options.Cluster, options.Namespace} {
+		if name != "" {
+			f.names = append(f.names, []byte(name))
+		}
+	}
 	for _, wanted := range options.Types {
 		found := false
 		for _, eventType := range events.Types() {
@@ -58,8 +67,14 @@ func (f *filter) pass(e *events.Event) (_ *events.Event, err error) {
 	if len(f.types) > 0 && !f.types[e.Type] || f.Author != "" && e.Author != f.Author {
 		return nil, nil
 	}
-	if f.Namespace == "" && f.Placement == "" && f.Cluster == "" {
+	if len(f.names) == 0 {
 		return e, nil
+	}
+	if slices.ContainsFunc(f.names, func(name []byte) bool { return !bytes.Contains(e.Raw, name) }) {
+		return nil, nil
+	}
+	if err := e.Decode(); err != nil {
+		return nil, err
 	}
 	if f.Namespace != "" {
 		if e, err = confine(e, f.Namespace); e == nil {

@@ -1,10 +1,12 @@
 package audit
 
 import (
+	"errors"
 	"flag"
 	"fmt"
 	"os"
 	"path/filepath"
+	"reflect"
 	"strings"
 	"testing"
 
@@ -63,14 +65,39 @@ func trace(t *testing.T, path string, covered map[string]bool) string {
 			t.Fatalf("%s: %v", path, err)
 		}
 		for _, e := range commit {
-			if covered[TypeName(e.Type)] = true; eventtest.Check(e) != nil {
-				t.Errorf("%s: %v", path, eventtest.Check(e))
+			covered[TypeName(e.Type)] = true
+			if err := errors.Join(eventtest.Check(e), foundByItsScope(e)); err != nil {
+				t.Errorf("%s: %v", path, err)
 			}
 		}
 		fmt.Fprintln(&out, s.Cursor.Seq, TypeName(commit[0].Type), s.Cursor.Hash, "dropped:", len(change.Dropped))
 		traceChange(&out, s, change)
 	}
 	return out.String()
+}
+
+// foundByItsScope checks that the filters' look at the undecoded data loses nothing.
+func foundByItsScope(e *events.Event) error {
+	var choices []events.ReplayOptions
+	scope := e.Data.(events.Logged).Scope()
+	for _, id := range scope.Placements {
+		choices = append(choices, events.ReplayOptions{Placement: id})
+	}
+	for _, name := range scope.Clusters {
+		choices = append(choices, events.ReplayOptions{Cluster: name})
+	}
+	for _, options := range choices {
+		message := e.Message("")
+		undecoded, errRead := events.Undecoded(message.Header, message.Data)
+		f, errFilter := newFilter(options)
+		if err := errors.Join(errRead, errFilter); err != nil {
+			return err
+		}
+		if found, err := f.pass(undecoded); !reflect.DeepEqual(found, e) {
+			return fmt.Errorf("%v does not find event %d (%v)", options.Values(), e.Seq, err)
+		}
+	}
+	return nil
 }
 
 func traceChange(out *strings.Builder, s *state.State, change *state.Change) {

@@ -17,6 +17,7 @@ import (
 	"k8s.io/apiserver/pkg/authorization/authorizer"
 
 	"github.com/pennant-fleet/pennant/events"
+	"github.com/pennant-fleet/pennant/services/internal/eventlog"
 	"github.com/pennant-fleet/pennant/services/internal/query"
 )
 
@@ -25,7 +26,7 @@ const flushEvery = 200 * time.Millisecond
 
 // Handler serves events.LogPath to authenticated users.
 type Handler struct {
-	Log        Source
+	Log        *eventlog.Log
 	Authorizer authorizer.Authorizer
 }
 
@@ -78,7 +79,7 @@ func (h *Handler) stream(ctx context.Context, sel selection, out *response) erro
 	if err := out.flush(); err != nil {
 		return err
 	}
-	for e, err := range h.Log.Read(ctx, sel.from, sel.through) {
+	for e, err := range h.Log.Scan(ctx, sel.from, sel.through) {
 		if err != nil {
 			return err
 		}

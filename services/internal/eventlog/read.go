@@ -41,6 +41,7 @@ func (i interruption) Unwrap() error { return i.error }
 type reader struct {
 	log           *Log
 	next, through uint64
+	parse         func(nats.Header, []byte) (*events.Event, error)
 	yield         func(*events.Event, error) bool
 }
 
@@ -48,8 +49,17 @@ type reader struct {
 // and the stream, waiting for those that are not there yet. It ends with the
 // context's error if that comes first.
 func (l *Log) Read(ctx context.Context, from, through uint64) iter.Seq2[*events.Event, error] {
+	return l.read(ctx, from, through, events.FromMessage)
+}
+
+// Scan is Read for a caller that needs the Data of few events, and decodes those itself.
+func (l *Log) Scan(ctx context.Context, from, through uint64) iter.Seq2[*events.Event, error] {
+	return l.read(ctx, from, through, events.Undecoded)
+}
+
+func (l *Log) read(ctx context.Context, from, through uint64, parse func(nats.Header, []byte) (*events.Event, error)) iter.Seq2[*events.Event, error] {
 	return func(yield func(*events.Event, error) bool) {
-		r := &reader{log: l, next: max(from, 1), through: through, yield: yield}
+		r := &reader{log: l, next: max(from, 1), through: through, parse: parse, yield: yield}
 		switch err := r.run(ctx); {
 		case err == nil || errors.Is(err, errStopped):
 		case ctx.Err() != nil:
@@ -101,7 +111,7 @@ func (r *reader) emit(ctx context.Context, e *events.Event) error {
 }
 
 func (r *reader) emitMessage(ctx context.Context, header nats.Header, data []byte) error {
-	e, err := events.FromMessage(header, data)
+	e, err := r.parse(header, data)
 	if err != nil {
 		return fmt.Errorf("event %d: %w", r.next, err)
 	}
