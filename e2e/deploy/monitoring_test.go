@@ -22,6 +22,9 @@ func startPrometheus(t *testing.T, r *rig.Rig, hub *rig.Hub, rules string) prome
 	rig.Must(hub.Pennant(t.Context(), "apply", "-f", filepath.Join(rig.Must(rig.Root())(t), "docs", "examples", "access", "metrics.yaml")))(t)
 	rig.Must(hub.Pennant(t.Context(), "user", "prometheus", "--out", kubeconfig))(t)
 	credentials := rig.Must(rig.Connect(kubeconfig))(t).Config
+	for name, data := range map[string][]byte{"ca.crt": credentials.CAData, "user.crt": credentials.CertData, "user.key": credentials.KeyData} {
+		rig.Check(t, os.WriteFile(filepath.Join(r.Dir, name), data, 0o600))
+	}
 	config := filepath.Join(r.Dir, "prometheus.yaml")
 	rig.Check(t, os.WriteFile(config, fmt.Appendf(nil, `
 global: {scrape_interval: 2s, evaluation_interval: 1s}
@@ -29,9 +32,9 @@ rule_files: [%q]
 scrape_configs:
   - job_name: pennant
     scheme: https
-    tls_config: {ca: %q, cert: %q, key: %q}
+    tls_config: {ca_file: ca.crt, cert_file: user.crt, key_file: user.key}
     static_configs: [{targets: [%q]}]
-`, rules, credentials.CAData, credentials.CertData, credentials.KeyData, hub.Address), 0o600))
+`, rules, hub.Address), 0o600))
 	p := prometheus{rig.Must(rig.FreeAddresses(1))(t)[0]}
 	process := rig.Must(r.Start("prometheus", rig.Must(rig.Tool("prometheus"))(t),
 		"--config.file", config, "--web.listen-address", p.address, "--storage.tsdb.path", filepath.Join(r.Dir, "tsdb")))(t)
