@@ -45,7 +45,9 @@ func TestBothModesKeepEveryAttribute(t *testing.T) {
 		if err := errors.Join(errBinary, errStructured); err != nil {
 			t.Fatal(err)
 		}
-		if quick, ok := fromOwnJSON(e.AppendJSON(nil)); ok == (needsEscape(e.Author) || needsEscape(e.Subject)) || ok && !reflect.DeepEqual(quick, e) {
+		// A lone comma looks like the end of an attribute, and is left to the SDK.
+		plain := !needsEscape(e.Author+e.Subject) && e.Author != ","
+		if quick, ok := fromOwnJSON(e.AppendJSON(nil)); ok != plain || ok && !reflect.DeepEqual(quick, e) {
 			t.Fatalf("sent %#v\nread quickly %#v", e, quick)
 		}
 		if !reflect.DeepEqual(binary, e) || !reflect.DeepEqual(structured, e) {
