@@ -37,8 +37,7 @@ func bindings(s *state.State, source *state.Object, name string) (views []View) 
 
 func binding(s *state.State, p *state.Placement, cluster string) placement.ResourceBinding {
 	target := p.Targets[cluster]
-	j := &judge{s: s, p: p, wanted: WantedRevision(s, p), pending: p.Pending() || p.SettingsPending()}
-	entry := ClusterStatus(p, j.standing(s.Clusters[cluster], target))
+	entry := ClusterStatus(p, newJudge(s, p).standing(s.Clusters[cluster], target))
 	b := placement.ResourceBinding{
 		Spec: placement.BindingSpec{
 			State: placement.BindingScheduled, TargetCluster: cluster,

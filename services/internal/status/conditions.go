@@ -115,7 +115,7 @@ func ClusterConditions(p *state.Placement, st Standing) []metav1.Condition {
 }
 
 // worst returns the standing that stops the chain first, and how many stop at
-// that step. Unknown outweighs False.
+// that step. Unknown outweighs False. The order of the standings does not matter.
 func worst(standings []Standing) (first Standing, count int) {
 	first.stop = done
 	for _, st := range standings {
@@ -123,7 +123,7 @@ func worst(standings []Standing) (first Standing, count int) {
 			first, count = st, 0
 		}
 		if st.stop == first.stop {
-			if count++; st.status == metav1.ConditionUnknown && first.status != metav1.ConditionUnknown {
+			if count++; st.status == first.status && st.compare(first) < 0 || st.status != first.status && st.status == metav1.ConditionUnknown {
 				first = st
 			}
 		}

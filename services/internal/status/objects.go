@@ -34,7 +34,7 @@ func (r objectReports) fill(entry *placement.ClusterStatus) {
 		}
 		entry.FailedPlacements = append(entry.FailedPlacements, placement.FailedPlacement{
 			ResourceIdentifier: r.identify(problem.Key, problem.Version),
-			Condition:          condition(kind, metav1.ConditionFalse, problem.Reason, problem.Message, 0, r.target.Since),
+			Condition:          condition(kind, metav1.ConditionFalse, problem.Reason, clip(problem.Message, maxDetail), 0, r.target.Since),
 		})
 	}
 	for _, drift := range take(outcome.Drifts, r.details) {
@@ -70,7 +70,7 @@ func (r objectReports) firstSeen(diff events.ObjectDiff) metav1.Time {
 
 func (r objectReports) fields(diff events.ObjectDiff) (list []placement.PatchDetail) {
 	for _, field := range take(diff.Fields, r.details) {
-		list = append(list, placement.PatchDetail{Path: field.Path, ValueInHub: field.Hub, ValueInMember: field.Member})
+		list = append(list, placement.PatchDetail{Path: clip(field.Path, maxDetail), ValueInHub: clip(field.Hub, maxDetail), ValueInMember: clip(field.Member, maxDetail)})
 	}
 	return list
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -15,8 +16,14 @@ import (
 // A status stays bounded however many clusters fail.
 const (
 	maxListedClusters = 100
+	// A placement on more than smallFleet clusters lists those with something to
+	// tell, and others up to sampledClusters: a list of placements that described
+	// every healthy cluster would take a hundred megabytes.
+	smallFleet, sampledClusters = 50, 10
 	// maxDetails counts the objects and fields listed over all clusters.
 	maxDetails = 1000
+	// These bound, in bytes, the text about a cluster and about an object or a field.
+	maxMessage, maxDetail = 2048, 512
 )
 
 func init() {
@@ -30,7 +37,7 @@ func init() {
 
 // Placement returns a placement's status.
 func Placement(s *state.State, p *state.Placement, detail Detail) placement.PlacementStatus {
-	standings := Standings(s, p)
+	standings := unsortedStandings(s, p)
 	status := placement.PlacementStatus{Conditions: append(rolloutConditions(s, p), conditions(p, standings)...), ClusterTotals: totals(standings)}
 	kind := p.ID.Key().Kind()
 	for i := range status.Conditions {
@@ -50,7 +57,7 @@ func Placement(s *state.State, p *state.Placement, detail Detail) placement.Plac
 		return status
 	}
 	details := maxDetails
-	for _, st := range standings[:min(len(standings), maxListedClusters)] {
+	for _, st := range listed(p, standings) {
 		entry := clusterStatus(p, st, &details)
 		if !p.External() {
 			entry.ObservedResourceIndex = status.ObservedResourceIndex
@@ -62,14 +69,38 @@ func Placement(s *state.State, p *state.Placement, detail Detail) placement.Plac
 	return status
 }
 
+// listed chooses the clusters that a status describes. It sorts the standings.
+func listed(p *state.Placement, standings []Standing) []Standing {
+	if slices.SortFunc(standings, Standing.compare); len(standings) <= smallFleet {
+		return standings
+	}
+	var telling, others []Standing
+	for _, st := range standings {
+		o := p.Targets[st.Cluster].Outcome
+		if st.Health.Compare(Stale) <= 0 || o != nil && len(o.Problems)+len(o.Drifts)+len(o.Diffs) > 0 {
+			if telling = append(telling, st); len(telling) == maxListedClusters {
+				break
+			}
+		} else if len(others) < sampledClusters {
+			others = append(others, st)
+		}
+	}
+	return append(telling, others[:min(len(others), max(0, sampledClusters-len(telling)))]...)
+}
+
+func clip(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+	return strings.ToValidUTF8(text[:limit], "") + "..."
+}
+
 // statusSynced says whether the status can be read inside the selected namespace.
 func statusSynced(s *state.State, p *state.Placement) metav1.Condition {
 	c := condition("ClusterResourcePlacementStatusSynced", metav1.ConditionFalse, "StatusSyncFailed",
 		"the selected namespace does not exist", p.Generation, p.Selection.Time)
-	for _, sel := range p.Selectors {
-		if sel.GroupKind == state.NamespaceKind && s.Objects[state.NamespaceKey(sel.Name)] != nil {
-			c.Status, c.Reason, c.Message = metav1.ConditionTrue, "StatusSyncSucceeded", "the status is served in "+sel.Name
-		}
+	if namespace := statusNamespace(s, p); namespace != "" {
+		c.Status, c.Reason, c.Message = metav1.ConditionTrue, "StatusSyncSucceeded", "the status is served in "+namespace
 	}
 	return c
 }

@@ -66,7 +66,7 @@ type Standing struct {
 }
 
 func (st Standing) at(stop step, status metav1.ConditionStatus, health Health, message string) Standing {
-	st.stop, st.status, st.Health, st.Message = stop, status, health, message
+	st.stop, st.status, st.Health, st.Message = stop, status, health, clip(message, maxMessage)
 	return st
 }
 
@@ -80,22 +80,32 @@ type judge struct {
 	obstacle string
 }
 
+func newJudge(s *state.State, p *state.Placement) *judge {
+	return &judge{s: s, p: p, wanted: WantedRevision(s, p), pending: p.Pending() || p.SettingsPending()}
+}
+
 // Standings returns how p stands on each scheduled cluster, troubled ones first.
 func Standings(s *state.State, p *state.Placement) []Standing {
-	j := &judge{s: s, p: p, wanted: WantedRevision(s, p), pending: p.Pending() || p.SettingsPending()}
-	standings := make([]Standing, 0, len(p.Targets))
+	standings := unsortedStandings(s, p)
+	slices.SortFunc(standings, Standing.compare)
+	return standings
+}
+
+func unsortedStandings(s *state.State, p *state.Placement) []Standing {
+	j, standings := newJudge(s, p), make([]Standing, 0, len(p.Targets))
 	for name, target := range p.Targets {
 		if target.Scheduled() {
 			standings = append(standings, j.standing(s.Clusters[name], target))
 		}
 	}
-	slices.SortFunc(standings, func(a, b Standing) int {
-		if a.Health != b.Health {
-			return a.Health.Compare(b.Health)
-		}
-		return cmp.Compare(a.Cluster, b.Cluster)
-	})
 	return standings
+}
+
+func (st Standing) compare(other Standing) int {
+	if st.Health != other.Health {
+		return st.Health.Compare(other.Health)
+	}
+	return cmp.Compare(st.Cluster, other.Cluster)
 }
 
 func (j *judge) standing(c *state.Cluster, t *state.Target) Standing {

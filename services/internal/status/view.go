@@ -61,16 +61,16 @@ var viewKinds = map[string]viewKind{
 	placement.KindClusterResourcePlacementStatus:  {placement.KindClusterResourcePlacement, namespacedStatus},
 }
 
-// IsView reports whether a Kind.group is one of the read-only kinds.
-func IsView(groupKind string) bool {
-	kind, ours := strings.CutSuffix(groupKind, "."+placement.Group)
-	return ours && viewKinds[kind].list != nil
+// ViewSource returns the kind, in the same group, whose objects a read-only kind shows.
+func ViewSource(group, kind string) (source string, isView bool) {
+	view, isView := viewKinds[kind]
+	return view.source, isView && group == placement.Group
 }
 
 // Views lists the objects of a read-only kind without rendering them. An empty
 // namespace or name stands for all.
 func Views(s *state.State, kind, namespace, name string) (views []View) {
-	info, known := viewKinds[strings.TrimSuffix(kind, "."+placement.Group)]
+	info, known := viewKinds[kind]
 	if !known {
 		return nil
 	}
@@ -79,7 +79,7 @@ func Views(s *state.State, kind, namespace, name string) (views []View) {
 			if view.Namespace == "" {
 				view.Namespace = source.Key.Namespace()
 			}
-			view.kind, view.source, view.Version = strings.TrimSuffix(kind, "."+placement.Group), source, s.Version(source)
+			view.kind, view.source, view.Version = kind, source, s.Version(source)
 			if (namespace == "" || view.Namespace == namespace) && (name == "" || view.Name == name) {
 				views = append(views, view)
 			}

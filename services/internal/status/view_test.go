@@ -74,7 +74,7 @@ func TestViewsAreListedFoundByNameAndFitTheirSchemas(t *testing.T) {
 	var got []string
 	for _, crd := range schemas.CRDs() {
 		kind := crd.Spec.Names.Kind
-		if !status.IsView(kind + "." + crd.Spec.Group) {
+		if _, isView := status.ViewSource(crd.Spec.Group, kind); !isView {
 			continue
 		}
 		var schema apiextensions.JSONSchemaProps
