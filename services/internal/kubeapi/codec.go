@@ -46,6 +46,8 @@ type customCodec struct {
 type fixedSchemas struct {
 	storedAPIVersion string
 	served, stored   *schema.Structural
+	// sameStatus is set if the two versions agree on the status.
+	sameStatus bool
 }
 
 func (c customCodec) decode(data []byte, into runtime.Object) error {
@@ -57,6 +59,11 @@ func (c customCodec) decode(data []byte, into runtime.Object) error {
 			return err
 		}
 		u.SetAPIVersion(c.apiVersion)
+		// A status is most of an object, and is made from its own Go type.
+		if status, ok := u.Object["status"]; ok && c.fixed.sameStatus {
+			delete(u.Object, "status")
+			defer func() { u.Object["status"] = status }()
+		}
 		pruning.Prune(u.Object, c.fixed.served, true)
 		defaulting.PruneNonNullableNullsWithoutDefaults(u.Object, c.fixed.served)
 		defaulting.Default(u.Object, c.fixed.served)

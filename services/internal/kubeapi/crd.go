@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"reflect"
 	"slices"
 	"time"
 
@@ -171,8 +172,11 @@ func (d *definitions) schemas(gvk schema.GroupVersionKind) (*fixedSchemas, error
 	if fixed.stored, err = schemaOf(crd, version); err != nil {
 		return nil, err
 	}
-	fixed.served, err = schemaOf(crd, gvk.Version)
-	return fixed, err
+	if fixed.served, err = schemaOf(crd, gvk.Version); err != nil {
+		return nil, err
+	}
+	fixed.sameStatus = reflect.DeepEqual(fixed.served.Properties["status"], fixed.stored.Properties["status"])
+	return fixed, nil
 }
 
 func schemaOf(crd *CRD, version string) (*structural.Structural, error) {

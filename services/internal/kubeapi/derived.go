@@ -30,7 +30,9 @@ func (w *watcher) followDerived(ctx context.Context, source schema.GroupKind, ve
 	history, seed := w.store.backend.History(), maphash.MakeSeed()
 	before := map[Ref]shown{}
 	for _, r := range known {
-		before[r.Ref] = shown{record: r}
+		if w.scope.mayMatch(r) {
+			before[r.Ref] = shown{record: r}
+		}
 	}
 	for {
 		// An expired history only means that there were many changes.
@@ -87,7 +89,7 @@ func (w *watcher) emitDifference(ctx context.Context, seed maphash.Seed, before 
 		}
 	}
 	for ref, old := range before {
-		if _, kept := after[ref]; !kept && w.scope.mayMatch(old.record) {
+		if _, kept := after[ref]; !kept {
 			if err := w.emitVanished(ctx, old.record, now); err != nil {
 				return nil, err
 			}

@@ -28,6 +28,18 @@ type Answer struct {
 	Warnings []string
 }
 
+// serveRecovering keeps a handler's panic from ending the process, as net/http
+// does for a connection. The handler chain has logged it.
+func serveRecovering(h http.Handler, w http.ResponseWriter, r *http.Request) (err error) {
+	defer func() {
+		if recover() != nil {
+			err = apierrors.NewInternalError(fmt.Errorf("%s %s made the server panic", r.Method, r.URL.Path))
+		}
+	}()
+	h.ServeHTTP(w, r)
+	return nil
+}
+
 // Do serves a request as the given user, with the authorization and admission
 // of any other. The values in ctx reach the Backend. A refusal is a StatusError.
 func (s *Server) Do(ctx context.Context, as user.Info, r Request) (Answer, error) {
@@ -38,7 +50,9 @@ func (s *Server) Do(ctx context.Context, as user.Info, r Request) (Answer, error
 	req.Header.Set("Content-Type", r.ContentType)
 	req.Header.Set("Accept", "application/json")
 	recorder := httptest.NewRecorder()
-	s.generic.Handler.ServeHTTP(recorder, req)
+	if err := serveRecovering(s.generic.Handler, recorder, req); err != nil {
+		return Answer{}, err
+	}
 
 	answer := Answer{Body: recorder.Body.Bytes()}
 	warnings, _ := utilnet.ParseWarningHeaders(recorder.Header()["Warning"]) // the server wrote them

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sort"
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -119,7 +120,15 @@ func (s *store) GetList(ctx context.Context, key string, opts storage.ListOption
 	if err != nil {
 		return err
 	}
-	records, version, err := s.snapshot(ctx, sc, uint64(at))
+	var all []*Record
+	version := uint64(at)
+	if from != "" {
+		all = s.paged.find(sc.path, version)
+	}
+	kept := all != nil
+	if !kept {
+		all, version, err = s.snapshot(ctx, sc, version)
+	}
 	if apierrors.IsResourceExpired(err) {
 		return expiredList(from, root+sc.path)
 	}
@@ -129,9 +138,7 @@ func (s *store) GetList(ctx context.Context, key string, opts storage.ListOption
 	if err := s.notAhead(opts.ResourceVersion, version); err != nil {
 		return err
 	}
-	if from != "" {
-		records = slices.DeleteFunc(records, func(r *Record) bool { return root+r.path() < from })
-	}
+	records := all[sort.Search(len(all), func(i int) bool { return root+all[i].path() >= from }):]
 	items, read, err := s.page(ctx, sc, records)
 	if err != nil {
 		return err
@@ -141,6 +148,9 @@ func (s *store) GetList(ctx context.Context, key string, opts storage.ListOption
 	}
 	if read == len(records) {
 		return versioner.UpdateList(list, version, "", nil)
+	}
+	if _, derived := s.backend.DerivedFrom(s.kind); derived && !kept {
+		s.paged.keep(sc.path, version, all)
 	}
 	next, remaining, err := storage.PrepareContinueToken(root+records[read-1].path(), root+sc.path, int64(version), int64(len(records)), true, opts)
 	if err != nil {

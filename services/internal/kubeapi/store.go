@@ -21,6 +21,7 @@ type store struct {
 	prefix  string
 	codec   objectCodec
 	newFunc func() runtime.Object
+	paged   pagedLists
 }
 
 // NewStore returns the storage of a Go-typed kind whose keys start with prefix.
