@@ -16,6 +16,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/nats-io/nats.go/jetstream"
 	"github.com/prometheus/client_golang/prometheus"
 	"golang.org/x/sync/errgroup"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -38,7 +39,8 @@ import (
 	"github.com/pennant-fleet/pennant/services/internal/vault"
 )
 
-const sweepInterval = 10 * time.Minute
+// The first sweep of the vault comes early, so that a hub that restarts often has one.
+const firstSweep, sweepInterval = time.Minute, 10 * time.Minute
 
 // Config describes the service. The first seven fields are required.
 type Config struct {
@@ -71,10 +73,11 @@ type Config struct {
 
 // Service is the api service.
 type Service struct {
-	config  Config
-	server  *kubeapi.Server
-	backend *backend
-	started chan struct{}
+	config    Config
+	server    *kubeapi.Server
+	backend   *backend
+	unchanged unchanged
+	started   chan struct{}
 }
 
 // New builds the service.
@@ -94,6 +97,10 @@ func New(config Config) (*Service, error) {
 		x509request.CommonNameUserConversion)
 
 	var err error
+	s.unchanged.replicas = config.Bus.Replicas
+	if s.unchanged.js, err = jetstream.New(config.Bus.Log); err != nil {
+		return nil, err
+	}
 	if s.backend.lastHeard, err = config.Bus.WatchHeartbeats(); err != nil {
 		return nil, err
 	}
@@ -163,22 +170,19 @@ func (s *Service) ready(ctx context.Context) error {
 }
 
 func (s *Service) eraseSecrets(ctx context.Context) error {
-	eraser := vault.Eraser{Vault: s.config.Vault}
-	tick := time.NewTicker(sweepInterval)
-	defer tick.Stop()
-	for {
+	for wait := firstSweep; ; wait = sweepInterval {
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
-		case <-tick.C:
-			if err := s.sweep(ctx, &eraser, time.Now()); err != nil && ctx.Err() == nil {
+		case <-time.After(wait):
+			if err := s.sweep(ctx, time.Now()); err != nil && ctx.Err() == nil {
 				slog.Warn("cannot erase unused secret values; will try again", "err", err)
 			}
 		}
 	}
 }
 
-func (s *Service) sweep(ctx context.Context, eraser *vault.Eraser, now time.Time) (err error) {
+func (s *Service) sweep(ctx context.Context, now time.Time) (err error) {
 	var needed map[events.SealedRef]bool
 	if err := s.config.Runner.View(ctx, func(st *state.State) { needed, err = vault.Needed(st) }); err != nil {
 		return err
@@ -186,5 +190,5 @@ func (s *Service) sweep(ctx context.Context, eraser *vault.Eraser, now time.Time
 	if err != nil {
 		return err
 	}
-	return eraser.Sweep(ctx, needed, now)
+	return s.config.Vault.Sweep(ctx, needed, now)
 }

@@ -28,6 +28,7 @@ func TestAPI(t *testing.T) {
 		"writes become events": testWrites, "refusals append nothing": testRefusals, "cascade": testCascade,
 		"status": testStatus, "concurrent writes": testConcurrentWrites, "second replica": testSecondReplica,
 		"custom resources": testCustomResources, "large objects": testLargeObjects, "endpoints": testEndpoints,
+		"written zeros": testWrittenZeros,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, h) })
 	}
@@ -63,6 +64,41 @@ func testWrites(t *testing.T, h *hub) {
 	if !slices.ContainsFunc(h.warnings.texts, func(text string) bool { return strings.Contains(text, "Gadget") }) {
 		t.Errorf("warnings %q", h.warnings.texts)
 	}
+}
+
+func testWrittenZeros(t *testing.T, h *hub) {
+	const key = "Deployment.apps/default/zeros"
+	deployment := func(pod string) string {
+		return `{apiVersion: apps/v1, kind: Deployment, metadata: {name: zeros, namespace: default}, spec: {selector: {}, template: {spec: {` + pod + `}}}}`
+	}
+	expect := func(step, pod string) {
+		t.Helper()
+		if got, want := h.placed(key), string(manifests(t, deployment(pod))[0]); got != want {
+			t.Errorf("after %s:\n got %s\nwant %s", step, got, want)
+		}
+	}
+	deployments, p := h.AppsV1().Deployments("default"), h.publisher(t, "admin")
+	patch := func(style types.PatchType, body string) {
+		must(deployments.Patch(t.Context(), "zeros", style, []byte(body), metav1.PatchOptions{FieldManager: "other"}))(t)
+	}
+	const b = `{name: b, env: [{name: x, value: ""}]}`
+	expectActions(t, p.publish(t, deployment(`containers: [{name: a}, `+b+`]`)), events.Created)
+	expectActions(t, p.publish(t, deployment(`hostNetwork: false, containers: [{name: a}, `+b+`]`)), events.Configured)
+	expect("an apply", `hostNetwork: false, containers: [{name: a}, `+b+`]`)
+
+	before := h.seq()
+	must(deployments.Update(t.Context(), must(deployments.Get(t.Context(), "zeros", metav1.GetOptions{}))(t), metav1.UpdateOptions{}))(t)
+	if h.seq() != before {
+		t.Errorf("writing back what was read made it %s", h.placed(key))
+	}
+	patch(types.ApplyYAMLPatchType, deployment(`hostPID: false`))
+	expect("another manager's apply", `hostNetwork: false, hostPID: false, containers: [{name: a}, `+b+`]`)
+	expectActions(t, p.publish(t, deployment(`containers: [{name: a}, `+b+`]`)), events.Configured)
+	expect("an apply that drops one", `hostPID: false, containers: [{name: a}, `+b+`]`)
+	patch(types.StrategicMergePatchType, `{"spec":{"template":{"spec":{"hostPID":null,"containers":[{"name":"b","tty":false}]}}}}`)
+	expect("a strategic patch", `containers: [{name: a}, {name: b, tty: false, env: [{name: x, value: ""}]}]`)
+	patch(types.JSONPatchType, `[{"op":"remove","path":"/spec/template/spec/containers/0"},{"op":"add","path":"/spec/template/spec/tolerations","value":[]}]`)
+	expect("a JSON patch", `tolerations: [], containers: [{name: b, tty: false, env: [{name: x, value: ""}]}]`)
 }
 
 // apiService returns an object of a kind that keeps any field.
@@ -231,6 +267,14 @@ func testCustomResources(t *testing.T, h *hub) {
 			t.Errorf("%s is placed as %s", manifest, h.placed(key))
 		}
 	}
+	labelled := must(h.client(parse(t, widget("v2", "{}"))).Patch(t.Context(), "a", types.MergePatchType, []byte(`{"metadata":{"labels":{"colour":"a"}},"spec":{}}`), metav1.PatchOptions{}))(t)
+	if got := h.placed(key); labelled.GetAPIVersion() != "example.com/v2" || !strings.HasPrefix(got, `{"apiVersion":"example.com/v1"`) {
+		t.Errorf("a label through another version makes it %s", got)
+	}
+	must(h.client(labelled).Patch(t.Context(), "a", types.MergePatchType, []byte(`{"spec":{"colour":null}}`), metav1.PatchOptions{}))(t)
+	if got := h.placed(key); !strings.HasSuffix(got, `"spec":{"size":1}}`) {
+		t.Errorf("without its colour, it is placed as %s", got)
+	}
 	if got := h.placed("CustomResourceDefinition.apiextensions.k8s.io/widgets.example.com"); got != string(manifests(t, widgetCRD)[0]) {
 		t.Errorf("the CRD is placed as %s", got)
 	}
@@ -243,7 +287,7 @@ func testCustomResources(t *testing.T, h *hub) {
 
 	check(t, h.client(crd).Delete(t.Context(), crd.GetName(), metav1.DeleteOptions{}))
 	logged := h.logged(t, before)
-	if len(logged) != 7 || logged[5].Subject != key || logged[5].Remaining != 1 {
+	if len(logged) != 9 || logged[7].Subject != key || logged[7].Remaining != 1 {
 		t.Errorf("logged %d events: %v", len(logged), logged)
 	}
 }

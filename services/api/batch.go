@@ -79,26 +79,51 @@ func refused(err error) *events.Answer { return &events.Answer{Errors: refusals(
 
 // run carries the batch out. The events are those of a dry run.
 func (b *batch) run(ctx context.Context) ([]*events.Event, *events.Answer) {
-	if b.servedAt() != 0 {
-		return nil, b.answer(0, errServed)
-	}
-	if answer := b.answer(0, nil); len(answer.Errors) > 0 {
+	if answer := b.repeated(ctx); answer != nil {
 		return nil, answer
+	}
+	if b.failed() {
+		return nil, b.answer(0, nil)
 	}
 	for range batchAttempts {
 		commit, seq, err := b.attempt(ctx)
-		if !errors.Is(err, kubeapi.ErrConflict) {
-			return commit, b.answer(seq, err)
+		if errors.Is(err, kubeapi.ErrConflict) {
+			continue
 		}
+		// Another copy of the event may have been carried out meanwhile.
+		if errors.Is(err, errServed) || b.failed() {
+			if answer := b.repeated(ctx); answer != nil {
+				return nil, answer
+			}
+		}
+		return commit, b.answer(seq, err)
 	}
 	return nil, b.answer(0, errors.New("others kept writing the batch's objects: send it again"))
 }
 
-func (b *batch) servedAt() (seq uint64) {
-	if b.request != nil && !b.dryRun {
-		b.service.config.Runner.Read(func(s *state.State) { seq = s.Requests.Seq(b.who.GetName(), b.request, time.Now()) })
+// repeated returns the answer to an event that has been carried out before, or nil.
+func (b *batch) repeated(ctx context.Context) *events.Answer {
+	if b.request == nil || b.dryRun {
+		return nil
 	}
-	return seq
+	var seq uint64
+	var err error
+	b.service.config.Runner.Read(func(s *state.State) { seq = s.Requests.Seq(b.who.GetName(), b.request, time.Now()) })
+	if seq == 0 {
+		seq, err = b.service.unchanged.seq(ctx, b.unchangedSubject())
+	}
+	switch {
+	case err != nil:
+		return refused(err)
+	case seq != 0:
+		return &events.Answer{Seq: seq, Duplicate: true}
+	}
+	return nil
+}
+
+func (b *batch) unchangedSubject() (subject string) {
+	b.service.config.Runner.Read(func(s *state.State) { subject = unchangedSubject(s, b.who.GetName(), b.request) })
+	return subject
 }
 
 func (b *batch) attempt(ctx context.Context) (commit []*events.Event, seq uint64, err error) {
@@ -114,12 +139,18 @@ func (b *batch) attempt(ctx context.Context) (commit []*events.Event, seq uint64
 		if err := b.commitDefinitions(ctx, tx, pending); err != nil {
 			return nil, 0, err
 		}
-		if tx, _ = b.stage(ctx); b.failed() {
+		if tx, pending = b.stage(ctx); b.failed() {
 			return nil, 0, nil
+		}
+		if len(pending) > 0 {
+			return nil, 0, kubeapi.ErrConflict // someone has changed a CRD back, so tx holds unchecked objects
 		}
 	}
 	tx.request = b.request
 	seq, err = b.service.backend.committer.commit(ctx, tx)
+	if err == nil && !tx.appended && b.request != nil {
+		err = b.service.unchanged.record(ctx, b.unchangedSubject(), seq)
+	}
 	return nil, seq, err
 }
 
@@ -131,7 +162,7 @@ func (b *batch) stage(ctx context.Context) (tx *transaction, pending map[*item]b
 		var workers errgroup.Group
 		workers.SetLimit(runtime.GOMAXPROCS(0))
 		for _, it := range b.items {
-			if it.original != nil || holders != (it.kind() == kubeapi.NamespaceKind || it.kind() == kubeapi.CRDKind) {
+			if it.original != nil || holders != isHolder(it.kind()) {
 				continue
 			}
 			stage := b.apply
@@ -174,9 +205,6 @@ func (b *batch) failed() bool {
 }
 
 func (b *batch) answer(seq uint64, err error) *events.Answer {
-	if errors.Is(err, errServed) {
-		return &events.Answer{Seq: b.servedAt(), Duplicate: true}
-	}
 	answer := &events.Answer{DefinitionsSeq: b.definitionsSeq}
 	if err != nil {
 		answer.Errors = refusals(err, nil, "")

@@ -104,21 +104,29 @@ func independent(proposals []*proposal) int {
 	return len(proposals)
 }
 
+// combine returns the events of the proposals that hold in s, and gives the
+// others their error. It sets ends to the number of events up to and including each one's.
+func combine(s *state.State, group []*proposal, ends []int) (commit []*events.Event) {
+	clusters := 0
+	for i, p := range group {
+		var own []*events.Event
+		if p.tx.clustersAhead, p.err = clusters, p.ctx.Err(); p.err == nil {
+			own, p.err = p.tx.events(s)
+		}
+		if p.tx.appended = len(own) > 0; p.tx.appended {
+			commit, clusters = append(commit, own...), clusters+p.tx.clustersAdded
+		}
+		ends[i] = len(commit)
+	}
+	return commit
+}
+
 func (c *committer) append(ctx context.Context, group []*proposal) {
-	// ends holds how many events the commit has up to and including each proposal's.
 	ends := make([]int, len(group))
 	var checked uint64
-	last, err := c.runner.Writer(runner.API).Write(ctx, func(s *state.State) (commit []*events.Event, _ error) {
+	last, err := c.runner.Writer(runner.API).Write(ctx, func(s *state.State) ([]*events.Event, error) {
 		checked = s.Cursor.Seq
-		for i, p := range group {
-			if p.err = p.ctx.Err(); p.err == nil {
-				var own []*events.Event
-				own, p.err = p.tx.events(s)
-				commit = append(commit, own...)
-			}
-			ends[i] = len(commit)
-		}
-		return commit, nil
+		return combine(s, group, ends), nil
 	})
 	for i, p := range group {
 		if p.err == nil && err != nil {

@@ -24,9 +24,8 @@ func StartBackend(t *testing.T, r *runner.Runner, v *vault.Vault) kubeapi.Backen
 
 // SweepTwice erases what the passing of the vault's grace would.
 func (s *Service) SweepTwice(ctx context.Context) error {
-	eraser := &vault.Eraser{Vault: s.config.Vault}
-	if err := s.sweep(ctx, eraser, time.Now()); err != nil {
+	if err := s.sweep(ctx, time.Now()); err != nil {
 		return err
 	}
-	return s.sweep(ctx, eraser, time.Now().Add(vault.Grace))
+	return s.sweep(ctx, time.Now().Add(vault.Grace))
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/url"
 	"path"
@@ -140,6 +141,8 @@ func definitionsIn(items []*item) map[schema.GroupKind]defined {
 			definitions[kubeapi.KindOf(&crd)] = defined{it, &crd}
 		}
 	}
+	// These are staged along with the CRDs, so they cannot wait for one. Such a CRD is refused.
+	maps.DeleteFunc(definitions, func(kind schema.GroupKind, _ defined) bool { return isHolder(kind) })
 	return definitions
 }
 

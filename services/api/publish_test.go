@@ -14,10 +14,12 @@ import (
 
 	"github.com/nats-io/nats.go"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apiserver/pkg/authentication/user"
 	"pgregory.net/rapid"
 
 	"github.com/pennant-fleet/pennant/events"
+	"github.com/pennant-fleet/pennant/services/internal/bus/bustest"
 )
 
 type publisher struct {
@@ -70,6 +72,7 @@ func TestPublish(t *testing.T) {
 		"one commit in any order": testOneCommit, "all or nothing": testAllOrNothing, "same id": testSameID,
 		"CRDs first": testDefinitionsFirst, "structured mode": testStructured, "after kubectl": testAfterKubectl,
 		"stage": testStage, "any text": testAnyText, "contended": testContended, "authorization": testPublishAuthorization,
+		"same id, no change": testSameIDUnchanged, "odd definitions": testOddDefinitions, "large": testLargeBatch,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, p) })
 	}
@@ -145,6 +148,78 @@ func testSameID(t *testing.T, p publisher) {
 		}
 	}
 	expectActions(t, p.publisher(t, "guest").send(t, "once", request), events.Configured)
+}
+
+func testSameIDUnchanged(t *testing.T, p publisher) {
+	request := &events.Apply{Objects: manifests(t, configMap("default", "idle", "published"))}
+	check(t, p.send(t, rand.Text(), request).Err())
+	first := p.send(t, "idle", request)
+	expectActions(t, first, events.Unchanged)
+	must(p.apply(t, configMap("default", "idle", "edited since")))(t)
+	if again := p.send(t, "idle", request); !again.Duplicate || again.Seq != first.Seq || !strings.Contains(p.placed("ConfigMap/default/idle"), "edited since") {
+		t.Errorf("first %+v, again %+v", first, again)
+	}
+}
+
+func testOddDefinitions(t *testing.T, p publisher) {
+	before := p.seq()
+	ofItself := strings.NewReplacer("example.com", "apiextensions.k8s.io", "kind: Widget", "kind: CustomResourceDefinition").Replace(widgetCRD)
+	if answer := p.publish(t, ofItself); answer.Err() == nil {
+		t.Errorf("a CRD of CRDs: %+v", answer)
+	}
+	answer := p.publish(t, strings.ReplaceAll(widgetCRD, "example.com", "example.org"), `{apiVersion: example.org/v1, kind: Widget, metadata: {name: a, labels: {a: 1}}}`)
+	if !strings.Contains(fmt.Sprint(answer.Err()), "metadata") || p.seq() != before {
+		t.Errorf("a label that is a number: %+v", answer)
+	}
+}
+
+func testLargeBatch(t *testing.T, p publisher) {
+	var properties strings.Builder
+	for i := range 900 {
+		fmt.Fprintf(&properties, "p%d: {type: string, description: %s}, ", i, kilobyte)
+	}
+	crd := strings.NewReplacer("example.com", "example.net", "size: {", properties.String()+"size: {", "  - {name: v2", "#").Replace(widgetCRD)
+	request := &events.Apply{Objects: manifests(t, crd, namespace("large"))}
+	for i := range 5000 {
+		request.Objects = append(request.Objects, fmt.Appendf(nil, `{"apiVersion":"v1","kind":"ConfigMap","metadata":{"name":"c%d","namespace":"large"}}`, i))
+	}
+	before := p.seq()
+	check(t, p.send(t, rand.Text(), request).Err())
+	if logged := p.logged(t, before); len(logged) != 5002 || logged[0].Remaining != 5001 {
+		t.Errorf("logged %d events", len(logged))
+	}
+	if got := p.placed("CustomResourceDefinition.apiextensions.k8s.io/widgets.example.net"); len(got) < 900_000 || got != string(request.Objects[0]) {
+		t.Errorf("the CRD is placed as %.300s", got)
+	}
+	check(t, p.CoreV1().Namespaces().Delete(t.Context(), "large", metav1.DeleteOptions{}))
+}
+
+func TestOnThreeNATSServers(t *testing.T) {
+	servers := bustest.StartCluster(t, 3)
+	var replicas []*hub
+	for range 2 {
+		b := servers.Open(t)
+		check(t, b.Admit(nil))
+		replicas = append(replicas, startReplica(t, b, servers.Keys))
+	}
+	testSameIDUnchanged(t, replicas[0].publisher(t, "admin"))
+	must(replicas[0].apply(t, `{apiVersion: v1, kind: Secret, metadata: {name: shared, namespace: default}}`))(t)
+	const n = 16
+	var writers sync.WaitGroup
+	for i := range n {
+		writers.Go(func() {
+			patch := fmt.Appendf(nil, `{"stringData":{"k%d":"%[1]d"}}`, i)
+			if _, err := replicas[i%2].CoreV1().Secrets("default").Patch(t.Context(), "shared", types.MergePatchType, patch, metav1.PatchOptions{}); err != nil {
+				t.Error(err)
+			}
+		})
+	}
+	writers.Wait()
+	for _, h := range replicas {
+		if data := must(h.CoreV1().Secrets("default").Get(t.Context(), "shared", metav1.GetOptions{}))(t).Data; len(data) != n || string(data["k7"]) != "7" {
+			t.Errorf("%d patches left %q", n, data)
+		}
+	}
 }
 
 func testDefinitionsFirst(t *testing.T, p publisher) {

@@ -9,8 +9,10 @@ import (
 	"sync/atomic"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apiserver/pkg/endpoints/request"
 
+	"github.com/pennant-fleet/pennant/services/internal/placed"
 	"github.com/pennant-fleet/pennant/services/internal/status"
 )
 
@@ -20,6 +22,8 @@ type call struct {
 	// synced is set once the fold has caught up with the log for this request.
 	synced atomic.Bool
 	detail status.Detail
+	// style says how body relates to the object.
+	style placed.Style
 	// body is as much of a write's body as has been read.
 	body bytes.Buffer
 }
@@ -50,16 +54,33 @@ func (s *Service) wrap(next http.Handler) http.Handler {
 			next.ServeHTTP(w, r)
 			return
 		}
-		r.Body = struct {
-			io.Reader
-			io.Closer
-		}{io.TeeReader(r.Body, &c.body), r.Body}
+		if info.Subresource == "" { // the body of any other is not the object
+			c.style, r.Body = styleOf(r), struct {
+				io.Reader
+				io.Closer
+			}{io.TeeReader(r.Body, &c.body), r.Body}
+		}
 		if holdsSecrets(info) {
 			serveRedacted(next, w, r)
 		} else {
 			next.ServeHTTP(w, r)
 		}
 	})
+}
+
+func styleOf(r *http.Request) placed.Style {
+	if r.Method == http.MethodPut {
+		return placed.Replace
+	}
+	switch mediaType, _, _ := strings.Cut(r.Header.Get("Content-Type"), ";"); types.PatchType(mediaType) {
+	case types.ApplyYAMLPatchType:
+		return placed.Apply
+	case types.StrategicMergePatchType:
+		return placed.StrategicPatch
+	case types.JSONPatchType:
+		return placed.JSONPatch
+	}
+	return placed.MergePatch
 }
 
 // wantsColumnsOnly is true of a plain `kubectl get`.

@@ -11,6 +11,7 @@ import (
 	"unicode/utf8"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/objectmeta"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
@@ -21,6 +22,7 @@ import (
 
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/services/internal/kubeapi"
+	"github.com/pennant-fleet/pennant/services/internal/placed"
 	"github.com/pennant-fleet/pennant/services/internal/query"
 )
 
@@ -65,6 +67,10 @@ func escapeForYAML(doc []byte) []byte {
 
 // applyUnchecked stages an object whose schema is not served yet.
 func (b *batch) applyUnchecked(ctx context.Context, it *item) error {
+	// The fold reads the metadata, whatever the schema.
+	if _, _, err := objectmeta.GetObjectMeta(it.object.Object, false); err != nil {
+		return apierrors.NewBadRequest(fmt.Sprintf("metadata: %v", err))
+	}
 	ref := refOf(it.key)
 	old, _, err := b.service.backend.Get(ctx, ref)
 	if err != nil {
@@ -83,7 +89,7 @@ func (b *batch) applyUnchecked(ctx context.Context, it *item) error {
 			return cmp.Or(err, kubeapi.NoNamespace(ref.Namespace))
 		}
 	}
-	c := &call{}
+	c := &call{style: placed.Apply}
 	if err := json.NewEncoder(&c.body).Encode(it.object.Object); err != nil {
 		return err
 	}
@@ -112,7 +118,7 @@ func settle(c *change) events.Action {
 		return events.Deleted // the apply removed the last finalizer
 	case c.old == nil:
 		return events.Created
-	case c.data != nil && !reflect.DeepEqual(substance(c.old.Data), substance(c.record.Data)):
+	case c.data != nil && (!c.placedAsBefore || !reflect.DeepEqual(substance(c.old.Data), substance(c.record.Data))):
 		return events.Configured
 	}
 	c.record, c.data, c.plain, c.values = c.old, nil, nil, nil

@@ -34,6 +34,8 @@ type change struct {
 	old, record *kubeapi.Record
 	// data is nil if the object stays as it is.
 	data events.Data
+	// placedAsBefore can be false of an unchanged record: `hostNetwork: false` is placed but not stored.
+	placedAsBefore bool
 	// plain is the record's JSON before sealing, and values are those that are new.
 	plain  []byte
 	values vault.Values
@@ -44,9 +46,11 @@ type change struct {
 }
 
 // holder reports whether the change concerns objects besides its own.
-func (c *change) holder() bool {
-	kind := refOf(c.key).Kind
-	return c.empties && (kind == kubeapi.NamespaceKind || kind == kubeapi.CRDKind)
+func (c *change) holder() bool { return c.empties && isHolder(refOf(c.key).Kind) }
+
+// isHolder is true of the kinds whose objects others cannot be without.
+func isHolder(kind schema.GroupKind) bool {
+	return kind == kubeapi.NamespaceKind || kind == kubeapi.CRDKind
 }
 
 // transaction is a set of changes that are appended together or not at all.
@@ -57,6 +61,12 @@ type transaction struct {
 
 	mu      sync.Mutex
 	changes map[events.Key]*change
+
+	// clustersAhead counts the clusters that earlier transactions of the same append
+	// add, and clustersAdded those that this one does. The committer owns both.
+	clustersAhead, clustersAdded int
+	// appended is set by the committer if the transaction had any event.
+	appended bool
 }
 
 type batchKey struct{}
@@ -109,7 +119,7 @@ func (tx *transaction) events(s *state.State) ([]*events.Event, error) {
 	}
 	swept := map[events.Key]bool{}
 	for _, key := range state.SortedKeys(tx.changes) {
-		switch c, kind := tx.changes[key], refOf(key).Kind; {
+		switch c := tx.changes[key]; {
 		case c.data == nil:
 		case c.holder():
 			for _, held := range contents(s, key) {
@@ -119,7 +129,7 @@ func (tx *transaction) events(s *state.State) ([]*events.Event, error) {
 				}
 			}
 			add(&last, key, c.data)
-		case kind == kubeapi.NamespaceKind || kind == kubeapi.CRDKind:
+		case isHolder(refOf(key).Kind):
 			add(&first, key, c.data)
 		default:
 			add(&middle, key, c.data)
@@ -154,7 +164,7 @@ func contents(s *state.State, holder events.Key) []events.Key {
 // check fails with kubeapi.ErrConflict if a user has written an object since
 // the transaction read it. A change of status is no conflict.
 func (tx *transaction) check(s *state.State) error {
-	clusters := len(s.Clusters)
+	tx.clustersAdded = 0
 	for key, c := range tx.changes {
 		o := s.Objects[key]
 		if (o == nil) != (c.old == nil) || o != nil && o.Version != c.old.Written {
@@ -166,7 +176,7 @@ func (tx *transaction) check(s *state.State) error {
 			}
 		}
 		if _, isCluster := key.Cluster(); isCluster && o == nil {
-			if clusters++; clusters > MaxClusters {
+			if tx.clustersAdded++; len(s.Clusters)+tx.clustersAhead+tx.clustersAdded > MaxClusters {
 				return apierrors.NewForbidden(schema.GroupResource{Group: cluster.Group, Resource: "memberclusters"}, key.Name(),
 					fmt.Errorf("a hub holds at most %d clusters", MaxClusters))
 			}

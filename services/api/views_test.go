@@ -45,6 +45,9 @@ func TestViews(t *testing.T) {
 		t.Errorf("the snapshot is %s", text)
 	}
 	first := must(snapshots.List(ctx, metav1.ListOptions{Limit: 1}))(t)
+	// The later pages are those of the first one's moment.
+	must(h.apply(t, crp("tardy", "shop")))(t)
+	eventually(t, "its snapshot", func() bool { return len(must(snapshots.List(ctx, metav1.ListOptions{}))(t).Items) == 3 })
 	second := must(snapshots.List(ctx, metav1.ListOptions{Limit: 1, Continue: first.GetContinue()}))(t)
 	if len(second.Items) != 1 || second.Items[0].GetName() != "shop-1-snapshot" || second.GetContinue() != "" {
 		t.Errorf("the second page is %v", second)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"reflect"
 	"slices"
 
 	"k8s.io/apiextensions-apiserver/pkg/apihelpers"
@@ -63,34 +64,34 @@ func (b *backend) changeFor(ctx context.Context, w kubeapi.Write) (*change, erro
 	if err != nil {
 		return nil, err
 	}
+	crd := b.userDefinition(w.Kind)
+	if crd != nil && w.Old != nil && !bytes.Contains(callFrom(ctx).body.Bytes(), []byte("apiVersion")) {
+		keepVersion(obj, w.Old.Data)
+	}
 	doc, err := json.Marshal(obj.Object)
 	if err != nil {
 		return nil, err
 	}
-	if w.Old != nil && bytes.Equal(doc, w.Old.Data) {
-		c.record = w.Old
-		return c, nil
-	}
 	if err := checkSize(c.key, doc); err != nil {
 		return nil, err
 	}
-	// A batch's later requests see this record, so it needs some version.
-	c.record = &kubeapi.Record{Ref: w.Ref, Version: 1, Labels: obj.GetLabels(), Data: doc}
-	c.empties = obj.GetDeletionTimestamp() != nil
-	if w.Old == nil && w.Namespace != "" {
-		c.needs = append(c.needs, keyOf(kubeapi.Ref{Kind: kubeapi.NamespaceKind, Name: w.Namespace}))
-	}
-	if crd := b.userDefinition(w.Kind); crd != nil {
-		if w.Old == nil {
-			c.needs = append(c.needs, keyOf(kubeapi.Ref{Kind: kubeapi.CRDKind, Name: crd.Name}))
-		}
-		b.dropDefaults(ctx, c.key, obj, crd)
-	}
-	manifests, err := placed.Manifests(obj)
+	manifests, err := b.placedForm(ctx, obj, c, crd)
 	if err != nil {
 		return nil, apierrors.NewBadRequest(fmt.Sprintf("%s: %v", c.key, err))
 	}
-	c.data = &events.ObjectApplied{Key: c.key, Object: doc, Placed: manifests}
+	if w.Old != nil && c.placedAsBefore && bytes.Equal(doc, w.Old.Data) {
+		c.record = w.Old
+		return c, nil
+	}
+	// A batch's later requests see this record, so it needs some version.
+	c.record = &kubeapi.Record{Ref: w.Ref, Version: 1, Labels: obj.GetLabels(), Data: doc}
+	c.data, c.empties = &events.ObjectApplied{Key: c.key, Object: doc, Placed: manifests}, obj.GetDeletionTimestamp() != nil
+	if w.Old == nil && w.Namespace != "" {
+		c.needs = append(c.needs, keyOf(kubeapi.Ref{Kind: kubeapi.NamespaceKind, Name: w.Namespace}))
+	}
+	if w.Old == nil && crd != nil {
+		c.needs = append(c.needs, keyOf(kubeapi.Ref{Kind: kubeapi.CRDKind, Name: crd.Name}))
+	}
 	return c, nil
 }
 
@@ -154,16 +155,38 @@ func approvedConditions(obj *unstructured.Unstructured) []any {
 	})
 }
 
-func (b *backend) dropDefaults(ctx context.Context, key events.Key, obj *unstructured.Unstructured, crd *kubeapi.CRD) {
-	validation, err := apihelpers.GetSchemaForVersion(crd, obj.GroupVersionKind().Version)
-	if err != nil || validation == nil || validation.OpenAPIV3Schema == nil {
-		return // a version that has since been removed
+// keepVersion leaves a custom resource at the version of its manifest when a patch
+// edits only its metadata: `kubectl label` uses the preferred version, which a
+// member may not serve.
+func keepVersion(obj *unstructured.Unstructured, stored []byte) {
+	var old unstructured.Unstructured
+	if old.UnmarshalJSON(stored) != nil {
+		return
 	}
-	var previous json.RawMessage
+	version := old.GetAPIVersion()
+	old.Object["apiVersion"], old.Object["metadata"] = obj.GetAPIVersion(), obj.Object["metadata"]
+	if reflect.DeepEqual(old.Object, obj.Object) {
+		obj.SetAPIVersion(version)
+	}
+}
+
+// placedForm returns what members get of an object, and notes in c whether that is news.
+func (b *backend) placedForm(ctx context.Context, obj *unstructured.Unstructured, c *change, crd *kubeapi.CRD) ([]events.Manifest, error) {
+	call := callFrom(ctx)
+	write := placed.Write{Style: call.style, Body: call.body.Bytes()}
+	if crd != nil {
+		// The version may have been removed since.
+		if validation, _ := apihelpers.GetSchemaForVersion(crd, obj.GroupVersionKind().Version); validation != nil {
+			write.Schema = validation.OpenAPIV3Schema
+		}
+	}
+	var before []events.ManifestRef
 	b.runner.Read(func(s *state.State) {
-		if o := s.Objects[key]; o != nil && len(o.Placed) > 0 {
-			previous = s.Manifests[o.Placed[0].Digest].Body
+		if o := s.Objects[c.key]; o != nil && len(o.Placed) > 0 {
+			before, write.Stored, write.Placed = o.Placed, o.JSON, s.Manifests[o.Placed[0].Digest].Body
 		}
 	})
-	placed.DropDefaults(obj.Object, validation.OpenAPIV3Schema, callFrom(ctx).body.Bytes(), previous)
+	manifests, err := write.Manifests(obj)
+	c.placedAsBefore = slices.EqualFunc(before, manifests, func(a events.ManifestRef, b events.Manifest) bool { return a.Digest == b.Digest })
+	return manifests, err
 }

@@ -10,6 +10,7 @@ import (
 	discoveryv1 "k8s.io/api/discovery/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/schemas/cluster"
@@ -19,9 +20,14 @@ import (
 // HubPolicyLabel, set to "true", makes an RBAC object count on the hub and stay there.
 const HubPolicyLabel = "pennant.dev/hub-policy"
 
+// Manifests is [Write.Manifests] where nothing is known of the request.
+func Manifests(obj *unstructured.Unstructured) ([]events.Manifest, error) {
+	return Write{}.Manifests(obj)
+}
+
 // Manifests returns an object's placed form: one manifest, an envelope's
 // contents sorted by key, or none if the object stays on the hub.
-func Manifests(obj *unstructured.Unstructured) ([]events.Manifest, error) {
+func (w Write) Manifests(obj *unstructured.Unstructured) ([]events.Manifest, error) {
 	gvk := obj.GroupVersionKind()
 	switch {
 	case obj.GetDeletionTimestamp() != nil:
@@ -32,11 +38,15 @@ func Manifests(obj *unstructured.Unstructured) ([]events.Manifest, error) {
 		return nil, nil
 	}
 	obj = obj.DeepCopy()
+	if t, builtin := scheme.Scheme.AllKnownTypes()[gvk]; builtin {
+		matchZeros(obj.Object, t, w.root(obj))
+	} else if w.Schema != nil {
+		dropDefaults(obj.Object, w.Schema, w.root(obj))
+	}
 	stripCommon(obj)
 	if strip := strippers[gvk.GroupKind().String()]; strip != nil {
 		strip(obj)
 	}
-	dropZeros(obj)
 	manifest, err := events.NewManifest(obj)
 	return []events.Manifest{manifest}, err
 }

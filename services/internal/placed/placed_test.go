@@ -5,6 +5,7 @@ import (
 	"slices"
 	"testing"
 
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/kubernetes/scheme"
 	"sigs.k8s.io/yaml"
@@ -39,7 +40,7 @@ func compact(t *testing.T, manifest string) string {
 
 func expect(t *testing.T, manifest string, want ...string) {
 	t.Helper()
-	manifests, err := placed.Manifests(stored(t, manifest))
+	manifests, err := placed.Write{Body: []byte(manifest)}.Manifests(stored(t, manifest))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -65,6 +66,8 @@ func TestPlacedAsWritten(t *testing.T) {
 		`{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: a}, spec: {podSelector: {}, ingress: [{}]}}`,
 		`{apiVersion: v1, kind: ConfigMap, metadata: {name: a, finalizers: [a/b]}, data: {empty: ""}}`,
 		`{apiVersion: v1, kind: Endpoints, metadata: {name: external}}`,
+		`{apiVersion: apps/v1, kind: DaemonSet, metadata: {name: a, labels: {}}, spec: {minReadySeconds: 0, template: {spec: {hostNetwork: false, tolerations: [],
+ containers: [{name: a, resources: {}, env: [{name: a, value: ""}, {name: b}]}, {name: b}]}}}}`,
 		`{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: a}}`,
 		`{apiVersion: example.com/v2, kind: Widget, metadata: {name: a}, spec: {size: 0, parts: {}}}`,
 	} {
@@ -85,6 +88,42 @@ func TestExportedManifestsAreStripped(t *testing.T) {
 		`{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: a}}`)
 	expect(t, `{apiVersion: v1, kind: Namespace, metadata: {name: a, labels: {kubernetes.io/metadata.name: a}}, spec: {finalizers: [kubernetes]}}`,
 		`{apiVersion: v1, kind: Namespace, metadata: {name: a}}`)
+}
+
+func TestWhatAClusterFillsInIsLeftOut(t *testing.T) {
+	expect(t, `{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: a, namespace: ""}, spec: {volumeName: "", storageClassName: ""}}`,
+		`{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: a}, spec: {storageClassName: ""}}`)
+	const role = `{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: a}, aggregationRule: {}`
+	expect(t, role+`, rules: []}`, role+`}`)
+	const webhook = `{apiVersion: admissionregistration.k8s.io/v1, kind: MutatingWebhookConfiguration, metadata: {name: a}, webhooks: [{name: a, clientConfig: {url: u`
+	expect(t, webhook+`, caBundle: ""}}]}`, webhook+`}}]}`)
+}
+
+func TestOnlyUnwrittenDefaultsAreDropped(t *testing.T) {
+	var schema apiextensionsv1.JSONSchemaProps
+	if err := yaml.Unmarshal([]byte(`{properties: {parts: {items: {properties: {mode: {default: auto}}}}}}`), &schema); err != nil {
+		t.Fatal(err)
+	}
+	widget := func(parts string) string {
+		return compact(t, `{apiVersion: example.com/v1, kind: Widget, metadata: {name: mode}, parts: `+parts+`}`)
+	}
+	first, second, both := widget(`[{mode: auto}, {}]`), widget(`[{}, {mode: auto}]`), widget(`[{mode: auto}, {mode: auto}]`)
+	for name, tc := range map[string]struct {
+		style      placed.Style
+		body, want string
+	}{
+		"an apply":            {placed.Apply, second, second},
+		"a patch of the list": {placed.MergePatch, `{"parts":[{},{"mode":"auto"}]}`, second},
+		"a patch elsewhere":   {placed.MergePatch, `{"metadata":{"name":"mode"}}`, first},
+		"a JSON patch":        {placed.JSONPatch, `[{"op":"add","path":"/parts/1/mode","value":"auto"}]`, both},
+		"writing back":        {placed.Replace, both, first},
+		"an update":           {placed.Replace, widget(`[{}, {}]`), widget(`[{}, {}]`)},
+	} {
+		write := placed.Write{Style: tc.style, Body: []byte(tc.body), Stored: []byte(both), Placed: []byte(first), Schema: &schema}
+		if got, err := write.Manifests(stored(t, both)); err != nil || string(got[0].Body) != tc.want {
+			t.Errorf("%s gives %s, %v; want %s", name, got, err, tc.want)
+		}
+	}
 }
 
 func TestNeverPlaced(t *testing.T) {

@@ -33,6 +33,9 @@ func stripCommon(obj *unstructured.Unstructured) {
 	delete(obj.Object, "status")
 	remove(obj.Object, "metadata", "resourceVersion", "generation", "uid", "selfLink", "creationTimestamp",
 		"deletionTimestamp", "deletionGracePeriodSeconds", "managedFields", "ownerReferences")
+	if obj.GetNamespace() == "" {
+		remove(obj.Object, "metadata", "namespace")
+	}
 	remove(child(obj.Object, "metadata"), "annotations", corev1.LastAppliedConfigAnnotation, "deployment.kubernetes.io/revision")
 }
 
@@ -42,6 +45,12 @@ var strippers = map[string]func(*unstructured.Unstructured){
 	"Namespace": func(obj *unstructured.Unstructured) {
 		remove(child(obj.Object, "metadata"), "labels", corev1.LabelMetadataName)
 		delete(obj.Object, "spec")
+	},
+	"Secret": func(obj *unstructured.Unstructured) { delete(obj.Object, "stringData") }, // folded into data
+	"ClusterRole.rbac.authorization.k8s.io": func(obj *unstructured.Unstructured) {
+		if obj.Object["aggregationRule"] != nil {
+			delete(obj.Object, "rules") // each cluster's controller writes them
+		}
 	},
 	"Service": func(obj *unstructured.Unstructured) {
 		if child(obj.Object, "spec")["clusterIP"] != corev1.ClusterIPNone {
@@ -60,11 +69,14 @@ var strippers = map[string]func(*unstructured.Unstructured){
 			delete(spec, "selector")
 		}
 		remove(child(spec, "template", "metadata"), "labels", uids...)
+		if len(child(spec, "template", "metadata")) == 0 {
+			delete(child(spec, "template"), "metadata")
+		}
 		remove(child(obj.Object, "metadata"), "labels", uids...)
 	},
 	"PersistentVolumeClaim": func(obj *unstructured.Unstructured) {
 		const boundByController = "pv.kubernetes.io/bound-by-controller"
-		if obj.GetAnnotations()[boundByController] != "" {
+		if obj.GetAnnotations()[boundByController] != "" || child(obj.Object, "spec")["volumeName"] == "" {
 			remove(obj.Object, "spec", "volumeName")
 		}
 		remove(child(obj.Object, "metadata"), "annotations", boundByController, "pv.kubernetes.io/bind-completed", "volume.kubernetes.io/selected-node")

@@ -6,57 +6,61 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/client-go/kubernetes/scheme"
 )
 
-// dropZeros removes what encoding a built-in kind's Go type adds, such as
-// `targetPort: 0` and `resources: {}`. Only a field that is no pointer goes, so a
-// member decodes the same object, and `replicas: 0` and `emptyDir: {}` stay.
-func dropZeros(obj *unstructured.Unstructured) {
-	if t, builtin := scheme.Scheme.AllKnownTypes()[obj.GroupVersionKind()]; builtin {
-		dropWithin(obj.Object, t)
-	}
-}
-
-func dropWithin(value any, t reflect.Type) {
+// matchZeros leaves a built-in kind with the zero values that were written.
+// Encoding its Go type adds some, such as `targetPort: 0`, and omits others,
+// such as `hostNetwork: false`. Only a field that is no pointer comes or goes,
+// so a member decodes the same object whatever is known of the write.
+func matchZeros(value any, t reflect.Type, w written) {
 	if t.Kind() == reflect.Pointer {
 		t = t.Elem()
 	}
 	switch value := value.(type) {
 	case []any:
-		if t.Kind() == reflect.Slice {
-			for _, item := range value {
-				dropWithin(item, t.Elem())
+		for i, item := range value {
+			if _, ok := item.(map[string]any); ok && t.Kind() == reflect.Slice {
+				matchZeros(item, t.Elem(), w.item(value, i))
 			}
 		}
 	case map[string]any:
 		switch t.Kind() {
 		case reflect.Map:
-			for _, item := range value {
-				dropWithin(item, t.Elem())
+			for key, item := range value {
+				matchZeros(item, t.Elem(), w.field(key))
 			}
 		case reflect.Struct:
-			dropFields(value, t)
+			matchFields(value, t, w)
 		}
 	}
 }
 
-func dropFields(fields map[string]any, t reflect.Type) {
+func matchFields(fields map[string]any, t reflect.Type, w written) {
 	for f := range t.Fields() {
 		name, _, _ := strings.Cut(f.Tag.Get("json"), ",")
-		if name == "" && f.Anonymous {
-			dropWithin(fields, f.Type)
-		} else if value, present := fields[name]; present {
-			if dropWithin(value, f.Type); value == nil || isZero(value, f.Type) {
-				delete(fields, name)
+		if name == "" {
+			if f.Anonymous {
+				matchZeros(fields, f.Type, w)
 			}
+			continue
+		}
+		at := w.field(name)
+		if matchZeros(fields[name], f.Type, at); !meansAbsence(fields[name], f.Type) {
+			continue
+		}
+		// Bytes are left out: an empty caBundle waits for a controller to fill it.
+		if zero := at.value(); isEmpty(zero) && f.Type.Kind() != reflect.Pointer && f.Type != reflect.TypeFor[[]byte]() {
+			fields[name] = zero
+		} else {
+			delete(fields, name)
 		}
 	}
 }
 
-func isZero(value any, t reflect.Type) bool {
+func meansAbsence(value any, t reflect.Type) bool {
 	switch {
+	case value == nil:
+		return true
 	case t.Kind() == reflect.Pointer:
 		return false
 	case t == reflect.TypeFor[metav1.LabelSelector]():
@@ -64,8 +68,17 @@ func isZero(value any, t reflect.Type) bool {
 	case t == reflect.TypeFor[resource.Quantity]():
 		return value == "0"
 	}
-	if fields, ok := value.(map[string]any); ok {
-		return len(fields) == 0
+	return isEmpty(value)
+}
+
+func isEmpty(value any) bool {
+	switch value := value.(type) {
+	case nil:
+		return false
+	case map[string]any:
+		return len(value) == 0
+	case []any:
+		return len(value) == 0
 	}
 	return reflect.ValueOf(value).IsZero()
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"strings"
 	"time"
 
@@ -37,41 +38,85 @@ func Needed(s *state.State) (map[events.SealedRef]bool, error) {
 	return needed, err
 }
 
-// Eraser erases the values that have not been needed for Grace.
-type Eraser struct {
-	Vault *Vault
-	// unneeded holds since when each value has been seen without a use.
-	unneeded map[events.SealedRef]time.Time
-}
+// unneededSubject holds since when each value has been seen without a use. It is
+// stored, so that the grace runs on through a restart.
+const unneededSubject = subjectPrefix + "unneeded"
 
-// Sweep compares the vault with what is needed now. Call it every few minutes.
-func (e *Eraser) Sweep(ctx context.Context, needed map[events.SealedRef]bool, now time.Time) error {
-	// Stream.Info caches its answer in the handle, which is not safe to share.
-	stream, err := e.Vault.js.Stream(ctx, StreamName)
+// maxUnneeded keeps that record within one message. Further values wait their turn.
+const maxUnneeded = 100_000
+
+type unneeded = map[events.SealedRef]time.Time
+
+// Sweep erases the values that have not been needed for Grace. Call it every few minutes.
+func (v *Vault) Sweep(ctx context.Context, needed map[events.SealedRef]bool, now time.Time) error {
+	stored, err := v.refs(ctx)
 	if err != nil {
 		return fmt.Errorf("list secret values: %w", err)
+	}
+	before, err := v.loadUnneeded(ctx)
+	if err != nil {
+		return fmt.Errorf("read which secret values are unused: %w", err)
+	}
+	after := unneeded{}
+	var due []events.SealedRef
+	for _, ref := range stored {
+		switch since, seen := before[ref]; {
+		case needed[ref]:
+		case seen && now.Sub(since) >= Grace:
+			due = append(due, ref)
+		case seen:
+			after[ref] = since
+		case len(after) < maxUnneeded:
+			after[ref] = now
+		}
+	}
+	if err := each(ctx, due, v.erase); err != nil || maps.EqualFunc(before, after, time.Time.Equal) {
+		return err
+	}
+	if err := v.storeUnneeded(ctx, after); err != nil {
+		return fmt.Errorf("record which secret values are unused: %w", err)
+	}
+	return nil
+}
+
+// refs lists the stored values, sorted.
+func (v *Vault) refs(ctx context.Context) (refs []events.SealedRef, err error) {
+	// Stream.Info caches its answer in the handle, which is not safe to share.
+	stream, err := v.js.Stream(ctx, StreamName)
+	if err != nil {
+		return nil, err
 	}
 	info, err := stream.Info(ctx, jetstream.WithSubjectFilter(subjectPrefix+"*"))
 	if err != nil {
-		return fmt.Errorf("list secret values: %w", err)
+		return nil, err
 	}
-	unneeded := map[events.SealedRef]time.Time{}
-	var due []events.SealedRef
-	for subject := range info.State.Subjects {
-		ref := events.SealedRef(strings.TrimPrefix(subject, subjectPrefix))
-		if needed[ref] {
-			continue
-		}
-		since, seen := e.unneeded[ref]
-		if !seen {
-			since = now
-		}
-		if unneeded[ref] = since; now.Sub(since) >= Grace {
-			due = append(due, ref)
-		}
+	delete(info.State.Subjects, unneededSubject)
+	for _, subject := range state.SortedKeys(info.State.Subjects) {
+		refs = append(refs, events.SealedRef(strings.TrimPrefix(subject, subjectPrefix)))
 	}
-	e.unneeded = unneeded
-	return each(ctx, due, e.Vault.erase)
+	return refs, nil
+}
+
+func (v *Vault) loadUnneeded(ctx context.Context) (since unneeded, err error) {
+	message, err := v.stream.GetLastMsgForSubject(ctx, unneededSubject)
+	if errors.Is(err, jetstream.ErrMsgNotFound) {
+		return nil, nil
+	}
+	if err == nil {
+		err = json.Unmarshal(message.Data, &since)
+	}
+	return since, err
+}
+
+func (v *Vault) storeUnneeded(ctx context.Context, since unneeded) error {
+	data, err := json.Marshal(since)
+	if err == nil {
+		_, err = v.js.Publish(ctx, unneededSubject, data)
+	}
+	if err != nil {
+		return err
+	}
+	return v.stream.Purge(ctx, jetstream.WithPurgeSubject(unneededSubject), jetstream.WithPurgeKeep(1))
 }
 
 func (v *Vault) erase(ctx context.Context, ref events.SealedRef) error {

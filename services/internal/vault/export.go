@@ -21,10 +21,12 @@ func (v *Vault) Export(ctx context.Context, each func(ref events.SealedRef, seal
 		if err != nil {
 			return fmt.Errorf("read a secret value: %w", err)
 		}
+		if seq = message.Sequence + 1; message.Subject == unneededSubject {
+			continue
+		}
 		if err := each(events.SealedRef(strings.TrimPrefix(message.Subject, subjectPrefix)), message.Data); err != nil {
 			return err
 		}
-		seq = message.Sequence + 1
 	}
 }
 

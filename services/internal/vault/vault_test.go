@@ -65,17 +65,24 @@ func TestStoreOpenErase(t *testing.T) {
 		t.Errorf("another key opened %v", got)
 	}
 
-	eraser, start := vault.Eraser{Vault: v}, time.Now()
+	start := time.Now()
 	for _, step := range []struct {
 		after       time.Duration
 		droppedUsed bool
 		left        int
 	}{{0, false, 2}, {vault.Grace / 2, true, 2}, {vault.Grace, false, 2}, {2 * vault.Grace, false, 1}} {
-		must(0, eraser.Sweep(ctx, map[events.SealedRef]bool{kept: true, dropped: step.droppedUsed}, start.Add(step.after)))(t)
+		// Each sweep is that of a hub that has just started.
+		must(0, open(t, conn, 1).Sweep(ctx, map[events.SealedRef]bool{kept: true, dropped: step.droppedUsed}, start.Add(step.after)))(t)
 		if got := must(open(t, conn, 1).Open(ctx, refs))(t); len(got) != step.left || got[kept] != "hunter2" {
 			t.Fatalf("after %s: %v", step.after, got)
 		}
 	}
+	must(0, v.Export(ctx, func(ref events.SealedRef, _ []byte) error {
+		if ref != kept {
+			t.Errorf("exported %s", ref)
+		}
+		return nil
+	}))(t)
 }
 
 func TestSealFindsEveryValue(t *testing.T) {
