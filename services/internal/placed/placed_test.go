@@ -3,6 +3,7 @@ package placed_test
 import (
 	"encoding/json"
 	"slices"
+	"strconv"
 	"testing"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -116,6 +117,7 @@ func TestOnlyUnwrittenDefaultsAreDropped(t *testing.T) {
 		"a patch of the list": {placed.MergePatch, `{"parts":[{},{"mode":"auto"}]}`, second},
 		"a patch elsewhere":   {placed.MergePatch, `{"metadata":{"name":"mode"}}`, first},
 		"a JSON patch":        {placed.JSONPatch, `[{"op":"add","path":"/parts/1/mode","value":"auto"}]`, both},
+		"a client-side apply": {placed.MergePatch, `{"metadata":{"annotations":{"kubectl.kubernetes.io/last-applied-configuration":` + strconv.Quote(both) + `}}}`, both},
 		"writing back":        {placed.Replace, both, first},
 		"an update":           {placed.Replace, widget(`[{}, {}]`), widget(`[{}, {}]`)},
 	} {

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -45,6 +46,8 @@ type Write struct {
 type written struct {
 	style                   Style
 	request, stored, placed any
+	// manifest is the file behind a client-side apply, whose patch leaves out what the hub shows already.
+	manifest any
 	// managed is true, or a tree, where some field manager owns the place.
 	managed any
 }
@@ -58,8 +61,13 @@ func (w Write) root(obj *unstructured.Unstructured) written {
 		root.style, root.request = MergePatch, asMergePatch(root.request)
 	case w.Style == Replace:
 		root.stored = parse(w.Stored)
-	case w.Style == Apply && root.placed != nil:
+	case root.placed == nil: // a creation
+	case w.Style == Apply:
 		root.managed = managedTree(obj.GetManagedFields())
+	default:
+		patch, _ := root.request.(map[string]any)
+		text, _ := child(patch, "metadata", "annotations")[corev1.LastAppliedConfigAnnotation].(string)
+		root.manifest = parse([]byte(text))
 	}
 	return root
 }
@@ -78,6 +86,8 @@ func parse(doc []byte) (value any) {
 // value returns what a user wrote here, now or earlier, or nil.
 func (w written) value() any {
 	switch {
+	case w.manifest != nil:
+		return w.manifest
 	case w.style == Replace && reflect.DeepEqual(w.request, w.stored):
 		return w.placed // the client has only sent back what it read
 	case w.style == Replace || w.request != nil:
@@ -108,7 +118,7 @@ func (w written) item(list []any, i int) written {
 }
 
 func (w written) descend(child func(any) any) written {
-	w.request, w.stored, w.placed = child(w.request), child(w.stored), child(w.placed)
+	w.request, w.stored, w.placed, w.manifest = child(w.request), child(w.stored), child(w.placed), child(w.manifest)
 	if w.managed != true {
 		w.managed = child(w.managed)
 	}
