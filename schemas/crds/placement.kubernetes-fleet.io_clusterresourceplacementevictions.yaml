@@ -61,8 +61,9 @@ spec:
                 - message: clusterName cannot be changed
                   rule: self == oldSelf
               placementName:
-                description: PlacementName is a ClusterResourcePlacement that is not
-                  PickFixed.
+                description: |-
+                  PlacementName is a ClusterResourcePlacement, or NAMESPACE/NAME for a
+                  ResourcePlacement. It must not be PickFixed.
                 maxLength: 255
                 type: string
                 x-kubernetes-validations:

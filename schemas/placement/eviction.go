@@ -36,7 +36,8 @@ type ClusterResourcePlacementEviction struct {
 
 // EvictionSpec names a placement and the cluster that it should leave.
 type EvictionSpec struct {
-	// PlacementName is a ClusterResourcePlacement that is not PickFixed.
+	// PlacementName is a ClusterResourcePlacement, or NAMESPACE/NAME for a
+	// ResourcePlacement. It must not be PickFixed.
 	// +kubebuilder:validation:MaxLength=255
 	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="placementName cannot be changed"
 	PlacementName string `json:"placementName"`

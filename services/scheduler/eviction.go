@@ -55,8 +55,6 @@ func judge(s *state.State, id events.PlacementID, cluster string) events.Evictio
 
 func invalidEviction(s *state.State, id events.PlacementID, cluster string) string {
 	switch p := s.Placements[id]; {
-	case id.Namespace() != "":
-		return "only a ClusterResourcePlacement can be evicted"
 	case p == nil:
 		return "the placement does not exist"
 	case s.Objects[id.Key()].Deleting:
@@ -85,7 +83,7 @@ func mayEvict(s *state.State, p *state.Placement, cluster string) (allowed bool,
 		return true, "the placement only reports differences, so no budget applies"
 	}
 	o := s.Objects[events.NewKey(placement.Group, placement.KindDisruptionBudget, "", p.ID.Name())]
-	if o == nil {
+	if o == nil || p.ID.Namespace() != "" {
 		return true, "the placement has no disruption budget"
 	}
 	needed, unusable := mustStay(state.Decode[placement.ClusterResourcePlacementDisruptionBudget](o).Spec, p.Spec.Policy)

@@ -29,7 +29,7 @@ func newDrain(app *App) *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "drain CLUSTER", GroupID: groupChange,
 		Short: "Cordon a cluster and evict its placements, within their disruption budgets",
-		Long: `Cordon a cluster and evict each ClusterResourcePlacement on it. An eviction that
+		Long: `Cordon a cluster and evict each placement on it. An eviction that
 a disruption budget forbids is tried again until the timeout. The command exits
 with 0 once the cluster is empty, and otherwise with 1, naming what remains.`,
 		Example: "  pennant drain eu-1 --dry-run\n  pennant drain eu-1 --timeout 10m\n  pennant uncordon eu-1",
@@ -162,7 +162,7 @@ func (d *drainer) evict(ctx context.Context, id events.PlacementID) error {
 	eviction := placement.ClusterResourcePlacementEviction{
 		TypeMeta:   metav1.TypeMeta{APIVersion: placement.Group + "/" + placement.Version, Kind: placement.KindEviction},
 		ObjectMeta: metav1.ObjectMeta{GenerateName: "drain-"},
-		Spec:       placement.EvictionSpec{PlacementName: id.Name(), ClusterName: d.cluster},
+		Spec:       placement.EvictionSpec{PlacementName: string(id), ClusterName: d.cluster},
 	}
 	content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&eviction)
 	if err != nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -89,6 +90,9 @@ func (a *App) printPlan(result *plan.Plan) {
 	}
 	for _, p := range result.Placements {
 		a.printPastPlacement(p)
+		if slices.ContainsFunc(p.Deletions, func(d plan.Deletion) bool { return !d.Abandoned }) {
+			a.Printf("  note: a member only stops managing an object that it adopted, or a Namespace that holds other objects\n")
+		}
 		for _, failure := range p.Failures {
 			a.Printf("  fails on %s: %s\n", firstNames(failure.Clusters), Plain(failure.Message, ""))
 		}
