@@ -22,6 +22,9 @@ type Scheduled struct {
 	Wanted int `json:"wanted"`
 	// Rejected is filled for PickAll, and for a policy that cannot be met.
 	Rejected []Rejection `json:"rejected,omitempty"`
+	// SilentMillis is how long each lost cluster has waited for a failover,
+	// leaving out the outages of the hub.
+	SilentMillis map[string]int64 `json:"silentMillis,omitempty"`
 }
 
 // Score ranks a cluster: by Spread first, then by Affinity.
@@ -67,6 +70,9 @@ func (d *Scheduled) Scope() Scope { return d.scope(slices.Concat(d.picked(), d.r
 
 // Summary implements Logged.
 func (d *Scheduled) Summary() string {
+	if len(d.Picked)+len(d.Removed) == 0 && len(d.SilentMillis) > 0 {
+		return fmt.Sprintf("%s: %s still silent", d.Placement, count(len(d.SilentMillis), "cluster"))
+	}
 	return fmt.Sprintf("%s: %s picked, %d removed", d.Placement, count(len(d.picked()), "cluster"), len(d.removed()))
 }
 

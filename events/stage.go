@@ -24,7 +24,9 @@ const (
 	// StageSoaking starts or resumes the soak, and StageSuspended stops its clock.
 	StageSoaking   StageStep = "Soaking"
 	StageSuspended StageStep = "Suspended"
-	StageSoaked    StageStep = "Soaked"
+	// StageCounted records the soak so far, which an outage of the hub then cannot undo.
+	StageCounted StageStep = "Counted"
+	StageSoaked  StageStep = "Soaked"
 	// StageChecking asks for a last reading of each metric.
 	StageChecking  StageStep = "Checking"
 	StageCompleted StageStep = "Completed"
@@ -42,7 +44,7 @@ type StageTransition struct {
 var stepWords = map[StageStep]string{
 	StageSkipped: "skipped, having no clusters", StageAsked: "asks for approval", StageStarted: "started",
 	StageUpdated: "updated", StageForced: "forced on", StageSuspended: "soak suspended", StageSoaked: "soaked",
-	StageChecking: "checks its metrics", StageCompleted: "completed",
+	StageCounted: "still soaking", StageChecking: "checks its metrics", StageCompleted: "completed",
 }
 
 func (t StageTransition) String() string {

@@ -654,7 +654,7 @@ spec:
                   properties:
                     change:
                       description: Change is TakenIn, Moved, Dropped, or LeftOut for
-                        a cluster that no stage selects.
+                        a cluster that no stage takes.
                       type: string
                     clusterName:
                       description: ClusterName is the cluster's name.

@@ -160,7 +160,7 @@ type MetricGateStatus struct {
 type FleetChange struct {
 	// ClusterName is the cluster's name.
 	ClusterName string `json:"clusterName"`
-	// Change is TakenIn, Moved, Dropped, or LeftOut for a cluster that no stage selects.
+	// Change is TakenIn, Moved, Dropped, or LeftOut for a cluster that no stage takes.
 	Change string `json:"change"`
 	// StageName is the stage that the cluster is in afterwards.
 	StageName string `json:"stageName,omitempty"`

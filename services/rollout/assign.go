@@ -6,10 +6,12 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"sync"
 
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/schemas/placement"
 	"github.com/pennant-fleet/pennant/services/internal/match"
+	"github.com/pennant-fleet/pennant/services/internal/render"
 	"github.com/pennant-fleet/pennant/services/internal/state"
 )
 
@@ -68,7 +70,8 @@ func rank(spec *placement.Stage, labels map[string]string) (n int, valid bool) {
 
 // assign takes in, moves and drops clusters as the fleet changes. A cluster
 // keeps the variant that it was given, so later edits of overrides need a run of
-// their own, unless it moves to another stage before its turn.
+// their own. One that comes or moves later is left out, unless a variant of the
+// run's own overrides is there for it.
 func (pl *plan) assign(run *state.Run) {
 	type slot struct {
 		stage   int
@@ -76,6 +79,7 @@ func (pl *plan) assign(run *state.Run) {
 	}
 	groups := map[slot][]string{}
 	all, rendered := selectorsOf(run.Strategy), pl.p.Revision(run.Revision).Rendered
+	gated := pl.gatedVariants(run)
 	// After its end a run follows the fleet, but not an edit of the policy.
 	takesIn := run.Result == "" || run.Policy == pl.p.RunPolicy()
 	for cluster, t := range pl.p.Targets {
@@ -86,6 +90,10 @@ func (pl *plan) assign(run *state.Run) {
 		to := slot{all.first(0, pl.s.Clusters[cluster].Labels), rendered[cluster]}
 		if member != nil && member.Variant != "" && (member.Stage == to.stage || member.Started != 0) {
 			to.variant = member.Variant
+		} else if gated != nil && (member == nil || member.Stage != to.stage || to.stage == events.NoStage) {
+			if to.variant = gated(cluster); to.variant == "" {
+				to.stage = events.NoStage
+			}
 		}
 		if member == nil || to != (slot{member.Stage, member.Variant}) {
 			groups[to] = append(groups[to], cluster)
@@ -110,6 +118,21 @@ func (pl *plan) assign(run *state.Run) {
 			return cmp.Or(cmp.Compare(a.Stage, b.Stage), cmp.Compare(a.Variant, b.Variant))
 		})
 		pl.emit(assigned)
+	}
+}
+
+// gatedVariants returns nil unless overrides have been edited since a run's first
+// assignment. Then it finds what a cluster would have got, if any cluster did.
+func (pl *plan) gatedVariants(run *state.Run) func(cluster string) events.Digest {
+	if !run.Assigned || run.OverridesChanged == pl.p.OverridesChanged {
+		return nil
+	}
+	renderer := sync.OnceValue(func() *render.Renderer { return render.With(pl.s, pl.p, pl.p.Revision(run.Revision), run.Overrides) })
+	return func(cluster string) events.Digest {
+		if id := renderer().Identify(pl.s.Clusters[cluster]).ID; pl.p.Variants[id] != nil {
+			return id
+		}
+		return ""
 	}
 }
 

@@ -2,8 +2,6 @@ package rollout
 
 import (
 	"fmt"
-	"slices"
-	"strings"
 
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/schemas/pennant"
@@ -16,6 +14,10 @@ import (
 // a cluster. A rollback passes all but windows, and an automatic one those too,
 // since it repairs.
 func (pl *plan) releaseBarrier(cluster string, variant events.Digest) stage.Obstacle {
+	// A release would overtake the withdrawal, and the member would prune what it should abandon.
+	if leftover := pl.s.Leftovers[pl.id][cluster]; leftover != nil && leftover.Abandon && leftover.Outcome == nil {
+		return because("the cluster has yet to abandon what the deleted placement of this name left")
+	}
 	switch back := pl.r.Rollback; {
 	case back != nil && back.Automatic && pl.r.Updated[cluster] != nil:
 		return stage.Obstacle{}
@@ -67,15 +69,6 @@ func (pl *plan) window(cluster string) stage.Obstacle {
 
 // order names a placement that must be available on the cluster first.
 func (pl *plan) order(cluster string) string {
-	if len(pl.p.Spec.Strategy.DependsOn) == 0 {
-		return ""
-	}
-	if pl.cycle == nil {
-		pl.cycle = new(Cycle(pl.s, pl.p))
-	}
-	if *pl.cycle != "" {
-		return *pl.cycle
-	}
 	for _, id := range state.Dependencies(pl.id, pl.p.Spec) {
 		switch first := pl.s.Placements[id]; {
 		case first == nil:
@@ -97,42 +90,4 @@ func availableOn(s *state.State, p *state.Placement, cluster string) bool {
 	}
 	wanted, variant := WantedRevision(s, p), p.Targets[cluster].Variant
 	return p.Variants[variant].Revision == wanted.Index && (wanted != p.Newest() || wanted.Rendered[cluster] == variant)
-}
-
-// Cycle describes a cycle of dependencies through a placement, if there is one.
-// Admission sees one object at a time, so it cannot refuse it.
-func Cycle(s *state.State, p *state.Placement) string {
-	seen := map[events.PlacementID]bool{}
-	var search func(at *state.Placement) []string
-	search = func(at *state.Placement) []string {
-		for _, id := range state.Dependencies(at.ID, at.Spec) {
-			if id == p.ID {
-				return []string{string(at.ID), string(id)}
-			}
-			if next := s.Placements[id]; next != nil && !seen[id] {
-				seen[id] = true
-				if path := search(next); path != nil {
-					return slices.Insert(path, 0, string(at.ID))
-				}
-			}
-		}
-		return nil
-	}
-	if path := search(p); path != nil {
-		return "dependsOn forms a cycle: " + strings.Join(path, " -> ")
-	}
-	return ""
-}
-
-// dependents lists the placements that wait for one, directly or not.
-func dependents(s *state.State, id events.PlacementID) (found []events.PlacementID) {
-	seen := map[events.PlacementID]bool{}
-	for queue := []events.PlacementID{id}; len(queue) > 0; queue = queue[1:] {
-		for _, next := range s.Rollouts.Dependents[queue[0]] {
-			if !seen[next] {
-				seen[next], found, queue = true, append(found, next), append(queue, next)
-			}
-		}
-	}
-	return found
 }

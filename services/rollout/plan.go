@@ -33,9 +33,8 @@ type plan struct {
 	// waits holds the obstacle of each run that has one.
 	waits map[events.Key]stage.Obstacle
 
-	// calendar and cycle are worked out when first needed.
+	// calendar is worked out when first needed.
 	calendar *window.Calendar
-	cycle    *string
 }
 
 func newPlan(s *state.State, id events.PlacementID, now time.Time) *plan {

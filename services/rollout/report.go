@@ -37,7 +37,7 @@ type Report struct {
 	// Run is the staged run that Stages describes. A rolling update has one stage, with no name.
 	Run    string        `json:"run,omitempty"`
 	Stages []StageReport `json:"stages"`
-	// LeftOut lists the clusters that no stage selects.
+	// LeftOut lists the clusters that no stage selects, or that came after an edit of their overrides.
 	LeftOut  []string       `json:"leftOut,omitempty"`
 	Obstacle stage.Obstacle `json:"obstacle,omitzero"`
 
@@ -130,7 +130,7 @@ func (pl *plan) idle() stage.Obstacle {
 		case t.Released() && pl.p.Variants[t.Variant].Revision == wanted.Index && (wanted != pl.p.Newest() || wanted.Rendered[cluster] == t.Variant):
 		case last == nil || last.Revision != wanted.Index || last.Members[cluster] == nil:
 			behind = append(behind, cluster)
-		case last.Members[cluster].Stage == events.NoStage:
+		case selectorsOf(last.Strategy).first(0, pl.s.Clusters[cluster].Labels) == events.NoStage:
 			leftOut = append(leftOut, cluster)
 		case !pl.s.Clusters[cluster].Reachable():
 			offline = append(offline, cluster)

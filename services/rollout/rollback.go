@@ -7,8 +7,8 @@ import (
 
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/schemas/placement"
-	"github.com/pennant-fleet/pennant/services/internal/stage"
 	"github.com/pennant-fleet/pennant/services/internal/state"
+	"github.com/pennant-fleet/pennant/services/internal/stopwatch"
 )
 
 const defaultDeadline = 10 * time.Minute
@@ -85,8 +85,8 @@ func (pl *plan) breach(run *state.Run, deadline time.Duration) string {
 
 // due reports whether a deadline has passed, and otherwise asks to be woken for it.
 func (pl *plan) due(deadline time.Time) bool {
-	if listening := pl.s.History.Listening; !listening.IsZero() && deadline.Before(listening.Add(stage.ReconnectGrace)) {
-		deadline = listening.Add(stage.ReconnectGrace)
+	if listening := pl.s.History.Listening; !listening.IsZero() && deadline.Before(listening.Add(stopwatch.ReconnectGrace)) {
+		deadline = listening.Add(stopwatch.ReconnectGrace)
 	}
 	pl.wakeBy(deadline)
 	return !pl.now.Before(deadline)

@@ -33,17 +33,13 @@ func all(s *state.State) []string {
 }
 
 func keys(s *state.State, change *state.Change) (ids []string) {
-	if window.Changed(change) {
+	if window.Changed(change) || slices.ContainsFunc(change.Events, endsOutage) {
 		return all(s)
 	}
 	for id, aspect := range change.Placements {
 		// A question is followed by its answer, which is when there is work.
 		if aspect.Has(^(state.SelectionAsked | state.RenderAsked)) {
 			ids = appendIDs(append(ids, string(id)), s.Rollouts.Dependents[id])
-		}
-		if aspect.Has(state.SpecChanged) {
-			// The edit may have made or broken a cycle further on.
-			ids = appendIDs(ids, dependents(s, id))
 		}
 	}
 	for cluster, aspect := range change.Clusters {
@@ -64,6 +60,11 @@ func keys(s *state.State, change *state.Change) (ids []string) {
 		}
 	}
 	return ids
+}
+
+func endsOutage(e *events.Event) bool {
+	_, resumed := e.Data.(*events.ListeningResumed)
+	return resumed
 }
 
 func isStrategy(o state.ObjectChange) bool {

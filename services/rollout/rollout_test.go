@@ -86,12 +86,12 @@ var commands = map[string]simtest.Command{
 		}
 		return strings.Join(documents, "\n---\n")
 	}),
-	// override VALUE sets a key of the ConfigMap on every cluster
-	"override": applying(func(args []string, _ string) string {
+	// override VALUE, or with the value as input, sets a key of the ConfigMap on every cluster
+	"override": applying(func(args []string, input string) string {
 		return `{apiVersion: placement.kubernetes-fleet.io/v1, kind: ResourceOverride, metadata: {name: tune, namespace: shop}, spec: {
  resourceSelectors: [{group: "", version: v1, kind: ConfigMap, name: app}],
  policy: {overrideRules: [{clusterSelector: {clusterSelectorTerms: []},
-   jsonPatchOverrides: [{op: add, path: /data/tune, value: "` + args[0] + `"}]}]}}}`
+   jsonPatchOverrides: [{op: add, path: /data/tune, value: "` + append(args, input)[0] + `"}]}]}}}`
 	}),
 	// strategy, with its spec as input, writes the strategy "rings"
 	"strategy": applying(func(_ []string, input string) string {
@@ -107,6 +107,17 @@ var commands = map[string]simtest.Command{
 		f.Now = f.Now.Add(by)
 		f.Emit("members", &events.ListeningResumed{})
 		return ""
+	},
+	// sleep DURATION is an outage of which the deciders learn only by waking late
+	"sleep": func(f *simtest.Fleet, args []string, _ string) string {
+		by, err := time.ParseDuration(args[0])
+		f.Must(err)
+		f.Now = f.Now.Add(by)
+		f.Must(f.Settle())
+		return ""
+	},
+	"version": func(f *simtest.Fleet, _ []string, _ string) string {
+		return fmt.Sprintf("%d events ago", f.State.Cursor.Seq-f.State.Version(f.State.Objects[shop.Key()])>>state.VersionShift)
 	},
 	"hold": func(f *simtest.Fleet, args []string, _ string) string {
 		f.Emit("members", &events.ClustersHeld{Holds: []events.Hold{{Cluster: args[0]}}})

@@ -78,6 +78,8 @@ func (r *round) ineligible(c *state.Cluster) string {
 		return "silent"
 	case c.Held:
 		return "held until an operator resumes it"
+	case !c.Reachable():
+		return "its agent's release is too far from the hub's"
 	case !c.Facts.Healthy && r.now.Sub(c.HealthSince) > unhealthyGrace:
 		return "unhealthy for over 5 minutes"
 	}

@@ -34,6 +34,10 @@ type round struct {
 	removed []events.Drop
 	// rejected counts the clusters that each reason excluded.
 	rejected map[string]int
+	// silent holds the milliseconds for which clusters have waited for a failover,
+	// and lapped is set if it is time to record them.
+	silent map[string]int64
+	lapped bool
 	// unmet is set if a place is empty, or held by a cluster that should be replaced.
 	unmet  bool
 	result decide.Result
@@ -67,6 +71,7 @@ func (r *round) run() {
 	}
 	switch r.policy.Type() {
 	case placement.PickN:
+		r.timeSilences(scheduled)
 		r.pickN()
 	case placement.PickFixed:
 		r.picked = r.candidates(slices.Sorted(slices.Values(r.policy.ClusterNames)))
@@ -129,7 +134,7 @@ func (r *round) candidates(names []string) (passed []candidate) {
 }
 
 func (r *round) event() *events.Scheduled {
-	d := &events.Scheduled{PlacementRef: r.p.Ref(), Generation: r.p.Generation, Policy: r.digest, Removed: r.removed}
+	d := &events.Scheduled{PlacementRef: r.p.Ref(), Generation: r.p.Generation, Policy: r.digest, Removed: r.removed, SilentMillis: r.silent}
 	var bounded bool
 	if d.Wanted, bounded = r.policy.Wanted(); !bounded {
 		d.Wanted = r.size()

@@ -46,7 +46,7 @@ func decideFor(s *state.State, key string, now time.Time) decide.Result {
 // isNews reports whether the log lacks something that the decision says.
 func (r *round) isNews(d *events.Scheduled) bool {
 	recorded := r.p.Schedule
-	if r.p.SchedulePending() || len(d.Picked)+len(d.Removed) > 0 || d.Wanted != recorded.Wanted {
+	if r.p.SchedulePending() || r.lapped || len(d.Picked)+len(d.Removed) > 0 || d.Wanted != recorded.Wanted {
 		return true
 	}
 	if awaitsAPIs(d.Rejected) != awaitsAPIs(recorded.Rejected) {

@@ -42,8 +42,21 @@ func TestTranscripts(t *testing.T) {
 			evict(f, args...)
 			return ""
 		},
-		"release": func(f *simtest.Fleet, _ []string, _ string) string {
-			release(f)
+		// release [PLACEMENT]
+		"release": func(f *simtest.Fleet, args []string, _ string) string {
+			releaseOf(f, events.PlacementID(append(args, string(web))[0]))
+			return ""
+		},
+		// sleep DURATION is an outage of which the scheduler learns only by waking late
+		"sleep": func(f *simtest.Fleet, args []string, _ string) string {
+			by, err := time.ParseDuration(args[0])
+			f.Must(err)
+			f.Now = f.Now.Add(by)
+			f.Must(f.Settle())
+			return ""
+		},
+		"skew": func(f *simtest.Fleet, args []string, _ string) string {
+			f.Emit("members", &events.ClustersFlagged{Flags: []events.Flag{{Cluster: args[0], Concern: events.ConcernSkew, Message: "too old"}}})
 			return ""
 		},
 		"facts": facts, "serves": serves, "downtime": downtime, "explain": explain,
@@ -81,11 +94,13 @@ func evict(f *simtest.Fleet, clusters ...string) {
 
 // release does at once what a rollout would do in time. The source "members"
 // keeps its events out of the transcript.
-func release(f *simtest.Fleet) {
-	if rendered := override.Decider.Decide(f.State, string(web), f.Now).Events; len(rendered) > 0 {
+func release(f *simtest.Fleet) { releaseOf(f, web) }
+
+func releaseOf(f *simtest.Fleet, id events.PlacementID) {
+	if rendered := override.Decider.Decide(f.State, string(id), f.Now).Events; len(rendered) > 0 {
 		f.Emit("members", rendered...)
 	}
-	p := f.State.Placements[web]
+	p := f.State.Placements[id]
 	released, withdrawn := &events.Released{PlacementRef: p.Ref()}, &events.Withdrawn{PlacementRef: p.Ref()}
 	for _, name := range state.SortedKeys(p.Targets) {
 		if id := p.Newest().Rendered[name]; !p.Targets[name].Scheduled() {

@@ -45,9 +45,14 @@ type result struct {
 
 // New prepares to render one of the revisions that p keeps rendered.
 func New(s *state.State, p *state.Placement, revision *state.Revision) *Renderer {
+	return With(s, p, revision, s.OverridesOf(p))
+}
+
+// With is New for overrides as they were at another time.
+func With(s *state.State, p *state.Placement, revision *state.Revision, overrides []*state.Override) *Renderer {
 	r := &Renderer{s: s, p: p, revision: revision, results: map[string]result{}, patched: map[events.Digest]*events.Manifest{}}
 	objects := make([]*object, len(revision.Objects))
-	for _, stored := range s.OverridesOf(p) {
+	for _, stored := range overrides {
 		o, used := newOverride(stored), false
 		for i, ref := range revision.Objects {
 			if manifest := s.Manifests[ref.Digest]; o.reaches(manifest) {
@@ -91,12 +96,9 @@ func inputsOf(overrides []*override, c *state.Cluster) (inputs []byte) {
 	return inputs
 }
 
-// render derives the variant's id from its inputs, so that a variant which the
-// state already has costs no patching.
-func (r *Renderer) render(c *state.Cluster) (*events.Variant, error) {
-	if r.bytes > MaxBytes {
-		return nil, errTooMuch
-	}
+// Identify returns the id and the overrides of a cluster's variant. The id
+// derives from the inputs, so a variant that the state has costs no patching.
+func (r *Renderer) Identify(c *state.Cluster) *events.Variant {
 	variant := new(events.Variant)
 	id := strconv.AppendInt([]byte(r.revision.Digest), int64(r.revision.Index), 10)
 	for _, o := range r.overrides {
@@ -106,6 +108,14 @@ func (r *Renderer) render(c *state.Cluster) (*events.Variant, error) {
 		}
 	}
 	variant.ID = events.Sum(id)
+	return variant
+}
+
+func (r *Renderer) render(c *state.Cluster) (*events.Variant, error) {
+	if r.bytes > MaxBytes {
+		return nil, errTooMuch
+	}
+	variant := r.Identify(c)
 	if known := r.p.Variants[variant.ID]; known != nil {
 		variant = &known.Variant
 		for _, ref := range variant.Replaced {

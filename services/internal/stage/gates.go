@@ -5,11 +5,8 @@ import (
 	"time"
 
 	"github.com/pennant-fleet/pennant/events"
+	"github.com/pennant-fleet/pennant/services/internal/stopwatch"
 )
-
-// ReconnectGrace is how long members get to report to a hub that was away,
-// before what they last said decides anything.
-const ReconnectGrace = 15 * time.Second
 
 // gates runs the soak, the approval and the metrics side by side, and completes
 // the stage when all have passed. unfinished is what its members still owe.
@@ -56,22 +53,32 @@ func (e *engine) soak(counting bool) (end time.Time, soaked bool) {
 	if counting && e.record().Soaking.IsZero() {
 		e.take(events.StageSoaking)
 	}
-	end = e.record().SoakEnd(length)
-	switch {
-	case end.IsZero():
-		return end, false
-	case !counting:
+	if e.record().Soaking.IsZero() {
+		return time.Time{}, false
+	}
+	// The hub cannot vouch for health over an outage of its own.
+	if watch := e.watch(); e.Policy.SoakNeedsHealth && watch.Resume(e.Now).Since.After(watch.Since) {
+		e.take(events.StageSoaking)
+	}
+	if !counting {
 		e.take(events.StageSuspended)
 		return time.Time{}, false
-	case e.Policy.SoakNeedsHealth && end.Before(e.Listening):
-		// It ran out while the hub was away, so the members first get to report.
-		end = e.Listening.Add(ReconnectGrace)
 	}
-	if e.Now.Before(end) {
-		return end, false
+	if end = e.watch().End(); !e.Now.Before(end) {
+		e.take(events.StageSoaked)
+		return end, true
 	}
-	e.take(events.StageSoaked)
-	return end, true
+	if e.Policy.SoakNeedsHealth {
+		if !e.Now.Before(e.watch().LapEnd()) {
+			e.take(events.StageCounted)
+		}
+		e.wakeBy(e.watch().LapEnd())
+	}
+	return end, false
+}
+
+func (e *engine) watch() stopwatch.Watch {
+	return stopwatch.Watch{Length: e.stage().Soak, Counted: e.record().Banked, Since: e.record().Soaking, Listening: e.Listening}
 }
 
 // metrics names the first gate without a pass that was read at or after a time.

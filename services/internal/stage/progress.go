@@ -92,6 +92,8 @@ func (r *Record) apply(step events.StageStep, at time.Time) {
 		r.Soaking = at
 	case events.StageSuspended:
 		r.Banked, r.Soaking = r.Banked+at.Sub(r.Soaking), time.Time{}
+	case events.StageCounted:
+		r.Banked, r.Soaking = r.Banked+at.Sub(r.Soaking), at
 	case events.StageSoaked:
 		r.Soaked = at
 	case events.StageChecking:

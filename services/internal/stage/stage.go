@@ -20,8 +20,8 @@ type Policy struct {
 	// ForceAfter, unless 0, begins a stage's gates that long after its start,
 	// done or not. Stragglers still start until the stage completes.
 	ForceAfter time.Duration
-	// SoakNeedsHealth counts only the time for which every member is done and
-	// every metric passes.
+	// SoakNeedsHealth counts only the time for which every member is done,
+	// every metric passes and the hub is there to see it.
 	SoakNeedsHealth bool
 	// SkipEmpty passes a stage without members, and its gates with it.
 	SkipEmpty bool

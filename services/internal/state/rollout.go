@@ -131,6 +131,7 @@ func (v *Rollouts) fold(s *State, e *events.Event) {
 		v.foldControl(s, e)
 		v.foldRun(s, e)
 	}
+	v.touchWaiting(s, e)
 }
 
 // of returns a placement's rollout to change it.

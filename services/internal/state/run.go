@@ -39,6 +39,10 @@ type Run struct {
 	Assigned bool                    `json:",omitempty"`
 	Members  map[string]*RunMember   `json:",omitempty"`
 	Changes  []placement.FleetChange `json:",omitempty"`
+	// Overrides are those that clusters were first assigned with, which pass the gates.
+	Overrides []*Override `json:",omitempty"`
+	// OverridesChanged is the placement's of that moment.
+	OverridesChanged uint64 `json:",omitempty"`
 	// Removed lists the clusters that were withdrawn from during the run.
 	Removed []string `json:",omitempty"`
 

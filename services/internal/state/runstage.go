@@ -60,6 +60,12 @@ func (run *Run) assign(s *State, p *Placement, d *events.RunAssigned) bool {
 			return false
 		}
 	}
+	if !run.Assigned {
+		if p.OverridesChanged > s.event.Basis.Seq {
+			return false
+		}
+		run.Overrides, run.OverridesChanged = s.OverridesOf(p), p.OverridesChanged
+	}
 	for _, name := range d.Dropped {
 		delete(run.Members, name)
 		run.noteChange(s, name, "Dropped", "")

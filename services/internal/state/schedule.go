@@ -14,7 +14,9 @@ type Schedule struct {
 	PolicyIndex int
 	Wanted      int
 	Rejected    []events.Rejection `json:",omitempty"`
-	Time        time.Time
+	// SilentMillis is as of Time, and never changed in place.
+	SilentMillis map[string]int64 `json:",omitempty"`
+	Time         time.Time
 }
 
 // Scheduled returns the names of the clusters that p is scheduled on, sorted.
@@ -40,7 +42,7 @@ func (s *State) schedule(p *Placement, d *events.Scheduled) bool {
 	}
 	p.Schedule = Schedule{
 		Generation: d.Generation, Policy: d.Policy, PolicyIndex: index,
-		Wanted: d.Wanted, Rejected: d.Rejected, Time: s.event.Time,
+		Wanted: d.Wanted, Rejected: d.Rejected, SilentMillis: d.SilentMillis, Time: s.event.Time,
 	}
 	for _, drop := range d.Removed {
 		for _, name := range drop.Clusters {

@@ -28,11 +28,6 @@ func rolloutConditions(s *state.State, p *state.Placement) (list []metav1.Condit
 		list = append(list, condition("RemovalHeld", metav1.ConditionTrue, "MassRemoval", removal.Message,
 			p.Generation, later(r.Brake.Since, p.Selection.Time)))
 	}
-	if len(p.Spec.Strategy.DependsOn) > 0 {
-		if cycle := rollout.Cycle(s, p); cycle != "" {
-			list = append(list, condition("DependencyCycle", metav1.ConditionTrue, "DependencyCycle", cycle, p.Generation, p.Written))
-		}
-	}
 	if r.Paused != nil {
 		list = append(list, condition("RolloutPaused", metav1.ConditionTrue, "Paused", "paused by "+r.Paused.By, p.Generation, r.Paused.Time))
 	}

@@ -11,15 +11,12 @@ import (
 	"github.com/pennant-fleet/pennant/services/internal/state"
 )
 
-const (
-	groupKind = pennant.KindMaintenanceWindow + "." + pennant.Group
-	// maxSteps bounds the search for an opening that windows and freezes may never leave.
-	maxSteps = 800
-)
+// maxSteps bounds the search for an opening that windows and freezes may never leave.
+const maxSteps = 800
 
 // Changed reports whether a commit wrote or deleted a window or a freeze.
 func Changed(change *state.Change) bool {
-	return slices.ContainsFunc(change.Objects, func(o state.ObjectChange) bool { return o.Key.GroupKind() == groupKind })
+	return slices.ContainsFunc(change.Objects, func(o state.ObjectChange) bool { return o.Key.GroupKind() == state.WindowKind })
 }
 
 // Verdict says whether a change may start now.
@@ -49,7 +46,7 @@ type entry struct {
 // Load reads the calendar. It is cheap when there are no windows.
 func Load(s *state.State, activity pennant.Activity, now time.Time) *Calendar {
 	c := &Calendar{now: now, verdicts: map[string]Verdict{}}
-	for _, key := range s.OfKind(groupKind) {
+	for _, key := range s.OfKind(state.WindowKind) {
 		spec := &state.Decode[pennant.MaintenanceWindow](s.Objects[key]).Spec
 		if len(spec.AppliesTo) > 0 && !slices.Contains(spec.AppliesTo, activity) {
 			continue
