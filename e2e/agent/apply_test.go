@@ -146,11 +146,12 @@ func TestNoPlacementWritesToTheAgentsNamespace(t *testing.T) {
 	m.expect("/api/v1/namespaces/"+m.Namespace, "/status/phase", "Active")
 }
 
-func TestANamespaceOnAClusterScopedKindIsRefused(t *testing.T) {
+func TestAScopeThatDoesNotFitTheKindIsRefused(t *testing.T) {
 	m := start(t)
-	m.assign("", object("rbac.authorization.k8s.io/v1", "ClusterRole", "NS", "rules: []"))
-	m.Await("p", events.PhaseApplyFailed, "cluster-scoped")
+	m.assign("", object("rbac.authorization.k8s.io/v1", "ClusterRole", "NS", "rules: []"), "{apiVersion: v1, kind: ConfigMap, metadata: {name: NS}}")
+	m.Await("p", events.PhaseApplyFailed, "cluster-scoped", "needs a namespace")
 	m.expectGone("/apis/rbac.authorization.k8s.io/v1/clusterroles/NS")
+	m.expectGone("/api/v1/namespaces/default/configmaps/NS")
 }
 
 func TestImmutableFieldRecreatesOnlyOnRequest(t *testing.T) {

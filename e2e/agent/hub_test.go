@@ -2,6 +2,7 @@ package agent_test
 
 import (
 	"context"
+	"crypto/rand"
 	"encoding/base64"
 	"fmt"
 	"io/fs"
@@ -36,6 +37,9 @@ func TestWithARealHub(t *testing.T) {
 		{"drift commands", (*fleet).driftCommands},
 		{"secret values", (*fleet).secretValues},
 		{"moving in one batch", (*fleet).moving},
+		{"an envelope's scope", (*fleet).envelopeScope},
+		{"a shared object", (*fleet).sharing},
+		{"sizes", (*fleet).sizes},
 		{"namespaces", (*fleet).namespaces},
 		{"a restarted API server", (*fleet).restarting},
 		{"no hub, and leaving", (*fleet).leaving},
@@ -165,6 +169,62 @@ func (f *fleet) moving() {
 	}
 	f.kubectl(f.hub.API, "delete crp/right")
 	f.shows(f.east.Kubectl, uid, "NotFound")
+}
+
+func (f *fleet) envelopeScope() {
+	binding := object("rbac.authorization.k8s.io/v1", "ClusterRoleBinding", "wrapped", "roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: view}")
+	f.publish(in("tenant", namespace), placementOf("tenant", ""),
+		in("tenant", object("placement.kubernetes-fleet.io/v1beta1", "ResourceEnvelope", "e", "data: {b: "+binding+"}")))
+	f.shows(f.hub.Kubectl, "get crp tenant -o json", "its kind is cluster-scoped on the member")
+	f.shows(f.east.Kubectl, "get clusterrolebinding/wrapped", "NotFound")
+}
+
+// sharing lets each placement in turn bring an edit while the other is paused.
+func (f *fleet) sharing() {
+	const wait = "wait --timeout=1m --for=condition=ClusterResourcePlacementAvailable "
+	f.publish(in("shared", namespace), in("shared", configMap("a", "k: v")), placementOf("shared", ""))
+	f.kubectl(f.hub.API, wait+"crp/shared")
+	f.publish(strings.Replace(placementOf("shared", ""), "shared", "second", 1))
+	f.kubectl(f.hub.API, wait+"crp/second")
+	for _, order := range [][2]string{{"second", "shared"}, {"shared", "second"}} {
+		leads, lags := order[0], order[1]
+		f.pennant("rollout pause " + lags)
+		f.publish(in("shared", configMap("a", "k: "+leads)))
+		f.kubectl(f.hub.API, wait+"crp/"+leads)
+		expectEqual(f.T, f.kubectl(f.east.API, "get -n shared configmap/a -o jsonpath={.data.k}"), leads)
+		f.pennant("rollout resume " + lags)
+		f.kubectl(f.hub.API, wait+"crp/"+lags)
+	}
+	expectEqual(f.T, strings.Contains(f.pennant("log -o json"), "placed it first"), false)
+}
+
+// sizes places more than one Secret can hold, and one object that etcd cannot.
+func (f *fleet) sizes() {
+	noise := func(size int) string {
+		data := make([]byte, size/2)
+		_, _ = rand.Read(data) // It never fails.
+		return fmt.Sprintf("x%x", data)
+	}
+	documents := []string{
+		in("large", namespace), in("large", widget("{blob: "+noise(3<<20)+"}")),
+		strings.Replace(placementOf("large", ""), "}]", "}, {group: apiextensions.k8s.io, version: v1, kind: CustomResourceDefinition, name: widgets.large.example.com}]", 1),
+	}
+	for i := range 5000 {
+		documents = append(documents, in("large", configMap(fmt.Sprint("c", i), "k: "+noise(200))))
+	}
+	f.publish(in("large", strings.ReplaceAll(crd("{type: object, x-kubernetes-preserve-unknown-fields: true, description: "+noise(900_000)+"}"), "\t", " ")))
+	f.shows(f.hub.Kubectl, "api-resources --api-group large.example.com", "widgets")
+	f.publish(documents...)
+	f.shows(f.hub.Kubectl, "get crp large -o json", "failedPlacements", "Widget", "too large")
+	expectEqual(f.T, strings.Count(f.kubectl(f.east.API, "get -n large configmaps -o name"), "configmap/c"), 5000)
+
+	// A new agent reads all that back, and still knows what it created.
+	f.agent.Kill()
+	f.agent = rig.Must(f.agent.Again())(f)
+	f.kubectl(f.hub.API, "delete -n large widget/w configmap/c0")
+	f.kubectl(f.hub.API, "wait --timeout=1m --for=condition=ClusterResourcePlacementAvailable crp/large")
+	f.shows(f.east.Kubectl, "get -n large configmap/c0", "NotFound")
+	f.kubectl(f.east.API, "get crd/widgets.large.example.com -o name")
 }
 
 func (f *fleet) namespaces() {

@@ -16,6 +16,7 @@ import (
 	"errors"
 	"log/slog"
 	"sync"
+	"time"
 
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/workqueue"
@@ -49,7 +50,7 @@ type Agent struct {
 	namespace string
 	log       *slog.Logger
 	queue     workqueue.TypedDelayingInterface[events.Key]
-	// news wakes the reporter, and questions the loop that asks the hub before deletions.
+	// news wakes the reporter, and questions the loop that asks the hub about objects.
 	news, questions kube.Signal
 
 	// These are set by Run.
@@ -57,9 +58,13 @@ type Agent struct {
 	stop    context.CancelCauseFunc
 	running sync.WaitGroup
 
-	// saving guards journal, and is taken before mu.
+	// saving guards the next three fields, and is taken before mu.
 	saving  sync.Mutex
 	journal *store.Journal
+	// secrets holds the journal's manifests that have secret values.
+	secrets map[events.Digest]events.Key
+	// scrubbed is when the journal was last written anew to be rid of one.
+	scrubbed time.Time
 
 	mu     sync.Mutex
 	cursor events.Cursor
@@ -74,7 +79,7 @@ type Agent struct {
 	unsaved    unsaved
 	// retrying holds the objects that wait for another try, with the reason.
 	retrying map[events.Key]string
-	// asking holds the objects that wait for the hub's word on deleting them.
+	// asking holds the objects that wait for the hub's word.
 	asking map[events.Key]bool
 	// changed holds the placements whose outcome may differ from the last report.
 	changed map[events.PlacementID]bool
@@ -91,6 +96,7 @@ func New(ctx context.Context, config *rest.Config, o Options) (*Agent, error) {
 		news: kube.NewSignal(), questions: kube.NewSignal(),
 		placements: map[events.PlacementID]*placed{}, objects: map[events.Key]*object{},
 		manifests: map[events.Digest]*events.Manifest{}, watches: map[kube.Scope]*watch{},
+		secrets:  map[events.Digest]events.Key{},
 		retrying: map[events.Key]string{}, asking: map[events.Key]bool{}, changed: map[events.PlacementID]bool{},
 	}
 	a.catalog = kube.NewCatalog(client, a.kindsChanged)

@@ -1,16 +1,26 @@
 package agent_test
 
 import (
+	"bytes"
+	"compress/gzip"
+	"encoding/json"
+	"errors"
 	"flag"
 	"fmt"
+	"io"
 	"os/exec"
+	"slices"
 	"strings"
 	"testing"
 
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	typedcore "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/services/agent/agenttest"
+	"github.com/pennant-fleet/pennant/services/agent/kube"
 	"github.com/pennant-fleet/pennant/services/internal/kubeapi"
 )
 
@@ -64,6 +74,88 @@ func TestStateSurvivesManyEditsAndARestart(t *testing.T) {
 	if !h.Agent.Holds(agenttest.Manifests(t, configMap(59))[0].Digest) || h.Agent.Holds(agenttest.Manifests(t, configMap(58))[0].Digest) {
 		t.Error("the agent must hold the current manifest and no other")
 	}
+}
+
+func TestAnEditToASharedObjectIsNoConflict(t *testing.T) {
+	config := member(t)
+	h, core := agenttest.Start(t, config, "agent"), typedcore.NewForConfigOrDie(config)
+	expect := func(value string) {
+		t.Helper()
+		h.Eventually(func() error {
+			live, err := core.ConfigMaps("default").Get(t.Context(), "a", metav1.GetOptions{})
+			return errors.Join(err, agenttest.Equal(live.Data["k"], value))
+		})
+	}
+	release := func(id events.PlacementID, value int) {
+		t.Helper()
+		h.SetAgreed(agenttest.Manifests(t, configMap(value))[0].Ref())
+		h.Assign(id, "", configMap(value))
+		h.Await(id, events.PhaseAvailable)
+		expect(fmt.Sprint("v", value))
+	}
+	release("owner", 1)
+	release("other", 1)
+	release("owner", 2)
+	release("other", 2)
+	release("other", 3)
+	release("other", 4)
+	for _, report := range h.Reports() {
+		for _, reported := range report.Outcomes {
+			if reported.Outcome.Phase != events.PhaseAvailable {
+				t.Errorf("reported: %+v", reported)
+			}
+		}
+	}
+
+	h.SetDown(true)
+	h.Restart()
+	h.Await("other", events.PhaseAvailable)
+	h.Await("owner", events.PhaseAvailable)
+	expect("v4")
+
+	// An override is a real conflict, and the first placement keeps the object.
+	h.SetDown(false)
+	h.SetAgreed(events.ManifestRef{Key: "ConfigMap/default/a"})
+	h.Assign("other", "", configMap(5))
+	h.Await("other", events.PhaseApplyFailed, "placement owner placed it first")
+	h.Await("owner", events.PhaseAvailable)
+	expect("v2")
+}
+
+func TestAReplacedSecretValueLeavesTheJournal(t *testing.T) {
+	config := member(t)
+	h := agenttest.Start(t, config, "agent")
+	client, err := kube.NewClient(config)
+	if err != nil {
+		t.Fatal(err)
+	}
+	// stored reads every part, also those that a newer base has replaced.
+	stored := func() (found []string) {
+		var text []byte
+		_, err := client.List(t.Context(), kube.Scope{Resource: kube.Secrets, Namespace: h.Namespace}, func(item kube.Item) {
+			var secret corev1.Secret
+			err := json.Unmarshal(item.JSON, &secret)
+			reader, zipErr := gzip.NewReader(bytes.NewReader(secret.Data["data"]))
+			if err = errors.Join(err, zipErr); err != nil {
+				t.Fatal(err)
+			}
+			part, _ := io.ReadAll(reader) // A short read fails the comparison.
+			text = append(text, part...)
+		})
+		if err != nil {
+			t.Fatal(err)
+		}
+		return slices.DeleteFunc([]string{"first-value", "second-value"}, func(value string) bool { return !bytes.Contains(text, []byte(value)) })
+	}
+	for _, value := range []string{"first-value", "second-value"} {
+		h.Assign("p", "", "{apiVersion: v1, kind: Secret, metadata: {namespace: default, name: a}, stringData: {k: "+value+"}}")
+		h.Await("p", events.PhaseAvailable)
+		h.Eventually(func() error { return agenttest.Equal(stored(), []string{value}) })
+	}
+	h.Withdraw("p")
+	h.Await("p", events.PhaseRemoved)
+	h.Restart()
+	h.Eventually(func() error { return agenttest.Equal(stored(), []string{}) })
 }
 
 func TestASecondAgentIsFencedOut(t *testing.T) {

@@ -23,6 +23,12 @@ type record struct {
 	// Keep forbids deleting the object: it was adopted or abandoned.
 	Keep bool `json:"keep,omitempty"`
 
+	// Ahead names another placement's manifest that counts in place of the owner's, which is about to have it too.
+	Ahead events.Digest `json:"ahead,omitempty"`
+	// Agreeing lists the rivals that are rolling out the same manifest as the owner.
+	// It is a text with spaces, so that records can be compared.
+	Agreeing string `json:"agreeing,omitempty"`
+
 	// Digest names the manifest that was applied last, and Schema the kind's schema at that time.
 	Digest events.Digest `json:"digest,omitempty"`
 	Schema string        `json:"schema,omitempty"`
@@ -79,7 +85,7 @@ type object struct {
 
 	watch *watch
 	seen  *sighting
-	// answer is the hub's word on deleting the object. It serves one attempt.
+	// answer is the hub's word on the object. It serves one attempt.
 	answer answer
 
 	// memory belongs to the one worker that has the key, and needs no lock.

@@ -18,6 +18,8 @@ const (
 	format = 1
 	// rememberWithdrawals is how long a finished withdrawal is kept, for a hub that missed the report.
 	rememberWithdrawals = 7 * 24 * time.Hour
+	// scrubEvery bounds how often the whole state is written to be rid of replaced secret values.
+	scrubEvery = 10 * time.Second
 )
 
 // stored is one entry of the journal: the whole state, or what changed in it.
@@ -67,7 +69,7 @@ func (a *Agent) recorded(o *object, before record) {
 
 // save returns once the state is stored up to the given edit. Callers that
 // wait at the same time share one write.
-func (a *Agent) save(ctx context.Context, edit uint64) (err error) {
+func (a *Agent) save(ctx context.Context, edit uint64) error {
 	if a.isSaved(edit) {
 		return nil
 	}
@@ -76,9 +78,15 @@ func (a *Agent) save(ctx context.Context, edit uint64) (err error) {
 	if a.isSaved(edit) {
 		return nil
 	}
+	return a.write(ctx, false)
+}
+
+// write adds an entry to the journal. The caller holds a.saving.
+func (a *Agent) write(ctx context.Context, whole bool) (err error) {
 	if err = a.journal.Finish(ctx); err == nil {
-		whole := a.journal.WantsBase()
+		whole = whole || a.journal.WantsBase()
 		entry, edits := a.collect(whole)
+		a.noteSecrets(entry, whole)
 		if err = a.journal.Write(ctx, entry, whole); err == nil {
 			a.mu.Lock()
 			defer a.mu.Unlock()
@@ -90,6 +98,43 @@ func (a *Agent) save(ctx context.Context, edit uint64) (err error) {
 		a.stop(err)
 	}
 	return fmt.Errorf("store the agent's state: %w", err)
+}
+
+func (a *Agent) noteSecrets(entry stored, whole bool) {
+	if whole {
+		clear(a.secrets)
+	}
+	for digest, m := range entry.Manifests {
+		if holdsSecrets(m) {
+			a.secrets[digest] = m.Key
+		}
+	}
+}
+
+// scrub writes the whole state if the journal has a secret value that is no
+// longer needed, so that the parts which hold it can be deleted.
+func (a *Agent) scrub(ctx context.Context) error {
+	a.saving.Lock()
+	defer a.saving.Unlock()
+	if time.Since(a.scrubbed) < scrubEvery || !a.storesOldSecret() {
+		return nil
+	}
+	a.scrubbed = time.Now()
+	a.mu.Lock()
+	a.unsaved.edits++ // If the write fails, the next save finishes it.
+	a.mu.Unlock()
+	return a.write(ctx, true)
+}
+
+func (a *Agent) storesOldSecret() bool {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for digest, key := range a.secrets {
+		if o := a.objects[key]; a.manifests[digest] == nil && (o == nil || o.record.Digest != digest) {
+			return true
+		}
+	}
+	return false
 }
 
 // saveAll returns once the state is stored as it is now.
@@ -161,6 +206,7 @@ func merge(entries store.Entries) (stored, error) {
 // restore takes up a stored state, with every object pending.
 func (a *Agent) restore(state stored) {
 	a.cursor = state.Cursor
+	a.noteSecrets(state, true)
 	for key, r := range state.Objects {
 		if r != nil {
 			a.objects[key] = &object{key: key, record: *r, applied: state.Manifests[r.Digest]}

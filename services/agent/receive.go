@@ -179,6 +179,9 @@ func (a *Agent) reclaim(o *object, id events.PlacementID, change func()) {
 	if o.wanted() && o.record.UID == "" && o.record.Token == "" {
 		o.record.Token = newToken()
 	}
+	if o.record.Agreeing = ""; len(o.claims.rivals(o.record.Owner)) == 0 {
+		o.record.Ahead = ""
+	}
 	a.recorded(o, before)
 	o.generation++
 	o.answer = unasked

@@ -80,15 +80,11 @@ func (t *task) coOwned(live *kube.Object) bool {
 func (t *task) mayDelete(ctx context.Context, live *kube.Object) (*result, error) {
 	switch t.answer {
 	case unasked:
-		t.mu.Lock()
-		defer t.mu.Unlock()
-		t.asking[t.key] = true
-		t.questions.Raise()
-		return &result{pending: true}, nil
+		return t.consult(), nil
 	case claimed:
-		return kept(events.ReasonAwaitingHandover, "another placement is about to place it", 30*time.Second), nil
+		return kept(events.ReasonAwaitingHandover, "a placement is about to place it again", askAgain), nil
 	case unanswered:
-		return kept(events.ReasonAwaitingHandover, "the hub has not said whether another placement is about to place it", 30*time.Second), nil
+		return kept(events.ReasonAwaitingHandover, "the hub has not said whether a placement is about to place it again", askAgain), nil
 	}
 	occupant, err := t.occupant(ctx, live)
 	if err != nil {

@@ -53,9 +53,14 @@ func (a *Agent) report(ctx context.Context) {
 		}
 		if err != nil {
 			kube.Sleep(ctx, saveWithin)
-		} else {
-			a.trim(ctx)
+			continue
 		}
+		if due {
+			if err := a.scrub(ctx); err != nil && ctx.Err() == nil {
+				a.log.Warn("a replaced secret value is still stored", "error", err)
+			}
+		}
+		a.trim(ctx)
 	}
 }
 

@@ -132,13 +132,3 @@ func mirrored(settings *events.Settings, live *kube.Object) (data json.RawMessag
 	}
 	return data
 }
-
-// share returns the result for a placement that agrees with the object's owner.
-func share(c claim, owners *result) *result {
-	if owners.live == nil {
-		return new(*owners)
-	}
-	r := judged(c.settings, owners.live)
-	r.drift, r.pending = owners.drift, owners.pending
-	return r
-}

@@ -105,19 +105,13 @@ func (t *task) run(ctx context.Context) map[events.PlacementID]*result {
 	held, claimed := t.claims.of(owner)
 	switch {
 	case claimed && !held.observes():
-		results[owner] = t.attempt(reasonApplyFailed, func() (*result, error) { return t.place(ctx, held) })
+		t.placeForAll(ctx, held, results)
 	case !claimed && owner != "":
 		results[owner] = t.attempt(events.ReasonFailedToRemove, func() (*result, error) { return t.remove(ctx) })
 	}
 	for _, c := range t.claims {
-		switch {
-		case c.observes():
+		if c.observes() {
 			results[c.placement] = t.attempt(reasonDiffFailed, func() (*result, error) { return t.observe(ctx, c) })
-		case c.placement == owner:
-		case c.manifest.Digest == held.manifest.Digest:
-			results[c.placement] = share(c, results[owner])
-		default:
-			results[c.placement] = failed(reasonTakeOverFailed, "placement "+string(owner)+" placed it first, with different content")
 		}
 	}
 	return results

@@ -79,6 +79,10 @@ func (m *Service) claims(ctx context.Context, p *peer, _ wire.Request, asked *wi
 		if refusal = mayWork(s, p.agent); refusal != nil {
 			return
 		}
+		if asked.Rival != "" {
+			answer.Agreed, refusal = agreed(s, p.agent.Cluster, asked)
+			return
+		}
 		for _, key := range asked.Keys {
 			if s.Claimed(asked.Placement, p.agent.Cluster, key) {
 				answer.Keys = append(answer.Keys, key)
@@ -86,6 +90,24 @@ func (m *Service) claims(ctx context.Context, p *peer, _ wire.Request, asked *wi
 		}
 	})
 	return answer, cmp.Or(err, refusal)
+}
+
+func agreed(s *state.State, cluster string, asked *wire.Claims) (map[events.Key]events.Digest, error) {
+	for _, id := range []events.PlacementID{asked.Placement, asked.Rival} {
+		if s.ReleasedTo(id, cluster) == nil {
+			return nil, nil
+		}
+		if s.Placements[id].Pending() {
+			return nil, failure(wire.CodeUnavailable, "placement %s is still being decided", id)
+		}
+	}
+	digests := map[events.Key]events.Digest{}
+	for _, key := range asked.Keys {
+		if digest := s.Agreed(asked.Placement, asked.Rival, cluster, key); digest != "" {
+			digests[key] = digest
+		}
+	}
+	return digests, nil
 }
 
 // mayWork checks that what a welcome found still holds.

@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/pennant-fleet/pennant/events"
+	"github.com/pennant-fleet/pennant/services/internal/eventlog"
 	"github.com/pennant-fleet/pennant/services/internal/state"
 	"github.com/pennant-fleet/pennant/services/internal/wire"
 )
@@ -77,27 +78,33 @@ func (m *Service) inHistory(ctx context.Context, position events.Position) (bool
 	if recent || ahead || position.Seq == 0 {
 		return !ahead && hash == position.Hash, nil
 	}
-	// An event names the hash of its basis, and few events lie between the two.
 	log := m.options.Runner.Log
-	first, _, err := log.Bounds(ctx)
-	if err != nil || position.Seq < first {
+	at, err := positionAt(ctx, log, position.Seq)
+	if err == nil {
+		return at == position, nil
+	}
+	if first, _, away := log.Bounds(ctx); away != nil || position.Seq >= first && (at.Seq == 0 || at.Seq+1 >= first) {
 		return false, err
 	}
-	var at events.Position
-	for e, err := range log.Read(ctx, position.Seq, position.Seq) {
+	// The archive is at fault. An operator can end a hold, but not a hello that always fails.
+	m.options.Log.Warn("cannot check an agent's cursor", "err", err)
+	return false, nil
+}
+
+// positionAt works out the running hash at an event. The event names that of
+// its basis, and few events lie between the two.
+func positionAt(ctx context.Context, log *eventlog.Log, seq uint64) (at events.Position, _ error) {
+	for e, err := range log.Read(ctx, seq, seq) {
 		if err != nil {
-			return false, err
+			return at, err
 		}
 		at = e.Basis
 	}
-	if at.Seq+1 < first {
-		return false, nil
-	}
-	for e, err := range log.Read(ctx, at.Seq+1, position.Seq) {
+	for e, err := range log.Read(ctx, at.Seq+1, seq) {
 		if err != nil {
-			return false, err
+			return at, err
 		}
 		at = at.Next(e)
 	}
-	return at == position, nil
+	return at, nil
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/services/agent/link"
+	"github.com/pennant-fleet/pennant/services/internal/eventlog"
 	"github.com/pennant-fleet/pennant/services/internal/query"
 	"github.com/pennant-fleet/pennant/services/internal/state"
 )
@@ -87,6 +88,27 @@ func TestAHubThatIsBehindDestroysNothing(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestATrimmedCursorIsCheckedInTheArchive(t *testing.T) {
+	t.Parallel()
+	h := newHub(t, func(h *hub) { h.archive = t.TempDir() })
+	east, west := h.join("east"), h.join("west")
+	h.place("shop", "one", "east", "west")
+	h.awaitPhase("shop", "east", events.PhaseAvailable)
+	h.awaitPhase("shop", "west", events.PhaseAvailable)
+	east.stop()
+	west.stop()
+	h.place("shop", "two", "east", "west")
+	h.pad(eventlog.SegmentEvents + 500)
+	check(h.runner.Log.Trim(t.Context(), time.Now().Add(time.Hour)))
+
+	east.start(link.Options{})
+	east.awaitValue("shop", "two")
+
+	check(os.RemoveAll(h.archive))
+	west.start(link.Options{})
+	west.awaitSaying("pennant resume west")
 }
 
 func TestReportsThatARestoreLostAreSentAgain(t *testing.T) {

@@ -63,6 +63,7 @@ type hub struct {
 	deciders   []decide.Decider
 	lifetime   time.Duration
 	dialled    int
+	archive    string
 
 	bus     *bus.Bus
 	runner  *runner.Runner
@@ -108,6 +109,7 @@ func (h *hub) start() {
 	h.stop = sync.OnceFunc(func() { cancel(); running.Wait(); b.Close() })
 	h.t.Cleanup(h.stop)
 	r := runner.New(must(eventlog.Open(ctx, b.Log, b.Replicas)), state.New())
+	r.Log.ArchiveDir = h.archive
 	run(r.Run)
 	check(r.Start(ctx))
 	h.bus, h.runner, h.vault = b, r, must(vault.New(ctx, b.Log, b.Replicas, h.busOptions.Keys.Secret(vault.KeyPurpose)))

@@ -19,6 +19,7 @@ type Hub struct {
 	withdrawals map[events.PlacementID]events.Withdrawal
 	manifests   map[events.Digest]events.Manifest
 	upcoming    map[events.Key]bool
+	agreed      map[events.Key]events.Digest
 	down        bool
 
 	outcomes map[events.PlacementID]events.PlacementOutcome
@@ -28,7 +29,7 @@ type Hub struct {
 func newHub() *Hub {
 	return &Hub{
 		assignments: map[events.PlacementID]events.Assignment{}, withdrawals: map[events.PlacementID]events.Withdrawal{},
-		manifests: map[events.Digest]events.Manifest{}, upcoming: map[events.Key]bool{},
+		manifests: map[events.Digest]events.Manifest{}, upcoming: map[events.Key]bool{}, agreed: map[events.Key]events.Digest{},
 	}
 }
 
@@ -56,6 +57,23 @@ func (h *Hub) Claimed(_ context.Context, id events.PlacementID, keys []events.Ke
 		}
 	}
 	return slices.DeleteFunc(slices.Clone(keys), func(key events.Key) bool { return !claimed[key] }), nil
+}
+
+// Agreed implements link.Hub.
+func (h *Hub) Agreed(context.Context, events.PlacementID, events.PlacementID, []events.Key) (map[events.Key]events.Digest, error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.down {
+		return nil, errors.New("the hub is unreachable")
+	}
+	return maps.Clone(h.agreed), nil
+}
+
+// SetAgreed says which manifest of an object all placements are rolling out. With no digest, they differ.
+func (h *Hub) SetAgreed(ref events.ManifestRef) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.agreed[ref.Key] = ref.Digest
 }
 
 // SetUpcoming says whether a placement that is not yet released selects an object.

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"log/slog"
+	"maps"
 	mathrand "math/rand/v2"
 	"slices"
 	"sync"
@@ -149,21 +150,34 @@ func (l *Link) Report(report events.MemberReport) { l.outbox.add(report) }
 
 // Claimed implements [Hub]. It fails while the hub is away or holds the cluster.
 func (l *Link) Claimed(ctx context.Context, placement events.PlacementID, keys []events.Key) ([]events.Key, error) {
+	answer, err := l.askClaims(ctx, wire.Claims{Placement: placement, Keys: keys})
+	return answer.Keys, err
+}
+
+// Agreed implements [Hub]. It also fails while the hub is deciding on either placement.
+func (l *Link) Agreed(ctx context.Context, owner, rival events.PlacementID, keys []events.Key) (map[events.Key]events.Digest, error) {
+	answer, err := l.askClaims(ctx, wire.Claims{Placement: owner, Rival: rival, Keys: keys})
+	return answer.Agreed, err
+}
+
+func (l *Link) askClaims(ctx context.Context, question wire.Claims) (wire.Claims, error) {
 	l.claiming.Lock()
 	defer l.claiming.Unlock()
 	s := l.session.Load()
 	if s == nil {
-		return nil, errors.New("not connected to the hub")
+		return wire.Claims{}, errors.New("not connected to the hub")
 	}
-	var claimed []events.Key
-	for some := range slices.Chunk(keys, wire.MaxAsked) {
-		answer, err := ask[wire.Claims](ctx, s, wire.KindClaims, wire.Claims{Placement: placement, Keys: some})
+	all := wire.Claims{Agreed: map[events.Key]events.Digest{}}
+	for some := range slices.Chunk(question.Keys, wire.MaxAsked) {
+		question.Keys = some
+		answer, err := ask[wire.Claims](ctx, s, wire.KindClaims, question)
 		if err != nil {
-			return nil, err
+			return wire.Claims{}, err
 		}
-		claimed = append(claimed, answer.Keys...)
+		all.Keys = append(all.Keys, answer.Keys...)
+		maps.Copy(all.Agreed, answer.Agreed)
 	}
-	return claimed, nil
+	return all, nil
 }
 
 func sleep(ctx context.Context, d time.Duration) bool {

@@ -30,9 +30,12 @@ type Hub interface {
 	// Report never blocks. Newer news replaces older, and is sent again after a
 	// reconnection. The cluster joins with the first Facts and APIs.
 	Report(report events.MemberReport)
-	// Claimed returns those of keys that a placement other than the given one
-	// is about to put on this cluster. They must not be pruned yet.
+	// Claimed returns those of the keys that a placement has let go which it, or
+	// another, is about to put on this cluster. They must not be pruned yet.
 	Claimed(ctx context.Context, placement events.PlacementID, keys []events.Key) ([]events.Key, error)
+	// Agreed returns, for those of keys that have one, the manifest that two
+	// placements are both rolling out to this cluster.
+	Agreed(ctx context.Context, owner, rival events.PlacementID, keys []events.Key) (map[events.Key]events.Digest, error)
 }
 
 // IdentityStore keeps the agent's key and certificate in the member.

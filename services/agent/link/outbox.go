@@ -54,8 +54,9 @@ func (o *outbox) add(news events.MemberReport) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	for _, outcome := range news.Outcomes {
-		// A late word on an earlier release must not displace the present one's.
-		if o.outcomes[outcome.Placement].Release <= outcome.Release {
+		// The member's word on what it kept must not displace the refusal of a later
+		// release. Otherwise the last word counts: after a rewind, releases go back.
+		if held := o.outcomes[outcome.Placement]; held.Outcome.Phase != events.PhaseRefused || held.Release <= outcome.Release {
 			o.outcomes[outcome.Placement] = outcome
 		}
 	}
@@ -150,6 +151,27 @@ func (o *outbox) settle(report *wire.Report, at events.Position) {
 	}
 }
 
+// salvage queues the outcomes of a refused report again, without their mirrored
+// statuses. One status that the hub cannot store must not hang every rollout.
+func (o *outbox) salvage(report *wire.Report) {
+	if !slices.ContainsFunc(report.Outcomes, func(p events.PlacementOutcome) bool { return len(p.Outcome.Statuses) > 0 }) {
+		return
+	}
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.sending != report {
+		return
+	}
+	for _, outcome := range report.Outcomes {
+		if _, newer := o.outcomes[outcome.Placement]; !newer {
+			outcome.Outcome.Statuses = nil
+			o.outcomes[outcome.Placement] = outcome
+		}
+	}
+	o.differences = slices.Concat(report.Differences, o.differences)
+	o.upgrades = slices.Concat(report.Upgrades, o.upgrades)
+}
+
 // shrinkOutcome cuts an outcome's lists until it fits, and returns its size.
 func shrinkOutcome(o *events.Outcome) int {
 	if o.Bare() {
@@ -193,9 +215,11 @@ func (l *Link) sendReports(s *session) {
 		}
 		receipt, err := ask[wire.Receipt](s.ctx, s, wire.KindReport, report)
 		if err == nil || failed(err, wire.CodeInvalid) {
-			if l.outbox.settle(report, receipt.Position); err != nil {
+			if err != nil {
 				l.options.Log.Error("the hub refused a report", "err", err)
+				l.outbox.salvage(report)
 			}
+			l.outbox.settle(report, receipt.Position)
 			continue
 		}
 		select {

@@ -103,3 +103,40 @@ func TestFactsWaitForAPIs(t *testing.T) {
 		o.settle(report, events.Position{})
 	}
 }
+
+func outcomeOf(id events.PlacementID, release uint64, phase events.Phase) events.MemberReport {
+	return events.MemberReport{Outcomes: []events.PlacementOutcome{{Placement: id, Release: release, Outcome: events.Outcome{Phase: phase}}}}
+}
+
+func TestOnlyARefusalOutlastsAWordOnAnEarlierRelease(t *testing.T) {
+	// The first is about the log before a rewind, and arrives just after the welcome.
+	for phase, want := range map[events.Phase]uint64{events.PhaseAvailable: 20, events.PhaseRefused: 500} {
+		o := newOutbox()
+		o.welcome(wire.Welcome{Rewound: true})
+		o.add(outcomeOf("shop", 500, phase))
+		o.add(outcomeOf("shop", 20, events.PhaseAvailable))
+		if got := o.next().Outcomes[0].Release; got != want {
+			t.Errorf("after %s, the report is about release %d, want %d", phase, got, want)
+		}
+	}
+}
+
+func TestARefusedStatusLosesNoOutcome(t *testing.T) {
+	o, mirrored := newOutbox(), outcomeOf("shop", 1, events.PhaseAvailable)
+	mirrored.Outcomes[0].Outcome.Statuses = make([]events.ObjectStatus, 1)
+	o.add(mirrored)
+	o.add(outcomeOf("site", 2, events.PhaseAvailable))
+	var sent []string
+	for report := o.next(); report != nil && len(sent) < 5; report = o.next() {
+		statuses := 0
+		for _, reported := range report.Outcomes {
+			statuses += len(reported.Outcome.Statuses)
+		}
+		sent = append(sent, fmt.Sprintf("%d outcomes, %d statuses", len(report.Outcomes), statuses))
+		o.salvage(report)
+		o.settle(report, events.Position{})
+	}
+	if got, want := strings.Join(sent, "; "), "2 outcomes, 1 statuses; 2 outcomes, 0 statuses"; got != want {
+		t.Errorf("sent %s, want %s", got, want)
+	}
+}

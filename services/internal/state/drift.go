@@ -67,15 +67,7 @@ func (s *State) ReleasedManifest(id events.PlacementID, cluster string, key even
 	if target == nil {
 		return nil
 	}
-	variant := s.Placements[id].Variants[target.Variant]
-	if slices.Contains(variant.Dropped, key) {
-		return nil
-	}
-	ref, replaced := findRef(variant.Replaced, key)
-	if !replaced {
-		ref, _ = findRef(variant.base, key)
-	}
-	return s.Manifests[ref.Digest]
+	return s.Manifests[s.Placements[id].Variants[target.Variant].digestOf(key)]
 }
 
 func (d *Drifts) fold(s *State, e *events.Event) {

@@ -87,11 +87,17 @@ type Receipt struct {
 	Position events.Position `json:"position"`
 }
 
-// Claims asks which of a placement's objects another placement is about to
-// bring. The answer has the same form.
+// Claims asks which of the objects that a placement has let go are about to be
+// placed again. The answer has the same form.
+//
+// With Rival set, it asks instead about objects of which the two placements have
+// released different manifests, and the answer has Agreed.
 type Claims struct {
 	Placement events.PlacementID `json:"placement"`
 	Keys      []events.Key       `json:"keys"`
+	Rival     events.PlacementID `json:"rival,omitempty"`
+	// Agreed holds the manifests that both placements are rolling out.
+	Agreed map[events.Key]events.Digest `json:"agreed,omitempty"`
 }
 
 // Failure is the answer to a request that was not carried out.
