@@ -23,13 +23,16 @@ type fleet struct {
 	agent *rig.Process
 }
 
-func TestWithARealHub(t *testing.T) {
+func startFleet(t *testing.T, controllers string) *fleet {
 	r := rig.ForTest(t)
-	f := &fleet{hub: rig.Must(r.Hub(t.Context()))(t)}
-	f.east = rig.Must(r.Cluster(t.Context(), "east", rig.ClusterOptions{
-		Controllers: "namespace,garbagecollector,serviceaccount,root-ca-cert-publisher,deployment,replicaset,endpoint,endpointslice",
-	}))(t)
+	f := &fleet{T: t, hub: rig.Must(r.Hub(t.Context()))(t)}
+	f.east = rig.Must(r.Cluster(t.Context(), "east", rig.ClusterOptions{Controllers: controllers}))(t)
 	f.agent = rig.Must(f.hub.Join(t.Context(), f.east))(t)
+	return f
+}
+
+func TestWithARealHub(t *testing.T) {
+	f := startFleet(t, "namespace,garbagecollector,serviceaccount,root-ca-cert-publisher,deployment,replicaset,endpoint,endpointslice")
 	for _, step := range []struct {
 		name string
 		run  func(*fleet)
@@ -39,7 +42,6 @@ func TestWithARealHub(t *testing.T) {
 		{"moving in one batch", (*fleet).moving},
 		{"an envelope's scope", (*fleet).envelopeScope},
 		{"a shared object", (*fleet).sharing},
-		{"sizes", (*fleet).sizes},
 		{"namespaces", (*fleet).namespaces},
 		{"a restarted API server", (*fleet).restarting},
 		{"no hub, and leaving", (*fleet).leaving},
@@ -198,8 +200,9 @@ func (f *fleet) sharing() {
 	expectEqual(f.T, strings.Contains(f.pennant("log -o json"), "placed it first"), false)
 }
 
-// sizes places more than one Secret can hold, and one object that etcd cannot.
-func (f *fleet) sizes() {
+// The placement is more than one Secret can hold, and one of its objects more than the member can.
+func TestALargePlacement(t *testing.T) {
+	f := startFleet(t, "")
 	noise := func(size int) string {
 		data := make([]byte, size/2)
 		_, _ = rand.Read(data) // It never fails.
