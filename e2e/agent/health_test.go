@@ -60,7 +60,7 @@ func TestStatusIsMirroredOnRequest(t *testing.T) {
 	expectEqual(t, m.Outcome("p").Statuses, "[]")
 	m.Send(m.Assignment("p", events.Settings{Mirror: true}, m.manifests(crd(anySchema), widget("{}"))))
 	m.patch(widgets+"w/status", "controller", "status: {count: 2}")
-	m.Await("p", events.PhaseAvailable, fmt.Sprint([]byte(`{"count":2}`)))
+	m.Await("p", events.PhaseAvailable, fmt.Sprintf("%d", []byte(`{"count":2}`)))
 }
 
 func TestPropertiesFollowNodesAndPodsWithoutLists(t *testing.T) {

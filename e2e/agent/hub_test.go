@@ -72,7 +72,7 @@ func (f *fleet) shows(run func(context.Context, ...string) (string, error), args
 		out, err := run(f.Context(), strings.Fields(args)...)
 		for _, text := range texts {
 			if !strings.Contains(fmt.Sprint(out, err), text) {
-				return fmt.Errorf("%s: no %q in %s (%v)", args, text, out, err)
+				return fmt.Errorf("%s: no %q in %s", args, text, fmt.Sprint(out, err))
 			}
 		}
 		return nil
@@ -161,11 +161,13 @@ func (f *fleet) moving() {
 		return fmt.Sprintf(`{apiVersion: placement.kubernetes-fleet.io/v1, kind: ClusterResourcePlacement, metadata: {name: %s},
   spec: {resourceSelectors: [{group: rbac.authorization.k8s.io, version: v1, kind: ClusterRole, name: %s}]}}`, name, role)
 	}
-	f.publish("{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: mover}}", selecting("left", "mover"))
+	// A placement that selected nothing would be held by the brake.
+	f.publish("{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: spare}}",
+		"{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: mover}}", selecting("left", "mover"))
 	f.shows(f.east.Kubectl, "get clusterroles", "mover")
 	before := f.kubectl(f.east.API, uid)
 	for _, move := range [][2]string{{"left", "right"}, {"right", "left"}, {"left", "right"}} {
-		f.publish(selecting(move[0], "nothing"), selecting(move[1], "mover"))
+		f.publish(selecting(move[0], "spare"), selecting(move[1], "mover"))
 		f.kubectl(f.hub.API, "wait --timeout=1m --for=condition=ClusterResourcePlacementAvailable crp/left crp/right")
 		expectEqual(f.T, f.kubectl(f.east.API, uid), before)
 	}

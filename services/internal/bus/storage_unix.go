@@ -7,5 +7,5 @@ import "golang.org/x/sys/unix"
 func freeSpace(dir string) (uint64, error) {
 	var stat unix.Statfs_t
 	err := unix.Statfs(dir, &stat)
-	return uint64(stat.Bavail) * uint64(stat.Bsize), err
+	return uint64(stat.Bavail) * uint64(stat.Bsize), err //nolint:unconvert // The fields' types differ between systems.
 }

@@ -1,7 +1,6 @@
 package wire
 
 import (
-	"bytes"
 	"encoding/base64"
 	"encoding/json"
 	"errors"
@@ -10,6 +9,9 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/pennant-fleet/pennant/events"
@@ -35,7 +37,12 @@ func (f *JoinFile) Encode() []byte {
 // ParseJoinFile reads and checks a join file. No error quotes the token.
 func ParseJoinFile(data []byte) (*JoinFile, error) {
 	file := new(JoinFile)
-	if err := json.Unmarshal(bytes.TrimPrefix(data, []byte("\ufeff")), file); err != nil {
+	// Windows PowerShell redirects output as UTF-16.
+	text, _, err := transform.Bytes(unicode.BOMOverride(encoding.UTF8Validator), data)
+	if err == nil {
+		err = json.Unmarshal(text, file)
+	}
+	if err != nil {
 		return nil, fmt.Errorf("not a join file from `pennant join`: %w", err)
 	}
 	if len(validation.IsDNS1123Subdomain(file.Cluster)) > 0 {

@@ -28,8 +28,14 @@ func sampleJoinFile(t testing.TB) *JoinFile {
 func TestJoinFileErrors(t *testing.T) {
 	good := sampleJoinFile(t)
 	windows := append([]byte("\ufeff"), bytes.ReplaceAll(good.Encode(), []byte("\n"), []byte("\r\n"))...)
-	if parsed, err := ParseJoinFile(windows); err != nil || !reflect.DeepEqual(parsed, good) {
-		t.Errorf("got %+v, %v", parsed, err)
+	utf16 := []byte{0xff, 0xfe}
+	for _, c := range good.Encode() {
+		utf16 = append(utf16, c, 0)
+	}
+	for _, saved := range [][]byte{windows, utf16} {
+		if parsed, err := ParseJoinFile(saved); err != nil || !reflect.DeepEqual(parsed, good) {
+			t.Errorf("got %+v, %v", parsed, err)
+		}
 	}
 	for want, damage := range map[string]func(*JoinFile){
 		"not a valid name":  func(f *JoinFile) { f.Cluster = "a.>" },
