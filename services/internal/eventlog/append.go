@@ -41,7 +41,7 @@ func (l *Log) Append(ctx context.Context, after uint64, commit []*events.Event) 
 	for i, e := range commit {
 		messages[i] = e.Message(subjectPrefix + e.Source)
 	}
-	for unsure := false; ; {
+	for unsure, began := false, time.Now(); ; {
 		messages[0].Header.Set(jetstream.ExpectedLastSubjSeqHeader, strconv.FormatUint(after, 10))
 		seq, err := l.publish(ctx, messages)
 		var refusal *jetstream.APIError
@@ -53,7 +53,7 @@ func (l *Log) Append(ctx context.Context, after uint64, commit []*events.Event) 
 		case !errors.As(err, &refusal):
 			// The fence makes it safe to send again: at most one try is stored.
 			unsure = true
-			if _, _, away := l.Bounds(ctx); away != nil {
+			if away := l.awaitLeader(ctx, began); away != nil {
 				return 0, fmt.Errorf("the write is not confirmed and may yet be stored: %w", away)
 			}
 		case refusal.ErrorCode == jetstream.JSErrCodeStreamWrongLastSequence:
@@ -72,10 +72,19 @@ func (l *Log) Append(ctx context.Context, after uint64, commit []*events.Event) 
 		}
 		select {
 		case <-ctx.Done():
-			return 0, fmt.Errorf("the write is not confirmed (%v): %w", err, ctx.Err())
+			return 0, fmt.Errorf("the write is not confirmed (%w): %w", err, ctx.Err())
 		case <-time.After(retryPause):
 		}
 	}
+}
+
+// awaitLeader counts its patience from the write's start, since a leader that has
+// lost its quorum goes on answering for up to 20 s, and the API waits only 34.
+func (l *Log) awaitLeader(ctx context.Context, began time.Time) error {
+	ctx, cancel := context.WithTimeout(ctx, max(attemptTimeout, electionPatience-time.Since(began)))
+	defer cancel()
+	_, _, err := l.Bounds(ctx)
+	return err
 }
 
 func (l *Log) publish(ctx context.Context, messages []*nats.Msg) (uint64, error) {
