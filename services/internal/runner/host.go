@@ -36,6 +36,8 @@ type host struct {
 	standby bool
 	// stalled is since when a standby has seen work lie undone.
 	stalled time.Time
+	// takeovers is the runner's count when the leader was last heard of.
+	takeovers int64
 }
 
 // pass is what a decider made of one state.
@@ -105,7 +107,8 @@ func (h *host) decide() (p pass, err error) {
 // before deciding on their keys again.
 func (h *host) act(ctx context.Context, p pass) (pause time.Duration) {
 	if p.written != h.last {
-		h.last, h.standby, h.stalled = p.written, true, time.Time{}
+		h.last = p.written
+		h.stepBack()
 	}
 	if len(p.commit) == 0 {
 		if !p.more {
@@ -117,7 +120,11 @@ func (h *host) act(ctx context.Context, p pass) (pause time.Duration) {
 		if h.stalled.IsZero() {
 			h.stalled = time.Now()
 		}
-		if time.Since(h.stalled) < takeover {
+		// Leaders often share a process. Once one has proved dead, waiting for each
+		// of the others in turn would only add up.
+		if time.Since(h.stalled) >= takeover {
+			h.runner.takeovers.Add(1)
+		} else if h.runner.takeovers.Load() == h.takeovers {
 			return standbyPoll
 		}
 		h.standby = false
@@ -129,12 +136,16 @@ func (h *host) act(ctx context.Context, p pass) (pause time.Duration) {
 	case err == nil || ctx.Err() != nil:
 		return 0
 	case errors.Is(err, eventlog.ErrConflict):
-		h.standby, h.stalled = true, time.Time{}
+		h.stepBack()
 		return standbyPoll
 	default:
 		slog.Error("cannot append", "service", h.agenda.Name, "err", err)
 		return errorPause
 	}
+}
+
+func (h *host) stepBack() {
+	h.standby, h.stalled, h.takeovers = true, time.Time{}, h.runner.takeovers.Load()
 }
 
 func (h *host) append(ctx context.Context, p pass) error {

@@ -7,6 +7,7 @@ import (
 	"crypto/rand"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/services/internal/eventlog"
@@ -25,6 +26,9 @@ type Runner struct {
 	// stopped is closed when Run returns err.
 	stopped chan struct{}
 	err     error
+
+	// takeovers counts the leaders that this process has found dead.
+	takeovers atomic.Int64
 
 	writers sync.Map // service name to *Writer
 }
