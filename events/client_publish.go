@@ -53,7 +53,7 @@ func (c *Client) PublishOnce(ctx context.Context, id string, request Data) (*Ans
 		case answer == nil && (!passing(err) || conn.IsClosed()):
 			return nil, fmt.Errorf("publish: %w", err)
 		case !pause(ctx):
-			return nil, fmt.Errorf("publish: the hub has not confirmed event %s, which may or may not be stored (%v): %w", id, err, ctx.Err())
+			return nil, fmt.Errorf("publish: the hub has not confirmed event %s, which may or may not be stored (%w): %w", id, err, ctx.Err())
 		}
 	}
 }
