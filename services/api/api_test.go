@@ -109,6 +109,10 @@ func apiService(fields string) string {
 func testRefusals(t *testing.T, h *hub) {
 	ctx := t.Context()
 	p := must(h.apply(t, crp("refusals", "none")))(t)
+	dependent := func(name, on string) string {
+		return strings.Replace(crp(name, "none"), "spec: {", "spec: {strategy: {dependsOn: [{name: "+on+"}]}, ", 1)
+	}
+	must(h.apply(t, dependent("hen", "egg")))(t)
 	before := h.seq()
 	apply := func(manifest string) error {
 		_, err := h.apply(t, manifest)
@@ -131,6 +135,7 @@ func testRefusals(t *testing.T, h *hub) {
 		{apply(`{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: ` + strings.Repeat("a", 2000) + `}}`), "no more than 1024"},
 		{apply(`{apiVersion: placement.kubernetes-fleet.io/v1beta1, kind: ResourceEnvelope, metadata: {name: a, namespace: default},
  data: {a: {apiVersion: v1, kind: ConfigMap, metadata: {name: a, namespace: other, nameſpace: default}}}}`), "envelope's"},
+		{apply(dependent("egg", "hen")), "cycle: egg -> hen -> egg"},
 		{statusErr, "none can be written"},
 		{forbidden, `"guest" cannot list`},
 		{h.client(ownCRD).Delete(ctx, "memberclusters.cluster.kubernetes-fleet.io", metav1.DeleteOptions{}), "part of the server"},

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"bytes"
 	"context"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -92,8 +93,7 @@ func independent(proposals []*proposal) int {
 			return i
 		}
 		for key, change := range p.tx.changes {
-			// Sequences are checked against each other.
-			if keys[key] || change.holder() || key.Group() == pennant.Group {
+			if keys[key] || change.holder() || change.checkedAgainstOthers() {
 				return i
 			}
 			if keys[key] = true; change.record != nil {
@@ -102,6 +102,14 @@ func independent(proposals []*proposal) int {
 		}
 	}
 	return len(proposals)
+}
+
+// checkedAgainstOthers is true of sequences and of placements with dependencies.
+func (c *change) checkedAgainstOthers() bool {
+	if _, isPlacement := c.key.Placement(); isPlacement {
+		return c.record != nil && bytes.Contains(c.record.Data, []byte(`"dependsOn"`))
+	}
+	return c.key.Group() == pennant.Group
 }
 
 // combine returns the events of the proposals that hold in s, and gives the

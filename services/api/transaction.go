@@ -15,6 +15,7 @@ import (
 	"github.com/pennant-fleet/pennant/schemas/cluster"
 	"github.com/pennant-fleet/pennant/services/internal/bus"
 	"github.com/pennant-fleet/pennant/services/internal/kubeapi"
+	"github.com/pennant-fleet/pennant/services/internal/order"
 	"github.com/pennant-fleet/pennant/services/internal/sequence"
 	"github.com/pennant-fleet/pennant/services/internal/state"
 	"github.com/pennant-fleet/pennant/services/internal/vault"
@@ -140,6 +141,9 @@ func (tx *transaction) events(s *state.State) ([]*events.Event, error) {
 		return nil, apierrors.NewRequestEntityTooLargeError(fmt.Sprintf("this would change %d objects, and one change must stay under %d: delete some first", len(commit), bus.MaxBatch))
 	}
 	if err := sequence.Admit(s, commit); err != nil {
+		return nil, err
+	}
+	if err := order.Admit(s, commit); err != nil {
 		return nil, err
 	}
 	if len(commit) > 0 {
