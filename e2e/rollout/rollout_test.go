@@ -77,7 +77,7 @@ func (f fleet) shows(line, want string) {
 	f.Helper()
 	rig.Eventually(f, func() error {
 		if got, err := f.hub.Pennant(f.Context(), strings.Fields(line)...); !strings.Contains(got, want) {
-			return fmt.Errorf("pennant %s lacks %q (%v):\n%s", line, want, err, got)
+			return fmt.Errorf("pennant %s lacks %q (%w):\n%s", line, want, err, got)
 		}
 		return nil
 	})

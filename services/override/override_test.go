@@ -21,9 +21,10 @@ import (
 )
 
 // Every test is about the placement "web", which selects the namespace "shop".
+const web events.PlacementID = "web"
+
 const (
-	web       events.PlacementID = "web"
-	placement                    = `{apiVersion: v1, kind: Namespace, metadata: {name: shop}}
+	placement = `{apiVersion: v1, kind: Namespace, metadata: {name: shop}}
 ---
 {apiVersion: placement.kubernetes-fleet.io/v1, kind: ClusterResourcePlacement, metadata: {name: web},
  spec: {resourceSelectors: [{version: v1, kind: Namespace, name: shop}]}}

@@ -117,6 +117,9 @@ func (pl *plan) describeRun(report *Report, run *state.Run) {
 	for i, clusters := range StageClusters(pl.s, run) {
 		spec, record := &run.Strategy.Stages[i], run.Progress.At(i)
 		st := StageReport{Name: spec.Name, State: stageState(run, i)}
+		if st.State == "Pending" && pl.starts(run, i) {
+			st.State = "Updating"
+		}
 		if st.State == "Soaking" {
 			st.SoakEnd = record.SoakEnd(Soak(spec))
 		}
@@ -139,6 +142,16 @@ func (pl *plan) describeRun(report *Report, run *state.Run) {
 		}
 		report.Stages = append(report.Stages, st)
 	}
+}
+
+// starts reports whether the plan starts a stage, of which its obstacle then speaks already.
+func (pl *plan) starts(run *state.Run, at int) bool {
+	return slices.ContainsFunc(pl.Events, func(data events.Data) bool {
+		advanced, ok := data.(*events.RunAdvanced)
+		return ok && advanced.Run == run.Key && slices.ContainsFunc(advanced.Transitions, func(t events.StageTransition) bool {
+			return t.Stage == at && t.Step == events.StageStarted
+		})
+	})
 }
 
 func stageState(run *state.Run, i int) string {

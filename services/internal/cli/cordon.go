@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/spf13/cobra"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -13,6 +14,7 @@ import (
 	"k8s.io/client-go/util/retry"
 
 	"github.com/pennant-fleet/pennant/schemas/cluster"
+	"github.com/pennant-fleet/pennant/services/internal/query"
 )
 
 func init() {
@@ -49,7 +51,9 @@ func (a *App) setCordon(ctx context.Context, name string, cordoned bool) error {
 	verb := map[bool]string{true: "cordoned", false: "uncordoned"}[cordoned]
 	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
 		object, err := clusters.Get(ctx, name, metav1.GetOptions{})
-		if err != nil {
+		if apierrors.IsNotFound(err) {
+			return a.unknownCluster(ctx, name)
+		} else if err != nil {
 			return err
 		}
 		var member cluster.MemberCluster
@@ -69,6 +73,16 @@ func (a *App) setCordon(ctx context.Context, name string, cordoned bool) error {
 		}
 		return err
 	})
+}
+
+func (a *App) unknownCluster(ctx context.Context, name string) error {
+	hub, err := a.Hub()
+	if err != nil {
+		return err
+	}
+	// Without the right to list clusters there is merely no suggestion.
+	names, _ := query.Names.Ask(ctx, hub, query.NamesRequest{Clusters: true})
+	return query.NotFound("cluster", name, names)
 }
 
 // cordonPatch names the version that was read, since a merge patch replaces the whole list.

@@ -117,7 +117,7 @@ func (c *comparison) describe(change *Placement, m move, clusters []string, with
 		delete(left, ref.Key)
 	}
 	if variant.Changed > 0 {
-		change.Variants = append(change.Variants, variant)
+		change.addVariant(variant)
 	}
 	if len(left) > 0 {
 		p := cmp.Or(c.after.Placements[change.ID], c.before.Placements[change.ID])
@@ -125,6 +125,16 @@ func (c *comparison) describe(change *Placement, m move, clusters []string, with
 			c.addDeletions(change, state.SortedKeys(left), clusters, change.Action == events.Deleted && abandons(p))
 		}
 	}
+}
+
+// addVariant merges clusters whose variants differ but change alike.
+func (p *Placement) addVariant(variant Variant) {
+	at := slices.IndexFunc(p.Variants, func(v Variant) bool { return len(v.Objects) == v.Changed && slices.Equal(v.Objects, variant.Objects) })
+	if at < 0 || len(variant.Objects) < variant.Changed {
+		p.Variants = append(p.Variants, variant)
+		return
+	}
+	p.Variants[at].Clusters = append(p.Variants[at].Clusters, variant.Clusters...)
 }
 
 // addDeletions leaves out what another placement keeps on a cluster, and merges
