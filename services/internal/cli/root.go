@@ -26,7 +26,7 @@ func register(constructors ...func(*App) *cobra.Command) {
 	commands = append(commands, constructors...)
 }
 
-// ExitError ends the command with a code other than 1. With no Err, nothing is
+// ExitError ends the command with a code of its choice. With no Err, nothing is
 // printed.
 type ExitError struct {
 	Code int
@@ -59,6 +59,9 @@ func NewRoot(app *App) *cobra.Command {
 	for _, constructor := range commands {
 		root.AddCommand(constructor(app))
 	}
+	root.SetFlagErrorFunc(withUsage)
+	addBuiltIns(root)
+	conform(root)
 	return root
 }
 
@@ -68,11 +71,14 @@ func Main(ctx context.Context, args []string, in io.Reader, out, errOut io.Write
 	root := NewRoot(app)
 	// Given nil, cobra would read the process's arguments.
 	root.SetArgs(append([]string{}, args...))
-	err := root.ExecuteContext(ctx)
+	cmd, err := root.ExecuteContextC(ctx)
 	if err == nil {
 		return 0
 	}
 	exit := &ExitError{Code: 1, Err: err}
+	if _, compares := cmd.Annotations[comparing]; compares {
+		exit.Code = 2
+	}
 	if errors.As(err, &exit); exit.Err != nil {
 		app.Progress("error: %v", app.advise(err))
 	}

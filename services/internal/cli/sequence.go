@@ -26,7 +26,6 @@ func sequenceCommand(app *App) *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "sequence", GroupID: groupChange, Short: "Set the order in which clusters are upgraded",
 		Example: "  pennant sequence create main --stage-config stages.yaml\n  pennant sequence describe main",
-		Args:    cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
 	cmd.AddCommand(sequenceCreate(app), sequenceUpdate(app), sequenceList(app), sequenceDescribe(app), sequenceDelete(app))
 	return cmd

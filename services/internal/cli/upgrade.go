@@ -21,7 +21,6 @@ func upgradeCommand(app *App) *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "upgrade", GroupID: groupChange, Short: "Upgrade the clusters themselves, stage by stage",
 		Example: "  pennant upgrade start main --version 1.34.3\n  pennant upgrade describe main-1.34.3-control-plane",
-		Args:    cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
 	cmd.AddCommand(
 		upgradeStart(app), upgradeList(app), upgradeDescribe(app),
