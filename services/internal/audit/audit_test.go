@@ -242,3 +242,14 @@ func TestANamespaceSeesOnlyItsPartOfAReport(t *testing.T) {
 		}
 	}
 }
+
+func TestLoneCarriageReturnsDoNotHideEvents(t *testing.T) {
+	log, _ := record(t, deciders.All())
+	path := filepath.Join(t.TempDir(), "log.jsonl")
+	if err := os.WriteFile(path, log[1].AppendJSON(append(log[0].AppendJSON(nil), '\r')), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := OpenFile(path); err == nil || !strings.Contains(err.Error(), "carriage return") {
+		t.Errorf("got %v", err)
+	}
+}

@@ -54,6 +54,10 @@ func (f *File) index() (err error) {
 		var part []byte
 		part, err = reader.ReadSlice('\n')
 		end, blank = end+int64(len(part)), blank && len(bytes.TrimSpace(part)) == 0
+		// The decoder would read the first event of such a line, and drop the rest.
+		if bytes.Contains(bytes.TrimSpace(part), []byte("\r{")) {
+			return fmt.Errorf("%s:%d: the lines end in a lone carriage return; save the file with LF or CRLF", f.file.Name(), start.number)
+		}
 		if errors.Is(err, bufio.ErrBufferFull) {
 			continue
 		}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"crypto/x509"
 	"errors"
 	"fmt"
@@ -16,6 +17,7 @@ import (
 
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/services/internal/query"
+	"github.com/pennant-fleet/pennant/services/internal/state"
 )
 
 // App is what every command shares: its streams and the way to the hub.
@@ -87,13 +89,16 @@ func (a *App) Placement(arg string) events.PlacementID {
 	return events.NewPlacementID(a.Namespace, arg)
 }
 
-// advise adds the likely reason, and what to do, to a failure to reach the hub.
+// advise adds the likely reason, and what to do, to a failure to reach the hub
+// or to read an exported log.
 func (a *App) advise(err error) error {
 	var (
 		network   *net.OpError
 		authority x509.UnknownAuthorityError
 	)
 	switch {
+	case a.server == "" && errors.Is(err, state.ErrDamaged):
+		return fmt.Errorf("%w; an export must stay as it was written, so one that jq or an editor has reformatted fails too", err)
 	case a.server == "":
 		return err
 	case errors.As(err, &network) && network.Op == "dial":
@@ -106,4 +111,22 @@ func (a *App) advise(err error) error {
 		return fmt.Errorf("%s is not a Pennant hub: check --kubeconfig and --context", a.server)
 	}
 	return err
+}
+
+// Events returns the public client for the hub. Close it after publishing.
+func (a *App) Events() (*events.Client, error) {
+	config, err := a.Config()
+	if err != nil {
+		return nil, err
+	}
+	return events.NewClient(config)
+}
+
+// askHub puts one question to the hub.
+func askHub[Req, Res any](ctx context.Context, app *App, q query.Query[Req, Res], req Req) (res Res, _ error) {
+	hub, err := app.Hub()
+	if err != nil {
+		return res, err
+	}
+	return q.Ask(ctx, hub, req)
 }

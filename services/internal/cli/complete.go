@@ -17,11 +17,7 @@ func (a *App) CompleteClusters(cmd *cobra.Command, _ []string, _ string) ([]stri
 }
 
 func (a *App) complete(cmd *cobra.Command, req query.NamesRequest) ([]string, cobra.ShellCompDirective) {
-	hub, err := a.Hub()
-	if err != nil {
-		return nil, cobra.ShellCompDirectiveError
-	}
-	names, err := query.Names.Ask(cmd.Context(), hub, req)
+	names, err := askHub(cmd.Context(), a, query.Names, req)
 	if err != nil {
 		return nil, cobra.ShellCompDirectiveError
 	}

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"strings"
 
@@ -11,6 +10,7 @@ import (
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/services/internal/audit"
 	"github.com/pennant-fleet/pennant/services/internal/plan"
+	"github.com/pennant-fleet/pennant/services/internal/query"
 )
 
 func init() { register(diffCommand) }
@@ -19,7 +19,8 @@ func diffCommand(app *App) *cobra.Command {
 	var options events.ReplayOptions
 	cmd := &cobra.Command{
 		Use: "diff [PLACEMENT] --from SEQ|TIME|AGE", GroupID: groupInspect, Args: cobra.MaximumNArgs(1), ValidArgsFunction: app.CompletePlacements,
-		Short: "Show what changed in the fleet between two moments",
+		Annotations: map[string]string{comparing: ""},
+		Short:       "Show what changed in the fleet between two moments",
 		Long: `Show what changed in the fleet between two moments: the hub's objects, and
 what was released to each cluster. Secret values are masked.
 
@@ -30,7 +31,6 @@ It exits with 0 for no change, 1 for changes and 2 for a failure.`,
 	format, log := AddFormat(cmd), addHistory(app, cmd)
 	cmd.Flags().Var((*moment)(&options.From), "from", "the earlier moment")
 	cmd.Flags().Var((*moment)(&options.To), "to", "the later moment (default now)")
-	cmd.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return &ExitError{Code: 2, Err: err} })
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		defer log.close()
 		if options.Namespace = app.Namespace; len(args) > 0 {
@@ -42,7 +42,7 @@ It exits with 0 for no change, 1 for changes and 2 for a failure.`,
 		}
 		switch {
 		case err != nil:
-			return &ExitError{Code: 2, Err: app.suggestNamespace(err)}
+			return app.suggestNamespace(err)
 		case len(diff.Objects)+len(diff.Placements) > 0:
 			return &ExitError{Code: 1}
 		}
@@ -71,13 +71,7 @@ func (h *history) diff(ctx context.Context, options events.ReplayOptions) (*audi
 			request.Param(name, value)
 		}
 	}
-	result := request.Do(ctx)
-	if err := result.Error(); err != nil {
-		return nil, err
-	}
-	answer, _ := result.Raw() // its error is that of Error
-	diff := new(audit.Diff)
-	return diff, json.Unmarshal(answer, diff)
+	return query.Decode[*audit.Diff](request.Do(ctx))
 }
 
 func (a *App) printPastChanges(diff *audit.Diff) {

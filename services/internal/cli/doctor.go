@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"crypto/x509"
-	"encoding/json"
 	"encoding/pem"
 	"slices"
 	"time"
@@ -76,18 +75,12 @@ func (a *App) examine(ctx context.Context, config *rest.Config) (findings health
 	return append(findings, ofHub...)
 }
 
-func askHealth(ctx context.Context, config *rest.Config) (findings health.Findings, err error) {
+func askHealth(ctx context.Context, config *rest.Config) (health.Findings, error) {
 	hub, err := query.NewClient(config)
 	if err != nil {
 		return nil, err
 	}
-	result := hub.REST.Get().AbsPath(health.Path).Timeout(doctorTimeout).MaxRetries(0).Do(ctx)
-	if err := result.Error(); err != nil {
-		return nil, err
-	}
-	body, _ := result.Raw()
-	err = json.Unmarshal(body, &findings)
-	return findings, err
+	return query.Decode[health.Findings](hub.REST.Get().AbsPath(health.Path).Timeout(doctorTimeout).MaxRetries(0).Do(ctx))
 }
 
 // clientCertificate returns nil for a kubeconfig that has other credentials.

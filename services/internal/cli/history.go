@@ -2,10 +2,8 @@ package cli
 
 import (
 	"context"
-	"time"
 
 	"github.com/spf13/cobra"
-	"k8s.io/apimachinery/pkg/util/duration"
 
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/services/internal/audit"
@@ -80,56 +78,4 @@ func (h *history) at(ctx context.Context, at moment) (query.Source, error) {
 	}
 	s, err := h.past.At(ctx, at.String())
 	return query.Local{State: s}, err
-}
-
-// Events returns the public client for the hub. Close it after publishing.
-func (a *App) Events() (*events.Client, error) {
-	config, err := a.Config()
-	if err != nil {
-		return nil, err
-	}
-	return events.NewClient(config)
-}
-
-// whileWaiting prints a line after a second and then every five, until stop is
-// called. Nothing else may write to standard error meanwhile.
-func (a *App) whileWaiting(line func() string) (stop func()) {
-	stopping, stopped := make(chan struct{}), make(chan struct{})
-	go func() {
-		defer close(stopped)
-		for start, pause := time.Now(), time.Second; ; pause = 5 * time.Second {
-			select {
-			case <-stopping:
-				return
-			case <-time.After(pause):
-				a.Progress("%s (%s)", line(), time.Since(start).Round(time.Second))
-			}
-		}
-	}()
-	return func() {
-		close(stopping)
-		<-stopped
-	}
-}
-
-// slowly runs a read that may have to fold much of the log.
-func slowly[T any](app *App, read func() (T, error)) (T, error) {
-	defer app.whileWaiting(func() string { return "reading the log" })()
-	return read()
-}
-
-// elapsed says how long before now something began, as kubectl does.
-func elapsed(since, now time.Time) string {
-	if since.IsZero() {
-		return "-"
-	}
-	return duration.HumanDuration(max(now.Sub(since), 0))
-}
-
-// interrupted turns the end of a command that runs until Ctrl-C into success.
-func interrupted(ctx context.Context, err error) error {
-	if ctx.Err() != nil {
-		return nil
-	}
-	return err
 }

@@ -106,3 +106,17 @@ func (a *App) Print(format Format, result any, text func()) error {
 	text()
 	return nil
 }
+
+// listTable prints rows whose last column is for -o wide, or a note if there is only the heading.
+func (a *App) listTable(format Format, rows [][]string, none string) {
+	if len(rows) == 1 {
+		a.Progress("%s", none)
+		return
+	}
+	for i, row := range rows {
+		if format != Wide {
+			rows[i] = row[:len(row)-1]
+		}
+	}
+	a.Table(rows)
+}

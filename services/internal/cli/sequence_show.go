@@ -2,7 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"strconv"
 	"strings"
@@ -34,20 +33,6 @@ func sequenceList(app *App) *cobra.Command {
 		})
 	}
 	return cmd
-}
-
-// listTable prints rows whose last column is for -o wide, or a note if there is only the heading.
-func (a *App) listTable(format Format, rows [][]string, none string) {
-	if len(rows) == 1 {
-		a.Progress("%s", none)
-		return
-	}
-	for i, row := range rows {
-		if format != Wide {
-			rows[i] = row[:len(row)-1]
-		}
-	}
-	a.Table(rows)
 }
 
 func sequenceDescribe(app *App) *cobra.Command {
@@ -88,12 +73,4 @@ func (a *App) completeSequences(cmd *cobra.Command, _ []string, _ string) (names
 		names = append(names, seq.Name)
 	}
 	return names, cobra.ShellCompDirectiveNoFileComp
-}
-
-func askHub[Req, Res any](ctx context.Context, app *App, q query.Query[Req, Res], req Req) (res Res, _ error) {
-	hub, err := app.Hub()
-	if err != nil {
-		return res, err
-	}
-	return q.Ask(ctx, hub, req)
 }

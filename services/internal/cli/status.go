@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -194,27 +193,4 @@ func describeSummary(p status.Summary) string {
 		text += "; " + p.Message
 	}
 	return Plain(text, "")
-}
-
-func revisionText(index int) string {
-	if index < 0 {
-		return "-"
-	}
-	return strconv.Itoa(index)
-}
-
-func countOf(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
-}
-
-// firstNames lists a few names and counts the rest.
-func firstNames(names []string) string {
-	const listed = 8
-	if len(names) <= listed {
-		return strings.Join(names, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(names[:listed], ", "), len(names)-listed)
 }

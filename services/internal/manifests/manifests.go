@@ -125,13 +125,15 @@ func (s *Set) decode(name string, r io.Reader) error {
 	}
 }
 
-// hint names a likely cause of a syntax error that an editor does not show.
+// hint names a likely cause of a syntax error in text that was pasted.
 func hint(text string) string {
 	n := 0
 	for line := range strings.Lines(text) {
 		switch n++; {
 		case strings.HasPrefix(strings.TrimLeft(line, " "), "\t"):
 			return fmt.Sprintf("; line %d of the file is indented with a tab, which YAML forbids", n)
+		case strings.HasPrefix(line, "```"):
+			return fmt.Sprintf("; line %d of the file is a Markdown code fence", n)
 		case strings.ContainsRune(line, '\u00a0'):
 			return fmt.Sprintf("; line %d of the file has a no-break space", n)
 		}

@@ -45,6 +45,7 @@ func TestErrorsNameThePlace(t *testing.T) {
 	for text, want := range map[string]string{
 		"a:\n\tb: 1\n":              "line 2 of the file is indented with a tab",
 		"a:\u00a0b\nc: d\n":         "line 1 of the file has a no-break space",
+		"```yaml\na: b\n```\n":      "line 1 of the file is a Markdown code fence",
 		"# nothing\n":               "no objects in",
 		clean + "---\na:\n\tb: 1\n": "standard input, document 3: ",
 		clean + "---\nkind: Pod\n":  "document 3: apiVersion and kind must be set",

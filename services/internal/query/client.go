@@ -2,6 +2,7 @@ package query
 
 import (
 	"context"
+	"encoding/json"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -41,4 +42,14 @@ func (c *Client) Call(ctx context.Context, name string, request []byte) ([]byte,
 	answer, _ := result.Raw()
 	// Unlike the error of Raw, this one holds the hub's own message.
 	return answer, result.Error()
+}
+
+// Decode reads the JSON answer of one of a hub's other endpoints.
+func Decode[T any](result rest.Result) (answer T, err error) {
+	if err := result.Error(); err != nil {
+		return answer, err
+	}
+	body, _ := result.Raw() // its error is that of Error
+	err = json.Unmarshal(body, &answer)
+	return answer, err
 }

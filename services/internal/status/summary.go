@@ -70,6 +70,9 @@ func Summarize(s *state.State, p *state.Placement, standings []Standing) Summary
 		sum.Health, sum.Message = Failed, back.Describe()
 	case removal != nil:
 		sum.Health, sum.Message = Waiting, removal.Message
+	case len(standings) > 0 && standings[0].Health == Waiting:
+		// What a cluster waits for is about the rollout, and names its own clusters.
+		sum.Health, sum.Message = Waiting, standings[0].Message
 	case len(standings) > 0 && standings[0].Health != Available:
 		first := standings[0]
 		sum.Health, sum.Message = first.Health, first.Cluster+andMore(sum.Counts[first.Health]-1)+": "+first.Message
