@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"slices"
 	"strings"
 
@@ -12,13 +11,14 @@ import (
 
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/services/internal/plan"
+	"github.com/pennant-fleet/pennant/services/internal/query"
 )
 
 func init() { register(newPlan) }
 
 func newPlan(app *App) *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "plan -f FILE|DIR|-", GroupID: groupChange,
+		Use: "plan -f FILE|DIR|-", GroupID: groupChange, Args: cobra.NoArgs, Annotations: map[string]string{comparing: ""},
 		Short: "Show what an apply would do on which clusters, and change nothing",
 		Long: `Show what an apply would do: the clusters gained and lost, the rendered diff
 for each variant, and every deletion. Secret values are masked.
@@ -28,22 +28,13 @@ It exits with 0 for no change, 1 for changes and 2 for a failure.`,
 	}
 	files, format := addFileFlags(cmd), AddFormat(cmd)
 	deleting := cmd.Flags().Bool("delete", false, "plan to delete the objects")
-	// A script must not take a mistyped command for a plan with changes.
-	failure := func(_ *cobra.Command, err error) error { return &ExitError{Code: 2, Err: err} }
-	cmd.SetFlagErrorFunc(failure)
-	cmd.Args = func(cmd *cobra.Command, args []string) error {
-		if err := errors.Join(cobra.NoArgs(cmd, args), cmd.ValidateRequiredFlags()); err != nil {
-			return failure(cmd, err)
-		}
-		return nil
-	}
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		result, err := app.plan(cmd.Context(), files, *deleting)
 		if err == nil {
 			err = app.Print(*format, result, func() { app.printPlan(result) })
 		}
 		if err != nil {
-			return failure(cmd, err)
+			return err
 		}
 		if !result.Changes() {
 			return nil
@@ -67,13 +58,8 @@ func (a *App) plan(ctx context.Context, files *fileFlags, deleting bool) (*plan.
 	if err != nil {
 		return nil, err
 	}
-	response := hub.REST.Post().AbsPath(plan.Path).SetHeader("Content-Type", runtime.ContentTypeJSON).Body(request).Do(ctx)
-	if err := response.Error(); err != nil {
-		return nil, err
-	}
-	answer, _ := response.Raw() // its error is that of Error
-	result := new(plan.Plan)
-	if err := json.Unmarshal(answer, result); err != nil {
+	result, err := query.Decode[*plan.Plan](hub.REST.Post().AbsPath(plan.Path).SetHeader("Content-Type", runtime.ContentTypeJSON).Body(request).Do(ctx))
+	if err != nil {
 		return nil, err
 	}
 	return result, set.Explain(&result.Answer)

@@ -21,8 +21,6 @@ func rolloutCommand(app *App) *cobra.Command {
 		Example: `  pennant rollout status shop
   pennant rollout approve shop
   pennant rollout undo shop`,
-		// Without these, a mistyped subcommand would print the help and succeed.
-		Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
 	for _, sub := range []func(*App) *cobra.Command{
 		rolloutStatusCommand, rolloutHistoryCommand, rolloutApproveCommand, rolloutPauseCommand, rolloutResumeCommand,
