@@ -82,8 +82,7 @@ func (c *Store) Save(s *state.State) (size int, err error) {
 		return 0, err
 	}
 	err = gzfile.Write(c.path(s.Cursor.Seq), func(w io.Writer) error {
-		encoder := json.NewEncoder(counter{w, &size})
-		return errors.Join(encoder.Encode(h), encoder.Encode(s))
+		return errors.Join(json.NewEncoder(w).Encode(h), s.Save(counter{w, &size}))
 	})
 	return size, err
 }

@@ -59,7 +59,9 @@ func TestACopyFoldsOnLikeTheOriginalAndNothingLeaks(t *testing.T) {
 		}
 		clone, err := f.State.Clone()
 		f.Must(err)
-		restored, err := state.Restore(bytes.NewReader(encode(f, f.State)))
+		var checkpoint bytes.Buffer
+		f.Must(f.State.Save(&checkpoint))
+		restored, err := state.Restore(&checkpoint)
 		f.Must(err)
 		var version uint64
 		f.OnCommit = func(change *state.Change) {

@@ -2,7 +2,6 @@ package simtest
 
 import (
 	"bytes"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -126,10 +125,11 @@ var commands = map[string]Command{
 // the deciders.
 func (f *Fleet) RestartFromCheckpoint() {
 	f.T.Helper()
-	checkpoint, err := json.Marshal(f.State)
+	var checkpoint bytes.Buffer
+	f.Must(f.State.Save(&checkpoint))
+	restored, err := state.Restore(&checkpoint)
 	f.Must(err)
-	f.State, err = state.Restore(bytes.NewReader(checkpoint))
-	f.Must(err)
+	f.State = restored
 	f.Restart()
 	f.Must(f.Settle())
 }
