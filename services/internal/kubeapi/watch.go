@@ -3,14 +3,23 @@ package kubeapi
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
+	"golang.org/x/time/rate"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/apiserver/pkg/endpoints/handlers/responsewriters"
 	"k8s.io/apiserver/pkg/storage"
 	"k8s.io/apiserver/pkg/util/flowcontrol"
+)
+
+// Changes of status go out at once while they are few. Past the burst they are
+// paced, and an object's several changes meanwhile are rendered once.
+const (
+	statusRounds = 8 // a second
+	statusBurst  = 40
 )
 
 const (
@@ -112,6 +121,7 @@ func (w *watcher) run(ctx context.Context, start start) error {
 func (w *watcher) follow(ctx context.Context, version uint64) error {
 	tick := time.NewTicker(bookmarkInterval)
 	defer tick.Stop()
+	pace := rate.NewLimiter(statusRounds, statusBurst)
 	for bookmarkDue := false; ; {
 		changes, head, wake, err := w.store.backend.History().since(w.store.kind, version)
 		if err != nil {
@@ -121,6 +131,11 @@ func (w *watcher) follow(ctx context.Context, version uint64) error {
 			return err
 		}
 		version = head
+		if slices.ContainsFunc(changes, func(c Change) bool { return !c.written() && w.scope.covers(c.ref()) }) {
+			if err := pace.Wait(ctx); err != nil {
+				return err
+			}
+		}
 		if bookmarkDue {
 			if err := w.bookmark(ctx, version, false); err != nil {
 				return err
