@@ -5,14 +5,26 @@ import (
 	"encoding/json"
 	"fmt"
 	"log/slog"
+	"runtime"
 	"sync"
+	"time"
 
 	"github.com/nats-io/nats.go"
+	"golang.org/x/time/rate"
 
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/services/internal/state"
 	"github.com/pennant-fleet/pennant/services/internal/version"
 	"github.com/pennant-fleet/pennant/services/internal/wire"
+)
+
+// Messages go out at once while they are few: a burst covers two changes to the
+// whole fleet. Past that they are paced, since one message with ten releases
+// costs little more than one with a single release.
+const (
+	messagesPerCore = 750 // a second
+	minBurst        = 5000
+	paceStep        = 20 * time.Millisecond
 )
 
 // publisher sends member streams and notices, in order and away from the fold.
@@ -21,6 +33,7 @@ type publisher struct {
 	conn *nats.Conn
 	log  *slog.Logger
 	wake chan struct{}
+	pace *rate.Limiter
 
 	mu    sync.Mutex
 	queue []outgoing
@@ -36,7 +49,10 @@ type outgoing struct {
 }
 
 func newPublisher(conn *nats.Conn, log *slog.Logger) *publisher {
-	return &publisher{conn: conn, log: log, wake: make(chan struct{}, 1), open: map[string]*draft{}}
+	return &publisher{
+		conn: conn, log: log, wake: make(chan struct{}, 1), open: map[string]*draft{},
+		pace: rate.NewLimiter(rate.Limit(messagesPerCore*runtime.GOMAXPROCS(0)), minBurst),
+	}
 }
 
 // add queues one commit's news for a cluster. It runs under the runner's lock,
@@ -44,6 +60,9 @@ func newPublisher(conn *nats.Conn, log *slog.Logger) *publisher {
 func (p *publisher) add(s *state.State, c *state.Cluster, stream *state.StreamChange, shared parcels) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	if burst := 2 * len(s.Clusters); burst > p.pace.Burst() {
+		p.pace.SetBurst(burst)
+	}
 	d := p.open[c.Name]
 	if d == nil || d.update.Cursor.Position != stream.Previous {
 		previous := events.Cursor{Log: s.Cursor.Log, Position: stream.Previous}
@@ -104,6 +123,10 @@ func (p *publisher) run(ctx context.Context) {
 		// What is lost while NATS is away comes with the hello that follows.
 		if err := p.send(next); err != nil && p.conn.IsConnected() {
 			p.log.Error("cannot publish a member stream", "err", err)
+		}
+		// Waiting in steps of some length lets the sockets' writes share a wake-up.
+		if delay := p.pace.Reserve().Delay(); delay > paceStep {
+			time.Sleep(delay)
 		}
 	}
 }

@@ -28,7 +28,7 @@ func (m *Service) report(ctx context.Context, p *peer, request wire.Request, rec
 	repeated, receipt := report.Counter <= p.counter, p.receipt
 	m.mu.Unlock()
 	if repeated {
-		return &wire.Receipt{Position: receipt}, nil
+		return &wire.Receipt{Counter: report.Counter, Position: receipt}, nil
 	}
 	size, err := checkReport(&report.MemberReport)
 	if err != nil {
@@ -60,7 +60,7 @@ func (m *Service) report(ctx context.Context, p *peer, request wire.Request, rec
 	if p.session == request.Session {
 		p.counter, p.receipt = report.Counter, receipt
 	}
-	return &wire.Receipt{Position: receipt}, nil
+	return &wire.Receipt{Counter: report.Counter, Position: receipt}, nil
 }
 
 // recordFor records news of size bytes about an agent's cluster, if the agent

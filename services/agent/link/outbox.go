@@ -201,6 +201,9 @@ func encodedSize[T any](value T) int {
 
 // sendReports empties the outbox, one report at a time, until the session ends.
 func (l *Link) sendReports(s *session) {
+	// NATS caches every subject that a connection uses, which in a large fleet
+	// costs more than the fleet's state. So reports keep their id until one fails.
+	id := newRequestID()
 	for s.ctx.Err() == nil {
 		var report *wire.Report
 		if s.welcomed.Load() {
@@ -213,7 +216,12 @@ func (l *Link) sendReports(s *session) {
 			}
 			continue
 		}
-		receipt, err := ask[wire.Receipt](s.ctx, s, wire.KindReport, report)
+		receipt, err := askAs[wire.Receipt](s.ctx, s, wire.KindReport, id, report)
+		if err != nil {
+			id = newRequestID()
+		} else if receipt.Counter != report.Counter {
+			continue // a second answer to the report before
+		}
 		if err == nil || failed(err, wire.CodeInvalid) {
 			if err != nil {
 				l.options.Log.Error("the hub refused a report", "err", err)

@@ -138,12 +138,19 @@ func (s *session) receive(msg *nats.Msg) {
 
 // ask sends a request, again and again at growing intervals, until it is
 // answered or the session ends.
-func ask[Answer, Question any](ctx context.Context, s *session, kind wire.Kind, question Question) (answer Answer, err error) {
+func ask[Answer, Question any](ctx context.Context, s *session, kind wire.Kind, question Question) (Answer, error) {
+	return askAs[Answer](ctx, s, kind, newRequestID(), question)
+}
+
+func newRequestID() string { return strconv.FormatUint(requestIDs.Add(1), 36) }
+
+// askAs is ask under a given request id.
+func askAs[Answer, Question any](ctx context.Context, s *session, kind wire.Kind, id string, question Question) (answer Answer, err error) {
 	data, err := json.Marshal(question)
 	if err != nil {
 		return answer, err
 	}
-	request := s.request(kind, strconv.FormatUint(requestIDs.Add(1), 36))
+	request := s.request(kind, id)
 	c := &call{answer: make(chan []byte, 1), absent: make(chan struct{}, 1)}
 	s.mu.Lock()
 	s.calls[request.ID] = c

@@ -84,6 +84,8 @@ type Report struct {
 
 // Receipt answers [Report] once the news is on disk.
 type Receipt struct {
+	// Counter is the report's, since reports share a request id.
+	Counter  uint64          `json:"counter"`
 	Position events.Position `json:"position"`
 }
 
