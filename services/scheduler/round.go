@@ -3,9 +3,12 @@ package scheduler
 import (
 	"cmp"
 	"encoding/json"
+	"maps"
 	"reflect"
 	"slices"
 	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/schemas/placement"
@@ -77,7 +80,7 @@ func (r *round) run() {
 		r.picked = r.candidates(slices.Sorted(slices.Values(r.policy.ClusterNames)))
 		r.unmet = r.size() < len(r.policy.ClusterNames)
 	default:
-		r.picked = r.candidates(r.s.ClusterNames())
+		r.picked = r.candidates(r.shortlist())
 	}
 	if r.edited {
 		again := make(map[string]bool, len(r.picked))
@@ -94,7 +97,7 @@ func (r *round) pickN() {
 	wanted, _ := r.policy.Wanted()
 	overdue := r.setOverdueAside()
 	if len(r.kept) < wanted {
-		r.pickBest(r.candidates(r.s.ClusterNames()), wanted-len(r.kept))
+		r.pickBest(r.candidates(r.shortlist()), wanted-len(r.kept))
 	}
 	r.unmet = r.size() < wanted
 	// A lost cluster is given up only when another takes its place.
@@ -113,6 +116,23 @@ func (r *round) drop(reason events.DropReason, clusters []string) {
 	if len(clusters) > 0 {
 		r.removed = append(r.removed, events.Drop{Reason: reason, Clusters: slices.Sorted(slices.Values(clusters))})
 	}
+}
+
+// shortlist returns the clusters worth judging. Where the affinity starts by
+// asking for a label, it counts the others as rejected without a look at each.
+func (r *round) shortlist() []string {
+	all := r.s.ClusterNames()
+	if len(r.required) != 1 || len(r.required[0].labels) == 0 || r.required[0].labels[0].Operator != metav1.LabelSelectorOpIn {
+		return all
+	}
+	first := r.required[0].labels[0]
+	// A cluster that was picked may stay without the label.
+	names := slices.AppendSeq(r.s.ClustersLabelled(first.Key, first.Values), maps.Keys(r.p.Targets))
+	slices.Sort(names)
+	if names = slices.Compact(names); len(names) < len(all) {
+		r.rejected[first.Unmet()] += len(all) - len(names)
+	}
+	return names
 }
 
 // candidates returns the named clusters that are to be judged and pass every filter.

@@ -72,6 +72,7 @@ func (s *State) clusterWritten(name string, o *Object) {
 		s.clusterNames = slices.Concat(s.clusterNames[:i], []string{name}, s.clusterNames[i:])
 	}
 	relabelled := !maps.Equal(c.Labels, o.Labels)
+	s.relabel(name, c.Labels, o.Labels)
 	c.Labels, c.Deleting, c.Spec = o.Labels, o.Deleting, &Decode[cluster.MemberCluster](o).Spec
 	if relabelled {
 		s.eachPlacementOn(name, func(p *Placement) {
@@ -92,6 +93,7 @@ func (s *State) removeCluster(c *Cluster) {
 		}
 	}
 	delete(s.Clusters, c.Name)
+	s.relabel(c.Name, c.Labels, nil)
 	s.Identities.forget(c.Name)
 	i, _ := slices.BinarySearch(s.clusterNames, c.Name)
 	s.clusterNames = slices.Concat(s.clusterNames[:i], s.clusterNames[i+1:])

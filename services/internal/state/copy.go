@@ -2,6 +2,7 @@ package state
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -11,11 +12,32 @@ import (
 	"github.com/pennant-fleet/pennant/schemas/cluster"
 )
 
-// Restore reads a state that was written as JSON.
+// Save writes the state as a series of JSON documents that add up to it. One
+// document would take several times the state's memory to write and to read.
+func (s *State) Save(w io.Writer) error {
+	empty, rest := New(), *s
+	rest.Objects, rest.Manifests, rest.Placements = empty.Objects, empty.Manifests, empty.Placements
+	encoder := json.NewEncoder(w)
+	return errors.Join(encoder.Encode(&rest), saveEach(encoder, "Objects", s.Objects),
+		saveEach(encoder, "Manifests", s.Manifests), saveEach(encoder, "Placements", s.Placements))
+}
+
+func saveEach[K ~string, V any](encoder *json.Encoder, field string, entries map[K]*V) error {
+	for key, value := range entries {
+		if err := encoder.Encode(map[string]map[K]*V{field: {key: value}}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Restore reads what Save wrote.
 func Restore(r io.Reader) (*State, error) {
 	s := New()
-	if err := json.NewDecoder(r).Decode(s); err != nil {
-		return nil, fmt.Errorf("read state: %w", err)
+	for decoder := json.NewDecoder(r); decoder.More(); {
+		if err := decoder.Decode(s); err != nil {
+			return nil, fmt.Errorf("read state: %w", err)
+		}
 	}
 	s.reindex()
 	return s, nil
@@ -76,6 +98,7 @@ func (s *State) reindex() {
 	}
 	s.clusterNames = SortedKeys(s.Clusters)
 	for name, c := range s.Clusters {
+		s.relabel(name, nil, c.Labels)
 		c.Spec = &Decode[cluster.MemberCluster](s.Objects[events.ClusterKey(name)]).Spec
 	}
 	for id, p := range s.Placements {

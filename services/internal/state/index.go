@@ -47,6 +47,8 @@ type index struct {
 	// overridesFor maps a placement to the overrides that name it, and the
 	// empty id to those that name none.
 	overridesFor groups[events.Key]
+	// byLabel maps KEY=VALUE to the clusters that have the label.
+	byLabel groups[string]
 	// clusterNames is sorted, and replaced rather than changed.
 	clusterNames []string
 }
@@ -55,7 +57,7 @@ func newIndex() index {
 	return index{
 		byKind: groups[events.Key]{}, byNamespace: groups[events.Key]{},
 		selecting: groups[events.PlacementID]{}, onCluster: groups[events.PlacementID]{},
-		overrides: map[events.Key]*Override{}, overridesFor: groups[events.Key]{},
+		overrides: map[events.Key]*Override{}, overridesFor: groups[events.Key]{}, byLabel: groups[string]{},
 	}
 }
 
@@ -75,6 +77,25 @@ func (s *State) Namespaced(groupKind string) (namespaced, known bool) {
 
 // ClusterNames returns every cluster's name, sorted. Do not change the slice.
 func (s *State) ClusterNames() []string { return s.clusterNames }
+
+// ClustersLabelled returns the clusters whose label has one of the values, sorted.
+func (s *State) ClustersLabelled(key string, values []string) (names []string) {
+	for _, value := range values {
+		names = slices.AppendSeq(names, maps.Keys(s.byLabel[key+"="+value]))
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// relabel moves a cluster in the index of labels.
+func (s *State) relabel(cluster string, before, after map[string]string) {
+	for key, value := range before {
+		s.byLabel.remove(key+"="+value, cluster)
+	}
+	for key, value := range after {
+		s.byLabel.add(key+"="+value, cluster)
+	}
+}
 
 // PlacementsOn returns the placements with a target or a leftover on a
 // cluster, sorted.
