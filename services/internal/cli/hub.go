@@ -2,12 +2,17 @@ package cli
 
 import (
 	"log/slog"
+	"os"
+	"runtime/debug"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/pennant-fleet/pennant/services/internal/hub"
 )
+
+// hubGCPercent is below Go's 100, since most of a hub's heap is state that stays.
+const hubGCPercent = 60
 
 func init() { register(newHubCommand) }
 
@@ -24,6 +29,9 @@ which is all that kubectl and the other commands need.`,
   pennant hub --data ./api --keys ./keys --nats tls://nats-1:4222,tls://nats-2:4222 --services api,members`,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			slog.SetDefault(slog.New(slog.NewTextHandler(app.Err, nil)))
+			if os.Getenv("GOGC") == "" {
+				debug.SetGCPercent(hubGCPercent)
+			}
 			h, err := hub.Start(cmd.Context(), o)
 			if err != nil {
 				return err
