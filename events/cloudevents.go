@@ -1,6 +1,7 @@
 package events
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/url"
@@ -180,6 +181,10 @@ func (e *Event) UnmarshalJSON(doc []byte) error {
 	if own, ok := fromOwnJSON(doc); ok {
 		*e = *own
 		return nil
+	}
+	// The SDK would read the first of several events, and drop the rest.
+	if !json.Valid(doc) {
+		return errors.New("not a CloudEvent: it is not one whole JSON document")
 	}
 	var ce event.Event
 	if err := ce.UnmarshalJSON(doc); err != nil {

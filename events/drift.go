@@ -1,5 +1,7 @@
 package events
 
+import "github.com/pennant-fleet/pennant/internal/prose"
+
 func init() { register[DifferencesObserved]() }
 
 // DifferenceState says what an agent did about a difference.
@@ -53,5 +55,5 @@ func (d *DifferencesObserved) Scope() Scope {
 
 // Summary implements Logged.
 func (d *DifferencesObserved) Summary() string {
-	return d.Cluster + ": " + count(len(d.Differences), "difference") + " observed"
+	return d.Cluster + ": " + prose.Count(len(d.Differences), "difference") + " observed"
 }

@@ -1,5 +1,7 @@
 package events
 
+import "github.com/pennant-fleet/pennant/internal/prose"
+
 func init() {
 	register[DriftDetected]()
 	register[DriftContested]()
@@ -53,7 +55,7 @@ func (d *Drifts) Scope() Scope {
 // summary words an event, with details if it has one drift.
 func (d *Drifts) summary(verb string, detail func(Drift) string) string {
 	if len(d.Drifts) != 1 {
-		return d.Cluster + ": " + count(len(d.Drifts), "drift") + " " + verb
+		return d.Cluster + ": " + prose.Count(len(d.Drifts), "drift") + " " + verb
 	}
 	return d.Cluster + ": drift of " + string(d.Drifts[0].Object.Key) + " " + verb + detail(d.Drifts[0])
 }
@@ -124,7 +126,7 @@ func (*DriftRepairOrdered) EventType() string { return "dev.pennant.drift.repair
 
 // Summary implements Logged.
 func (d *DriftRepairOrdered) Summary() string {
-	return "repair of " + count(len(d.Episodes), "drift") + " ordered"
+	return "repair of " + prose.Count(len(d.Episodes), "drift") + " ordered"
 }
 
 // DriftAccepted records that a user has made overrides of drifts.
@@ -134,4 +136,4 @@ type DriftAccepted struct{ DriftRefs }
 func (*DriftAccepted) EventType() string { return "dev.pennant.drift.accepted.v1" }
 
 // Summary implements Logged.
-func (d *DriftAccepted) Summary() string { return count(len(d.Episodes), "drift") + " accepted" }
+func (d *DriftAccepted) Summary() string { return prose.Count(len(d.Episodes), "drift") + " accepted" }

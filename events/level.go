@@ -1,6 +1,10 @@
 package events
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/pennant-fleet/pennant/internal/prose"
+)
 
 func init() {
 	register[ProcessAnnounced]()
@@ -49,7 +53,7 @@ func (*ProcessAnnounced) Scope() Scope { return Scope{} }
 
 // Summary implements Logged.
 func (d *ProcessAnnounced) Summary() string {
-	return fmt.Sprintf("hub process %s runs %s", d.Process, count(len(d.Services), "service"))
+	return fmt.Sprintf("hub process %s runs %s", d.Process, prose.Count(len(d.Services), "service"))
 }
 
 // ProcessRetired records that a process of the hub has stopped.

@@ -1,6 +1,10 @@
 package events
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/pennant-fleet/pennant/internal/prose"
+)
 
 func init() {
 	register[ClustersHeld]()
@@ -93,7 +97,7 @@ func (d *ClustersFlagged) Scope() (scope Scope) {
 func (d *ClustersFlagged) Summary() string {
 	switch {
 	case len(d.Flags) != 1:
-		return count(len(d.Flags), "concern") + " about agents began or ended"
+		return prose.Count(len(d.Flags), "concern") + " about agents began or ended"
 	case d.Flags[0].Message == "":
 		return fmt.Sprintf("%s: %s is over", d.Flags[0].Cluster, d.Flags[0].Concern)
 	}

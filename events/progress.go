@@ -3,6 +3,8 @@ package events
 import (
 	"fmt"
 	"reflect"
+
+	"github.com/pennant-fleet/pennant/internal/prose"
 )
 
 func init() { register[Progressed]() }
@@ -44,9 +46,9 @@ func (d *Progressed) Summary() string {
 		return "no progress"
 	}
 	first := d.Entries[0]
-	text := fmt.Sprintf("%s: %s on %s", first.Placement, first.Outcome.Phase, count(len(first.Clusters), "cluster"))
+	text := fmt.Sprintf("%s: %s on %s", first.Placement, first.Outcome.Phase, prose.Count(len(first.Clusters), "cluster"))
 	if len(d.Entries) > 1 {
-		text += ", and " + count(len(d.Entries)-1, "more report")
+		text += ", and " + prose.Count(len(d.Entries)-1, "more report")
 	}
 	return text
 }

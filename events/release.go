@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 
+	"github.com/pennant-fleet/pennant/internal/prose"
 	"github.com/pennant-fleet/pennant/schemas/placement"
 )
 
@@ -63,7 +64,7 @@ func (d *Released) Summary() string {
 	for _, variant := range d.Variants {
 		revision = max(revision, variant.Revision)
 	}
-	return fmt.Sprintf("%s: revision %d released to %s", d.Placement, revision, count(len(d.Clusters()), "cluster"))
+	return fmt.Sprintf("%s: revision %d released to %s", d.Placement, revision, prose.Count(len(d.Clusters()), "cluster"))
 }
 
 // Withdrawn takes a placement back from clusters that are no longer scheduled.
@@ -80,5 +81,5 @@ func (d *Withdrawn) Scope() Scope { return d.scope(d.Clusters) }
 
 // Summary implements Logged.
 func (d *Withdrawn) Summary() string {
-	return fmt.Sprintf("%s: withdrawn from %s", d.Placement, count(len(d.Clusters), "cluster"))
+	return fmt.Sprintf("%s: withdrawn from %s", d.Placement, prose.Count(len(d.Clusters), "cluster"))
 }

@@ -1,6 +1,10 @@
 package events
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/pennant-fleet/pennant/internal/prose"
+)
 
 func init() {
 	register[Rendered]()
@@ -78,7 +82,7 @@ func (d *Rendered) Summary() string {
 		return fmt.Sprintf("%s: rendering unchanged", d.Placement)
 	}
 	last := d.Revisions[len(d.Revisions)-1]
-	text := fmt.Sprintf("%s: revision %d rendered in %s", d.Placement, last.Index, count(len(last.Variants), "variant"))
+	text := fmt.Sprintf("%s: revision %d rendered in %s", d.Placement, last.Index, prose.Count(len(last.Variants), "variant"))
 	if len(last.Failures) > 0 {
 		text += "; failed: " + last.Failures[0].Message
 	}
@@ -100,5 +104,5 @@ func (d *ManifestsStored) Scope() Scope { return d.scope(nil) }
 
 // Summary implements Logged.
 func (d *ManifestsStored) Summary() string {
-	return fmt.Sprintf("%s: %s stored", d.Placement, count(len(d.Manifests), "patched manifest"))
+	return fmt.Sprintf("%s: %s stored", d.Placement, prose.Count(len(d.Manifests), "patched manifest"))
 }

@@ -46,11 +46,3 @@ func (d *RevisionCut) Summary() string {
 	}
 	return fmt.Sprintf("%s: revision cut, %d set and %d removed", d.Placement, len(d.Set), len(d.Removed))
 }
-
-// count writes n with its noun, such as "1 cluster" or "3 clusters".
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
-}

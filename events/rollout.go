@@ -3,6 +3,8 @@ package events
 import (
 	"fmt"
 	"time"
+
+	"github.com/pennant-fleet/pennant/internal/prose"
 )
 
 func init() {
@@ -109,7 +111,7 @@ func (d *RemovalConfirmed) Summary() string {
 	if d.Empty {
 		return fmt.Sprintf("%s: removal of all its objects confirmed", d.Placement)
 	}
-	return fmt.Sprintf("%s: removal from %s confirmed", d.Placement, count(len(d.Clusters), "cluster"))
+	return fmt.Sprintf("%s: removal from %s confirmed", d.Placement, prose.Count(len(d.Clusters), "cluster"))
 }
 
 // HotfixAllowed lets a placement's present content pass windows and freezes.

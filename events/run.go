@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pennant-fleet/pennant/internal/prose"
 	"github.com/pennant-fleet/pennant/schemas/placement"
 )
 
@@ -72,7 +73,7 @@ func (*RunInitialized) EventType() string { return "dev.pennant.run.initialized.
 
 // Summary implements Logged.
 func (d *RunInitialized) Summary() string {
-	return d.says(" takes revision %d through %s", d.Revision, count(len(d.Strategy.Stages), "stage"))
+	return d.says(" takes revision %d through %s", d.Revision, prose.Count(len(d.Strategy.Stages), "stage"))
 }
 
 // NoStage stands for the stage of a cluster that none selects.
@@ -121,10 +122,10 @@ func (d *RunAssigned) Summary() string {
 		}
 	}
 	for _, name := range stages {
-		parts = append(parts, count(sizes[name], "cluster")+" put in "+name)
+		parts = append(parts, prose.Count(sizes[name], "cluster")+" put in "+name)
 	}
 	if len(d.Dropped) > 0 {
-		parts = append(parts, count(len(d.Dropped), "cluster")+" dropped")
+		parts = append(parts, prose.Count(len(d.Dropped), "cluster")+" dropped")
 	}
 	return d.says(": %s", strings.Join(parts, ", "))
 }
@@ -172,7 +173,7 @@ func (d *RunStuck) Summary() string {
 	if len(d.Clusters) == 0 {
 		return d.says(" is no longer stuck")
 	}
-	return d.says(" is stuck on %s", count(len(d.Clusters), "cluster"))
+	return d.says(" is stuck on %s", prose.Count(len(d.Clusters), "cluster"))
 }
 
 // RunResult is how a run ended.
@@ -217,7 +218,7 @@ func (d *RunsRemoved) Scope() Scope {
 
 // Summary implements Logged.
 func (d *RunsRemoved) Summary() string {
-	return fmt.Sprintf("%s: %s removed", d.Placement, count(len(d.Runs), "old run"))
+	return fmt.Sprintf("%s: %s removed", d.Placement, prose.Count(len(d.Runs), "old run"))
 }
 
 // StageApproved records that the event's author approved a request.

@@ -3,6 +3,8 @@ package events
 import (
 	"fmt"
 	"slices"
+
+	"github.com/pennant-fleet/pennant/internal/prose"
 )
 
 func init() { register[Scheduled]() }
@@ -71,9 +73,9 @@ func (d *Scheduled) Scope() Scope { return d.scope(slices.Concat(d.picked(), d.r
 // Summary implements Logged.
 func (d *Scheduled) Summary() string {
 	if len(d.Picked)+len(d.Removed) == 0 && len(d.SilentMillis) > 0 {
-		return fmt.Sprintf("%s: %s still silent", d.Placement, count(len(d.SilentMillis), "cluster"))
+		return fmt.Sprintf("%s: %s still silent", d.Placement, prose.Count(len(d.SilentMillis), "cluster"))
 	}
-	return fmt.Sprintf("%s: %s picked, %d removed", d.Placement, count(len(d.picked()), "cluster"), len(d.removed()))
+	return fmt.Sprintf("%s: %s picked, %d removed", d.Placement, prose.Count(len(d.picked()), "cluster"), len(d.removed()))
 }
 
 func (d *Scheduled) picked() (names []string) {

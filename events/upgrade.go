@@ -3,6 +3,7 @@ package events
 import (
 	"time"
 
+	"github.com/pennant-fleet/pennant/internal/prose"
 	"github.com/pennant-fleet/pennant/schemas/pennant"
 )
 
@@ -49,5 +50,5 @@ func (d *UpgradesReported) Scope() (scope Scope) {
 
 // Summary implements Logged.
 func (d *UpgradesReported) Summary() string {
-	return d.Agent + ": " + count(len(d.Results), "upgrade attempt") + " ended"
+	return d.Agent + ": " + prose.Count(len(d.Results), "upgrade attempt") + " ended"
 }

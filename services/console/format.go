@@ -7,10 +7,12 @@ import (
 	"strings"
 	"time"
 	"unicode"
+
+	"github.com/pennant-fleet/pennant/internal/prose"
 )
 
 var functions = template.FuncMap{
-	"tone": tone, "words": words, "lines": diffLines, "count": count,
+	"tone": tone, "words": words, "lines": diffLines, "count": prose.Count,
 	"clock": func(t time.Time) string { return t.UTC().Format("2006-01-02 15:04:05") },
 	// bind gives a part the page and its own data, as a view has them.
 	"bind": func(p *page, data any) any {
@@ -53,13 +55,6 @@ func words(state any) string {
 		text.WriteRune(unicode.ToLower(r))
 	}
 	return text.String()
-}
-
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
 }
 
 type diffLine struct{ Class, Text string }

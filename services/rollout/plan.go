@@ -3,10 +3,10 @@ package rollout
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/pennant-fleet/pennant/events"
+	"github.com/pennant-fleet/pennant/internal/prose"
 	"github.com/pennant-fleet/pennant/services/internal/decide"
 	"github.com/pennant-fleet/pennant/services/internal/stage"
 	"github.com/pennant-fleet/pennant/services/internal/state"
@@ -106,11 +106,4 @@ func (pl *plan) result() decide.Result {
 }
 
 // some names a few clusters and counts the rest.
-func some(names []string) string {
-	const most = 3
-	names = slices.Sorted(slices.Values(names))
-	if len(names) <= most {
-		return strings.Join(names, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
-}
+func some(names []string) string { return prose.First(3, slices.Sorted(slices.Values(names))) }

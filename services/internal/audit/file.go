@@ -54,7 +54,7 @@ func (f *File) index() (err error) {
 		var part []byte
 		part, err = reader.ReadSlice('\n')
 		end, blank = end+int64(len(part)), blank && len(bytes.TrimSpace(part)) == 0
-		// The decoder would read the first event of such a line, and drop the rest.
+		// The decoder would refuse such a line without naming the cause.
 		if bytes.Contains(bytes.TrimSpace(part), []byte("\r{")) {
 			return fmt.Errorf("%s:%d: the lines end in a lone carriage return; save the file with LF or CRLF", f.file.Name(), start.number)
 		}

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pennant-fleet/pennant/events"
+	"github.com/pennant-fleet/pennant/internal/prose"
 	"github.com/pennant-fleet/pennant/services/internal/manifests"
 )
 
@@ -94,7 +95,7 @@ func (p *publication) run(ctx context.Context) error {
 	if p.id == "" {
 		p.id = rand.Text()
 	}
-	stop := p.app.whileWaiting(func() string { return "publishing " + countOf(len(set), "object") })
+	stop := p.app.whileWaiting(func() string { return "publishing " + prose.Count(len(set), "object") })
 	answer, err := hub.PublishOnce(ctx, p.id, p.request(set, namespace))
 	if stop(); answer == nil {
 		return err

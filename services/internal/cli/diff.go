@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pennant-fleet/pennant/events"
+	"github.com/pennant-fleet/pennant/internal/prose"
 	"github.com/pennant-fleet/pennant/services/internal/audit"
 	"github.com/pennant-fleet/pennant/services/internal/plan"
 	"github.com/pennant-fleet/pennant/services/internal/query"
@@ -100,7 +101,7 @@ func (a *App) printPastPlacement(p plan.Placement) {
 		a.Printf("  lost %s\n", firstNames(p.Lost))
 	}
 	for _, variant := range p.Variants {
-		a.Printf("  %s changed on %s\n", countOf(variant.Changed, "object"), firstNames(variant.Clusters))
+		a.Printf("  %s changed on %s\n", prose.Count(variant.Changed, "object"), firstNames(variant.Clusters))
 		for _, object := range variant.Objects {
 			a.Printf("    %s\n", Plain(string(object.Key), ""))
 			for line := range strings.Lines(object.Diff) {
@@ -113,7 +114,7 @@ func (a *App) printPastPlacement(p plan.Placement) {
 		if deletion.Abandoned {
 			verb = "abandoned on"
 		}
-		a.Printf("  %s %s %s\n", countOf(len(deletion.Objects), "object"), verb, firstNames(deletion.Clusters))
+		a.Printf("  %s %s %s\n", prose.Count(len(deletion.Objects), "object"), verb, firstNames(deletion.Clusters))
 		for _, key := range deletion.Objects {
 			a.Printf("    %s\n", Plain(string(key), ""))
 		}

@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/pennant-fleet/pennant/events"
+	"github.com/pennant-fleet/pennant/internal/prose"
 	"github.com/pennant-fleet/pennant/services/internal/audit"
 )
 
@@ -126,7 +127,7 @@ func (p *eventPrinter) flushOften() (stop func()) {
 			if p.printed != seen && !exporting {
 				due, seen = time.Now().Add(time.Second), p.printed
 			} else if !p.options.Follow && time.Now().After(due) {
-				p.app.Progress("reading the log: %s so far", countOf(p.printed, "event"))
+				p.app.Progress("reading the log: %s so far", prose.Count(p.printed, "event"))
 				due = time.Now().Add(5 * time.Second)
 			}
 			p.mu.Unlock()

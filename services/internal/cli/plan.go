@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/pennant-fleet/pennant/events"
+	"github.com/pennant-fleet/pennant/internal/prose"
 	"github.com/pennant-fleet/pennant/services/internal/plan"
 	"github.com/pennant-fleet/pennant/services/internal/query"
 )
@@ -88,7 +89,7 @@ func (a *App) printPlan(result *plan.Plan) {
 	}
 	switch {
 	case result.Hidden > 0:
-		a.Printf("\n%s that you may not read would change too\n", countOf(result.Hidden, "placement"))
+		a.Printf("\n%s that you may not read would change too\n", prose.Count(result.Hidden, "placement"))
 	case !result.Changes():
 		a.Printf("no changes\n")
 	case len(result.Placements) == 0:

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pennant-fleet/pennant/events"
+	"github.com/pennant-fleet/pennant/internal/prose"
 	"github.com/pennant-fleet/pennant/services/internal/audit"
 	"github.com/pennant-fleet/pennant/services/internal/decide"
 	"github.com/pennant-fleet/pennant/services/internal/deciders"
@@ -62,7 +63,7 @@ this minor release comes out otherwise.`,
 			return err
 		}
 		if verify && report.Own.Differing > 0 {
-			return fmt.Errorf("this release does not repeat %s of its own minor", countOf(report.Own.Differing, "decision"))
+			return fmt.Errorf("this release does not repeat %s of its own minor", prose.Count(report.Own.Differing, "decision"))
 		}
 		return nil
 	}
@@ -71,7 +72,7 @@ this minor release comes out otherwise.`,
 
 func (a *App) printReplay(report *audit.Report) {
 	a.Printf("replayed %d events, to %s: %s, %s, %s\n", report.Cursor.Seq, report.Time.Format(time.RFC3339),
-		countOf(report.Objects, "object"), countOf(report.Placements, "placement"), countOf(report.Clusters, "cluster"))
+		prose.Count(report.Objects, "object"), prose.Count(report.Placements, "placement"), prose.Count(report.Clusters, "cluster"))
 	a.Printf("the running hash holds through event %d; the cursor is %s\n", report.Vouched, report.Cursor)
 	if report.Verification == nil {
 		return
@@ -81,7 +82,7 @@ func (a *App) printReplay(report *audit.Report) {
 		a.printComparison(report.Others, "other releases")
 	}
 	if report.Unchecked > 0 {
-		a.Printf("not checked: %s made too far behind the log\n", countOf(report.Unchecked, "decision"))
+		a.Printf("not checked: %s made too far behind the log\n", prose.Count(report.Unchecked, "decision"))
 	}
 	if len(report.Moves) == 0 {
 		a.Printf("under %s nothing would move\n", report.Release)
@@ -94,7 +95,7 @@ func (a *App) printReplay(report *audit.Report) {
 }
 
 func (a *App) printComparison(c audit.Comparison, by string) {
-	a.Printf("%d of %s by %s came out the same\n", c.Decisions-c.Differing, countOf(c.Decisions, "decision"), by)
+	a.Printf("%d of %s by %s came out the same\n", c.Decisions-c.Differing, prose.Count(c.Decisions, "decision"), by)
 	for _, difference := range c.Differences {
 		a.Printf("  event %d, by %s %s\n", difference.Seq, difference.Service, difference.Release)
 		recorded, replayed := describeOutcomes(difference.Recorded), describeOutcomes(difference.Replayed)

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/pennant-fleet/pennant/events"
+	"github.com/pennant-fleet/pennant/internal/prose"
 	"github.com/pennant-fleet/pennant/services/internal/query"
 	"github.com/pennant-fleet/pennant/services/internal/status"
 )
@@ -109,7 +110,7 @@ func (a *App) printFleet(fleet fleetStatus, past, wide bool) {
 	for _, p := range fleet.Placements {
 		message := p.Message
 		if p.Leftovers > 0 && p.Health != status.Removing {
-			message = strings.TrimPrefix(message+"; leftovers on "+countOf(p.Leftovers, "cluster"), "; ")
+			message = strings.TrimPrefix(message+"; leftovers on "+prose.Count(p.Leftovers, "cluster"), "; ")
 		}
 		rows = append(rows, []string{
 			string(p.Placement), string(p.Health), revisionText(p.Revision),
@@ -184,7 +185,7 @@ func (a *App) printPlacement(p query.PlacementStatus, past bool) {
 func describeSummary(p status.Summary) string {
 	text := fmt.Sprintf("%s: %s", p.Placement, p.Health)
 	if p.Revision >= 0 {
-		text += fmt.Sprintf(", revision %d available on %d of %s", p.Revision, p.Counts[status.Available], countOf(p.Selected, "cluster"))
+		text += fmt.Sprintf(", revision %d available on %d of %s", p.Revision, p.Counts[status.Available], prose.Count(p.Selected, "cluster"))
 	}
 	if p.Revision < p.Newest {
 		text += fmt.Sprintf(", in place of revision %d", p.Newest)

@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pennant-fleet/pennant/events"
+	"github.com/pennant-fleet/pennant/internal/prose"
 )
 
 func init() { register(subscribeCommand) }
@@ -67,7 +68,7 @@ func (a *App) printUpdate(format Format, update *events.MemberUpdate) error {
 		a.Printf("%s at %s\n", update.Cluster, update.Cursor)
 		for _, assignment := range update.Assignments {
 			a.Printf("  %s: revision %d, %s, released by event %d\n",
-				assignment.Placement, assignment.Revision, countOf(len(assignment.Objects), "object"), assignment.Release)
+				assignment.Placement, assignment.Revision, prose.Count(len(assignment.Objects), "object"), assignment.Release)
 			for _, ref := range assignment.Objects {
 				if format == Wide {
 					a.Printf("    %s %s\n", ref.Digest, Plain(string(ref.Key), ""))

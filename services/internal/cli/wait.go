@@ -12,6 +12,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/pennant-fleet/pennant/events"
+	"github.com/pennant-fleet/pennant/internal/prose"
 	"github.com/pennant-fleet/pennant/services/internal/query"
 	"github.com/pennant-fleet/pennant/services/internal/status"
 )
@@ -136,5 +137,5 @@ func (w *waiter) giveUp(cause error) error {
 	for _, id := range w.pending[:min(len(w.pending), listedWaits)] {
 		lines.WriteString("\n" + cmp.Or(w.shown[id], string(id)))
 	}
-	return fmt.Errorf("%w with %s not done; the change is stored, and goes on without this command%s", cause, countOf(len(w.pending), "placement"), lines.String())
+	return fmt.Errorf("%w with %s not done; the change is stored, and goes on without this command%s", cause, prose.Count(len(w.pending), "placement"), lines.String())
 }

@@ -1,12 +1,12 @@
 package cli
 
 import (
-	"fmt"
 	"strconv"
-	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/duration"
+
+	"github.com/pennant-fleet/pennant/internal/prose"
 )
 
 // elapsed says how long before now something began, as kubectl does.
@@ -24,18 +24,5 @@ func revisionText(index int) string {
 	return strconv.Itoa(index)
 }
 
-func countOf(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
-}
-
 // firstNames lists a few names and counts the rest.
-func firstNames(names []string) string {
-	const listed = 8
-	if len(names) <= listed {
-		return strings.Join(names, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(names[:listed], ", "), len(names)-listed)
-}
+func firstNames(names []string) string { return prose.First(8, names) }

@@ -5,11 +5,11 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
-	"strings"
 	"time"
 
 	"k8s.io/apiserver/pkg/authorization/authorizer"
 
+	"github.com/pennant-fleet/pennant/internal/prose"
 	"github.com/pennant-fleet/pennant/services/internal/query"
 	"github.com/pennant-fleet/pennant/services/internal/state"
 	"github.com/pennant-fleet/pennant/services/internal/version"
@@ -174,9 +174,4 @@ func (v *survey) judgeVersions(f *Findings) {
 	}
 }
 
-func some(names []string) string {
-	if len(names) <= namesShown {
-		return strings.Join(names, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(names[:namesShown], ", "), len(names)-namesShown)
-}
+func some(names []string) string { return prose.First(namesShown, names) }
