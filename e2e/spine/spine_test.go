@@ -55,6 +55,7 @@ func TestTheMainJob(t *testing.T) {
 		{"restarts write to no placed object", f.restart},
 		{"a deleted object is pruned", f.prune},
 		{"deleting the placement removes what it made", f.remove},
+		{"a ResourcePlacement recovers when its namespace arrives", f.namespaceLast},
 	} {
 		if !t.Run(step.name, step.run) {
 			return
@@ -159,6 +160,19 @@ func (f *fleet) remove(t *testing.T) {
 	kubectl(t, f.hub.API, "delete crp hello")
 	f.awaitGone(t, "get namespace hello")
 	kubectl(t, f.hub.API, "-n hello get configmap greeting")
+}
+
+func (f *fleet) namespaceLast(t *testing.T) {
+	kubectl(t, f.hub.API, "create namespace late")
+	kubectl(t, f.hub.API, "-n late create configmap app")
+	rig.Must(f.hub.Apply(t.Context(), `{"apiVersion": "placement.kubernetes-fleet.io/v1", "kind": "ResourcePlacement",
+		"metadata": {"name": "app", "namespace": "late"},
+		"spec": {"resourceSelectors": [{"group": "", "version": "v1", "kind": "ConfigMap"}]}}`))(t)
+	kubectl(t, f.hub.API, "-n late wait --for=condition=ResourcePlacementApplied=False --timeout=120s rp/app")
+	rig.Must(f.hub.Apply(t.Context(), `{"apiVersion": "placement.kubernetes-fleet.io/v1", "kind": "ClusterResourcePlacement",
+		"metadata": {"name": "late"},
+		"spec": {"resourceSelectors": [{"group": "", "version": "v1", "kind": "Namespace", "name": "late", "selectionScope": "NamespaceOnly"}]}}`))(t)
+	kubectl(t, f.hub.API, "-n late wait --for=condition=ResourcePlacementAvailable --timeout=120s rp/app")
 }
 
 func (f *fleet) awaitGone(t *testing.T, get string) {
