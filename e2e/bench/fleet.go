@@ -79,9 +79,7 @@ func (run *fleetRun) prepare(ctx context.Context, name, strategy string) (object
 	group := run.created % (run.size / run.groupSize)
 	run.created++
 	run.mu.Unlock()
-	policy := fmt.Sprintf(`"policy":{"placementType":"PickAll","affinity":{"clusterAffinity":{"requiredDuringSchedulingIgnoredDuringExecution":
-		{"clusterSelectorTerms":[{"labelSelector":{"matchLabels":{"group":"%d"}}}]}}}},`, group)
-	return placementOf(name, policy+strategy), apply(ctx, run.hub.API, namespace(name), configMap(name, "app", name), deployment(name))
+	return placementOf(name, pickAll("group", fmt.Sprint(group))+strategy), apply(ctx, run.hub.API, namespace(name), configMap(name, "app", name), deployment(name))
 }
 
 func (run *fleetRun) placeAll(ctx context.Context) error {

@@ -56,6 +56,12 @@ func placementOf(name, spec string) object {
 		fmt.Sprintf(`"resourceSelectors":[{"group":"","version":"v1","kind":"Namespace","name":%q}],%s`, name, spec))
 }
 
+// pickAll is the policy field for the clusters with a label, and a comma.
+func pickAll(key, value string) string {
+	return fmt.Sprintf(`"policy":{"placementType":"PickAll","affinity":{"clusterAffinity":{"requiredDuringSchedulingIgnoredDuringExecution":
+		{"clusterSelectorTerms":[{"labelSelector":{"matchLabels":{%q:%q}}}]}}}},`, key, value)
+}
+
 func fleetObject(kind, resource, name, spec string) object {
 	return object{placementAPI + resource + "/" + name, fmt.Sprintf(
 		`{"apiVersion":"placement.kubernetes-fleet.io/v1","kind":%q,"metadata":{"name":%q},"spec":{%s}}`, kind, name, spec)}

@@ -87,15 +87,23 @@ func (run *fleetRun) manyObjects(ctx context.Context) error {
 	return nil
 }
 
-// relabel moves a cluster to another group, whose placements all gain it.
+// relabel gives one cluster a label that many placements are waiting for.
 func (run *fleetRun) relabel(ctx context.Context) error {
+	n := min(run.size, 1000)
+	err := each(ctx, n, writers, func(ctx context.Context, i int) error {
+		name := fmt.Sprint("edge-", i)
+		return apply(ctx, run.hub.API, namespace(name), configMap(name, "app", name), placementOf(name, pickAll("role", "edge")+everywhereAtOnce))
+	})
+	if err != nil {
+		return err
+	}
 	took, err := timed(func() error {
-		if _, err := run.hub.Kubectl(ctx, "label", "--overwrite", "membercluster/member-0", "group=1"); err != nil {
+		if _, err := run.hub.Kubectl(ctx, "label", "membercluster/member-0", "role=edge"); err != nil {
 			return err
 		}
-		_, err := awaitColumn(ctx, run.hub.API, placements, "Available", "app-", run.size)
+		_, err := awaitColumn(ctx, run.hub.API, placements, "Available", "edge-", n)
 		return err
 	})
-	report("A cluster changes group, until all is Available", "%v", rounded(took))
+	report(fmt.Sprint("A label that brings ", n, " placements to a cluster"), "%v", rounded(took))
 	return err
 }
