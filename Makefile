@@ -2,7 +2,7 @@
 # that `make tools` installs.
 
 TOOLS := $(CURDIR)/.tools
-export PATH := $(PATH):$(TOOLS)/current/bin
+export PATH := $(TOOLS)/current/bin:$(PATH)
 export PENNANT_OLD_APISERVER ?= $(TOOLS)/old/bin/kube-apiserver
 export PENNANT_BIN := $(CURDIR)/bin
 # Property tests repeat. Another number tries other cases, and 0 random ones.
