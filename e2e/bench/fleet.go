@@ -32,7 +32,7 @@ type fleetRun struct {
 }
 
 func largeFleet(ctx context.Context, o options, reads bool) (err error) {
-	run := &fleetRun{size: 1000 * o.scale, groupSize: 100, samples: 30, runsAtOnce: 100, idle: time.Minute}
+	run := &fleetRun{size: 1000 * o.scale, groupSize: 100, samples: 30, runsAtOnce: 100, idle: 30 * time.Second}
 	if o.small {
 		run = &fleetRun{size: 20, groupSize: 10, samples: 3, runsAtOnce: 3, idle: time.Second}
 	}

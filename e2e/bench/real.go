@@ -29,7 +29,7 @@ type realRun struct {
 }
 
 func realMembers(ctx context.Context, o options) (err error) {
-	run := &realRun{prefix: "bench-" + strings.ToLower(rand.Text()[:5]), edits: 100, placements: 100, idle: 20 * time.Second}
+	run := &realRun{prefix: "bench-" + strings.ToLower(rand.Text()[:5]), edits: 100, placements: 100, idle: 10 * time.Second}
 	if o.small {
 		run.edits, run.placements, run.idle = 5, 5, time.Second
 	}

@@ -94,7 +94,7 @@ func foundByItsScope(e *events.Event) error {
 			return err
 		}
 		if found, err := f.pass(undecoded); !reflect.DeepEqual(found, e) {
-			return fmt.Errorf("%v does not find event %d (%v)", options.Values(), e.Seq, err)
+			return errors.Join(fmt.Errorf("%v does not find event %d", options.Values(), e.Seq), err)
 		}
 	}
 	return nil

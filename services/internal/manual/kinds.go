@@ -30,7 +30,7 @@ func Kinds(crds []*apiextensionsv1.CustomResourceDefinition) string {
 		fmt.Fprintf(&index, "| [%s](#%s) | %s | %s | %s | %s |\n", names.Kind, strings.ToLower(names.Kind),
 			strings.Join(names.ShortNames, ", "), crd.Spec.Scope, crd.Spec.Group, strings.Join(versions, ", "))
 		root := crd.Spec.Versions[0].Schema.OpenAPIV3Schema.DeepCopy()
-		fmt.Fprintf(&fields, "\n## %s\n\n%s\n\n", names.Kind, oneLine(root.Description))
+		fmt.Fprintf(&fields.text, "\n## %s\n\n%s\n\n", names.Kind, oneLine(root.Description))
 		for _, name := range []string{"apiVersion", "kind", "metadata", "status"} {
 			delete(root.Properties, name)
 		}
@@ -38,7 +38,7 @@ func Kinds(crds []*apiextensionsv1.CustomResourceDefinition) string {
 			fields.add(*root, names.Kind, "")
 		}
 	}
-	return strings.TrimSpace(strings.ReplaceAll(index.String()+fields.String(), "\n\n\n", "\n\n")) + "\n"
+	return strings.TrimSpace(strings.ReplaceAll(index.String()+fields.text.String(), "\n\n\n", "\n\n")) + "\n"
 }
 
 func madeByHub(kind string) bool {
@@ -47,7 +47,7 @@ func madeByHub(kind string) bool {
 
 // fieldList is nested lists of fields, in which each structure is spelt out once.
 type fieldList struct {
-	strings.Builder
+	text strings.Builder
 	seen []structure
 }
 
@@ -70,11 +70,11 @@ func (l *fieldList) add(parent schema, path, indent string) {
 		earlier := slices.IndexFunc(l.seen, func(s structure) bool { return reflect.DeepEqual(s.fields, inner.Properties) })
 		switch {
 		case len(inner.Properties) == 0 || isLabelSelector(inner):
-			fmt.Fprintln(l, line)
+			fmt.Fprintln(&l.text, line)
 		case earlier >= 0:
-			fmt.Fprintf(l, "%s Its fields are those of `%s`.\n", line, l.seen[earlier].path)
+			fmt.Fprintf(&l.text, "%s Its fields are those of `%s`.\n", line, l.seen[earlier].path)
 		default:
-			fmt.Fprintln(l, line)
+			fmt.Fprintln(&l.text, line)
 			l.seen = append(l.seen, structure{path + "." + name, inner.Properties})
 			l.add(inner, path+"."+name, indent+"  ")
 		}
