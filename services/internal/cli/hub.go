@@ -12,7 +12,7 @@ import (
 )
 
 // hubGCPercent is below Go's 100, since most of a hub's heap is state that stays.
-const hubGCPercent = 50
+const hubGCPercent = 70
 
 func init() { register(newHubCommand) }
 
