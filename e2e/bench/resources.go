@@ -15,7 +15,8 @@ func (run *fleetRun) resources(context.Context) error {
 	if err != nil {
 		return err
 	}
-	time.Sleep(run.idle / 6)
+	// Within a minute the hub saves a checkpoint of the work before.
+	time.Sleep(2 * run.idle)
 	before, err := process.Stat()
 	if err != nil {
 		return err
