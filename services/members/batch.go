@@ -63,6 +63,12 @@ func (b *batch) find(s *state.State, c *state.Cluster) {
 
 // observe takes a cluster's facts, and its APIs unless those are nil.
 func (b *batch) observe(s *state.State, c *state.Cluster, facts events.Facts, apis events.APIs) {
+	// An agent that has not reached its API server since it started knows only that.
+	if !facts.Healthy && facts.Kubernetes == "" {
+		agent := facts.Agent
+		facts = c.Facts
+		facts.Healthy, facts.Agent = false, agent
+	}
 	observation := events.Observation{Name: c.Name, Facts: facts}
 	if apis != nil {
 		if sum := apis.Sum(); sum != c.APIs {

@@ -102,8 +102,9 @@ func (o *outbox) next() *wire.Report {
 		return o.sending
 	}
 	var report events.MemberReport
-	// A cluster joins with both, so neither goes before the other is known.
-	if o.facts != nil && o.apis != nil && (o.factsDue || o.apisDue) {
+	// APIs go only with facts. Facts do not wait for them, since an agent whose API
+	// server is down cannot know them and must still say so.
+	if o.facts != nil && (o.factsDue || o.apisDue) {
 		if report.Facts = o.facts; o.apisDue {
 			report.APIs = o.apis
 		}

@@ -140,3 +140,17 @@ func TestARefusedStatusLosesNoOutcome(t *testing.T) {
 		t.Errorf("sent %s, want %s", got, want)
 	}
 }
+
+func TestFactsDoNotWaitForAPIs(t *testing.T) {
+	o := newOutbox()
+	o.add(events.MemberReport{Facts: &events.Facts{}})
+	first := o.next()
+	if first == nil || first.Facts == nil || first.APIs != nil {
+		t.Fatalf("with the API server down, the report is %+v", first)
+	}
+	o.settle(first, events.Position{})
+	o.add(events.MemberReport{APIs: events.APIs{"v1": {"ConfigMap"}}})
+	if second := o.next(); second == nil || second.Facts == nil || second.APIs == nil {
+		t.Errorf("once the APIs are known, the report is %+v", second)
+	}
+}
