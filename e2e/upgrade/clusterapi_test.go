@@ -17,7 +17,7 @@ import (
 // installClusterAPI serves one version of Cluster, with the schema that its published Go type gives.
 func installClusterAPI(t *testing.T, c *rig.Cluster, version string) dynamic.ResourceInterface {
 	dir := t.TempDir()
-	rig.Must(rig.Run(t.Context(), "", "go", "run", "sigs.k8s.io/controller-tools/cmd/controller-gen@v0.22.0",
+	rig.Must(rig.Run(t.Context(), "", rig.Must(rig.Tool("controller-gen"))(t),
 		"crd", "paths=sigs.k8s.io/cluster-api/api/core/"+version, "output:crd:dir="+dir))(t)
 	kubectl(t, c.API, "delete --ignore-not-found crd/clusters.cluster.x-k8s.io")
 	kubectl(t, c.API, "create -f "+dir+"/cluster.x-k8s.io_clusters.yaml")
