@@ -88,12 +88,9 @@ func TestReportsFitTheHubsLimit(t *testing.T) {
 	}
 }
 
-func TestFactsWaitForAPIs(t *testing.T) {
+func TestAPIsGoOnlyToAHubThatLacksThem(t *testing.T) {
 	o, apis := newOutbox(), events.APIs{"v1": {"Namespace"}}
-	if o.add(events.MemberReport{Facts: &events.Facts{}}); o.next() != nil {
-		t.Fatal("facts went out alone")
-	}
-	o.add(events.MemberReport{APIs: apis})
+	o.add(events.MemberReport{Facts: &events.Facts{}, APIs: apis})
 	for _, known := range []events.Digest{"", apis.Sum(), "other"} {
 		o.welcome(wire.Welcome{APIs: known})
 		report := o.next()
