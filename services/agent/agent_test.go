@@ -8,9 +8,11 @@ import (
 	"flag"
 	"fmt"
 	"io"
+	"net/http"
 	"os/exec"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -73,6 +75,51 @@ func TestStateSurvivesManyEditsAndARestart(t *testing.T) {
 	}
 	if !h.Agent.Holds(agenttest.Manifests(t, configMap(59))[0].Digest) || h.Agent.Holds(agenttest.Manifests(t, configMap(58))[0].Digest) {
 		t.Error("the agent must hold the current manifest and no other")
+	}
+}
+
+func TestARestartNeverTakesAnObjectBack(t *testing.T) {
+	config := member(t)
+	h := agenttest.Start(t, config, "agent")
+	live := func() *corev1.ConfigMap {
+		cm, err := typedcore.NewForConfigOrDie(config).ConfigMaps("default").Get(t.Context(), "a", metav1.GetOptions{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		return cm
+	}
+	h.Assign("p", "", configMap(1))
+	h.Await("p", events.PhaseAvailable)
+
+	// The update is applied, and the agent dies before it has stored it.
+	h.Intercept(func(r agenttest.Request, send func() (*http.Response, error)) (*http.Response, error) {
+		if r.Writes() && strings.Contains(r.Path, "/secrets") {
+			return nil, errors.New("the store is away")
+		}
+		return send()
+	})
+	h.Assign("p", "", configMap(2))
+	h.Eventually(func() error { return agenttest.Equal(live().Data["k"], "v2") })
+	h.Stop()
+	version := live().ResourceVersion
+
+	// The hub speaks while a worker is under way with the stored manifest.
+	working, spoken := make(chan struct{}), make(chan struct{})
+	begun := sync.OnceFunc(func() { close(working) })
+	h.Intercept(func(r agenttest.Request, send func() (*http.Response, error)) (*http.Response, error) {
+		if strings.Contains(r.Path, "/configmaps") {
+			begun()
+			<-spoken
+		}
+		return send()
+	})
+	h.Restart()
+	<-working
+	h.Sync()
+	close(spoken)
+	h.Await("p", events.PhaseAvailable)
+	if now := live(); now.ResourceVersion != version {
+		t.Errorf("the object was written again: %v", now)
 	}
 }
 

@@ -150,7 +150,7 @@ func (t *task) maintain(ctx context.Context, d *desired, live *kube.Object) (r *
 	}
 	last := lastApplied(live)
 	unknown := last != "" && last != d.manifest.Digest && last != t.record.Digest
-	if unknown && !t.hasHeard() {
+	if unknown && !t.informed {
 		// An update is applied before it is stored. Applying the stored one would undo it.
 		return &result{state: starting, reason: reasonAhead, retry: time.Hour, message: "it is newer than the agent's stored state"}, nil
 	}
@@ -178,12 +178,6 @@ func ownField(live *kube.Object, path fields.Path) bool {
 	entries := live.GetManagedFields()
 	i := fields.Applier(entries, kube.Manager)
 	return i >= 0 && fields.Owns(entries[i], path)
-}
-
-func (a *Agent) hasHeard() bool {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	return a.heard
 }
 
 // terminating is the result for a wanted object that is being deleted. It is made again once it is gone.

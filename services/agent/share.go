@@ -61,7 +61,7 @@ func (t *task) awaitAgreement() *result {
 		return nil
 	case t.answer == unasked:
 		return t.consult()
-	case t.answer == unanswered && t.hasHeard() && time.Since(t.memory.since) < disputeWait:
+	case t.answer == unanswered && t.informed && time.Since(t.memory.since) < disputeWait:
 		return &result{pending: true, retry: time.Second}
 	case t.answer == unanswered || t.record.Agreeing != "":
 		t.queue.AddAfter(t.key, askAgain)

@@ -41,6 +41,8 @@ type task struct {
 	record     record
 	previous   *events.Manifest
 	answer     answer
+	// informed is set if the claims are those of the hub, and not merely the stored ones.
+	informed bool
 	// repair is the repair order to carry out, or 0.
 	repair uint64
 	// distrust makes reads go to the server, after the watch turned out to be behind.
@@ -78,7 +80,7 @@ func (a *Agent) begin(key events.Key) *task {
 	}
 	t := &task{
 		Agent: a, key: key, object: o, memory: &o.memory, generation: o.generation,
-		claims: slices.Clone(o.claims), record: o.record, previous: o.applied, answer: o.answer,
+		claims: slices.Clone(o.claims), record: o.record, previous: o.applied, answer: o.answer, informed: a.heard,
 	}
 	o.answer = unasked
 	if seq := a.repairs[key]; seq != o.record.Repaired {
