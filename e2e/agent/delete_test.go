@@ -202,6 +202,33 @@ func TestDoubtDeletesNothingYetADeleteArrives(t *testing.T) {
 	m.expectAlive(widgets+"w", w)
 }
 
+func TestANewHubDeletesOnlyWhatItHasListed(t *testing.T) {
+	t.Parallel()
+	m := start(t)
+	first, late, never, byHand := configMap("first", "k: v"), configMap("late", "k: v"), configMap("never", "k: v"), configMap("by-hand", "k: v")
+	m.place("", first, late, never, byHand)
+	lateUID, neverUID := m.uid(configMaps+"late"), m.uid(configMaps+"never")
+
+	m.Replace()
+	m.Assign("p", "", m.expand(first))
+	m.Await("p", events.PhaseAvailable, "former hub", "late", "never", "by-hand")
+	m.Restart()
+	m.Sync()
+	m.Await("p", events.PhaseAvailable, "former hub")
+	m.expectAlive(configMaps+"late", lateUID)
+
+	m.delete(configMaps + "by-hand")
+	m.Assign("p", "", m.expand(first), m.expand(late))
+	m.Eventually(func() error { return agenttest.Equal(len(m.Outcome("p").Problems), 1) })
+	m.expectAlive(configMaps+"late", lateUID)
+
+	m.Withdraw("p")
+	m.Await("p", events.PhaseRemoved)
+	m.expectGone(configMaps + "first")
+	m.expectGone(configMaps + "late")
+	m.expectAlive(configMaps+"never", neverUID)
+}
+
 func TestANamespaceStaysWhileItsContentsAreUnknown(t *testing.T) {
 	t.Parallel()
 	m := startBare(t)

@@ -133,7 +133,7 @@ func TestANewHubTakesOverWhatTheOldOnePlaced(t *testing.T) {
 	adopted := "{apiVersion: v1, kind: Namespace, metadata: {name: shop}}\n" + configMap("shop", "adopted", "x")
 	rig.Must(east.Apply(ctx, adopted))(t)
 	agent := rig.Must(old.Join(ctx, east))(t)
-	manifests := placement("shop", "one") + configMap("shop", "adopted", "x") + placement("other", "one")
+	manifests := placement("shop", "one") + configMap("shop", "adopted", "x") + configMap("shop", "late", "x") + placement("other", "one")
 	applyAndWait(t, old, manifests)
 	before := stamps(t, east)
 	old.Process.Kill()
@@ -141,6 +141,8 @@ func TestANewHubTakesOverWhatTheOldOnePlaced(t *testing.T) {
 
 	hub := rig.Must(r.Hub(ctx))(t)
 	rig.Must(hub.Join(ctx, east))(t)
+	// A part of the manifests, as when `kubectl apply` is half way, prunes nothing.
+	applyAndWait(t, hub, placement("shop", "one"))
 	applyAndWait(t, hub, manifests)
 	if after := stamps(t, east); fmt.Sprint(after) != fmt.Sprint(before) {
 		t.Fatalf("the new hub took the cluster from %v to %v", before, after)

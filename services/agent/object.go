@@ -23,6 +23,8 @@ type record struct {
 	// Keep forbids deleting the object: it was adopted or abandoned.
 	Keep bool `json:"keep,omitempty"`
 
+	// Inherited is set on an object from the cluster's former hub until the present one lists it.
+	Inherited bool `json:"inherited,omitempty"`
 	// Ahead names another placement's manifest that counts in place of the owner's, which is about to have it too.
 	Ahead events.Digest `json:"ahead,omitempty"`
 	// Agreeing lists the rivals that are rolling out the same manifest as the owner.

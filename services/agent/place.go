@@ -140,7 +140,9 @@ func (t *task) saveToken(ctx context.Context) error {
 
 // anew returns the record for another object of the same name.
 func (r record) anew(token string) record {
-	return record{Owner: r.Owner, Token: token, Ahead: r.Ahead, Agreeing: r.Agreeing, DriftSince: r.DriftSince, Repaired: r.Repaired}
+	return record{
+		Owner: r.Owner, Token: token, Inherited: r.Inherited, Ahead: r.Ahead, Agreeing: r.Agreeing, DriftSince: r.DriftSince, Repaired: r.Repaired,
+	}
 }
 
 // maintain deals with an object that is the agent's own.

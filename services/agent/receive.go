@@ -50,6 +50,7 @@ func (a *Agent) Receive(_ context.Context, u *events.MemberUpdate) error {
 	if err != nil {
 		return err
 	}
+	a.inherit(u)
 	// Assignments go first, so that an object that moves is never without a claim.
 	for _, assignment := range u.Assignments {
 		a.obey(assignment.Placement, order{Assignment: &assignment, Received: time.Now()}, manifests)
@@ -97,6 +98,30 @@ func (a *Agent) resolve(u *events.MemberUpdate) (map[events.Digest]*events.Manif
 	return manifests, nil
 }
 
+// inherit keeps a new hub from deleting what it has never listed. Its first
+// revisions may lack objects only because they have yet to be applied to it.
+func (a *Agent) inherit(u *events.MemberUpdate) {
+	mark := func(o *object, inherited bool) {
+		if o != nil && o.record.Owner != "" {
+			before := o.record
+			o.record.Inherited = inherited
+			a.recorded(o, before)
+		}
+	}
+	if u.Cursor.Log != a.cursor.Log {
+		for _, o := range a.objects {
+			mark(o, o.wanted() || o.record.Inherited)
+		}
+	}
+	for _, assignment := range u.Assignments {
+		for _, ref := range assignment.Objects {
+			if !observes(&assignment) {
+				mark(a.objects[ref.Key], false)
+			}
+		}
+	}
+}
+
 // obey replaces a placement's order. Only the objects that it affects are touched.
 func (a *Agent) obey(id events.PlacementID, next order, manifests map[events.Digest]*events.Manifest) {
 	p := a.placement(id)
@@ -121,8 +146,8 @@ func (a *Agent) obey(id events.PlacementID, next order, manifests map[events.Dig
 			a.claim(o, claim{id, manifests[ref.Digest], settings})
 		}
 	}
-	if next.Withdrawal != nil && next.Withdrawal.Abandon {
-		a.abandon(p)
+	if next.Withdrawal != nil {
+		a.abandon(p, next.Withdrawal.Abandon)
 	}
 	// ReportDiff prunes nothing, neither when it starts nor when it ends.
 	prunes := !observes(previous.Assignment) && !observes(next.Assignment)
@@ -193,16 +218,16 @@ func (a *Agent) reclaim(o *object, id events.PlacementID, change func()) {
 	a.queue.Add(o.key)
 }
 
-// abandon marks all that a placement has applied as never to be deleted, also
-// by another placement that shares it.
-func (a *Agent) abandon(p *placed) {
+// abandon marks all that a placement has applied, or only what it inherited, as
+// never to be deleted, also by another placement that shares it.
+func (a *Agent) abandon(p *placed, all bool) {
 	keys := slices.Collect(maps.Keys(p.results))
 	for _, pending := range p.pending {
 		keys = slices.AppendSeq(keys, maps.Keys(pending))
 	}
 	for _, key := range keys {
 		o := a.objects[key]
-		if c, ok := o.claims.of(p.id); o.record.Owner == p.id || ok && !c.observes() {
+		if c, ok := o.claims.of(p.id); (all || o.record.Inherited) && (o.record.Owner == p.id || ok && !c.observes()) {
 			a.reclaim(o, p.id, func() { o.record.Keep = true })
 		}
 	}

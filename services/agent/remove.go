@@ -78,6 +78,9 @@ func (t *task) coOwned(live *kube.Object) bool {
 
 // mayDelete makes the checks that precede a deletion. It returns a result if one says no.
 func (t *task) mayDelete(ctx context.Context, live *kube.Object) (*result, error) {
+	if t.record.Inherited {
+		return kept(events.ReasonAwaitingHandover, "it is from the cluster's former hub; apply it to this one, or delete it on the member", time.Hour), nil
+	}
 	switch t.answer {
 	case unasked:
 		return t.consult(), nil

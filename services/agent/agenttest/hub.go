@@ -14,6 +14,7 @@ import (
 // Hub is a link.Hub that remembers what it has ordered and what it was told.
 type Hub struct {
 	mu          sync.Mutex
+	log         string
 	seq         uint64
 	assignments map[events.PlacementID]events.Assignment
 	withdrawals map[events.PlacementID]events.Withdrawal
@@ -28,7 +29,7 @@ type Hub struct {
 
 func newHub() *Hub {
 	return &Hub{
-		assignments: map[events.PlacementID]events.Assignment{}, withdrawals: map[events.PlacementID]events.Withdrawal{},
+		log: "test", assignments: map[events.PlacementID]events.Assignment{}, withdrawals: map[events.PlacementID]events.Withdrawal{},
 		manifests: map[events.Digest]events.Manifest{}, upcoming: map[events.Key]bool{}, agreed: map[events.Key]events.Digest{},
 	}
 }
@@ -88,6 +89,16 @@ func (h *Hub) SetDown(down bool) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.down = down
+}
+
+// Replace makes the hub a new one, with another log and no orders.
+func (h *Hub) Replace() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.log, h.seq = h.log+"+", 0
+	clear(h.assignments)
+	clear(h.withdrawals)
+	clear(h.outcomes)
 }
 
 // Reports returns all that the agent has reported.
@@ -170,7 +181,7 @@ func (h *Hub) next() *events.MemberUpdate {
 }
 
 func (h *Hub) cursor() events.Cursor {
-	return events.Cursor{Log: "test", Position: events.Position{Seq: h.seq}}
+	return events.Cursor{Log: h.log, Position: events.Position{Seq: h.seq}}
 }
 
 func (h *Hub) forgetOutcomes() {
