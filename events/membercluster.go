@@ -3,6 +3,7 @@ package events
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/api/resource"
 )
@@ -28,6 +29,16 @@ type Facts struct {
 	Capacity    map[string]resource.Quantity `json:"capacity,omitempty"`
 	Allocatable map[string]resource.Quantity `json:"allocatable,omitempty"`
 	Available   map[string]resource.Quantity `json:"available,omitempty"`
+	// Namespaces is sorted, and empty unless the agent is asked to report them.
+	Namespaces []string `json:"namespaces,omitempty"`
+	// MoreNamespaces is set if the cluster has more than the list can hold.
+	MoreNamespaces bool `json:"moreNamespaces,omitempty"`
+}
+
+// LacksNamespace reports whether the cluster is known not to have a namespace.
+func (f *Facts) LacksNamespace(name string) bool {
+	_, listed := slices.BinarySearch(f.Namespaces, name)
+	return len(f.Namespaces) > 0 && !f.MoreNamespaces && !listed
 }
 
 // APIs lists the kinds that a cluster serves, by group/version ("v1" for core).

@@ -26,6 +26,9 @@ const (
 	ConditionReadyToJoin = "ReadyToJoin"
 	ConditionJoined      = "Joined"
 	ConditionHealthy     = "Healthy"
+	ConditionProvider    = "ClusterPropertyProviderStarted"
+	ConditionProperties  = "ClusterPropertyCollectionSucceeded"
+	ConditionNamespaces  = "NamespaceCollectionSucceeded"
 )
 
 // MemberAgent is the type of the agent that applies resources.
@@ -107,7 +110,7 @@ type MemberClusterStatus struct {
 	Properties map[string]PropertyValue `json:"properties,omitempty"`
 	// ResourceUsage sums the resources of the cluster's nodes.
 	ResourceUsage ResourceUsage `json:"resourceUsage,omitempty,omitzero"`
-	// Namespaces has a key for each namespace, if the cluster reports them.
+	// Namespaces has a key for each namespace, and no values, if the agent runs with --report-namespaces.
 	Namespaces map[string]string `json:"namespaces,omitempty"`
 	// AgentStatus has an entry for each agent in the cluster.
 	AgentStatus []AgentStatus `json:"agentStatus,omitempty"`

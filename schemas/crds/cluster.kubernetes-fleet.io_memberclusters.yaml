@@ -294,8 +294,8 @@ spec:
               namespaces:
                 additionalProperties:
                   type: string
-                description: Namespaces has a key for each namespace, if the cluster
-                  reports them.
+                description: Namespaces has a key for each namespace, and no values,
+                  if the agent runs with --report-namespaces.
                 type: object
               properties:
                 additionalProperties:

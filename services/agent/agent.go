@@ -38,6 +38,8 @@ const workers = 16
 type Options struct {
 	// Namespace is the agent's own, to which no placement may write. It is DefaultNamespace if empty.
 	Namespace string
+	// ReportNamespaces tells the hub the names of the member's namespaces.
+	ReportNamespaces bool
 	// Log is slog's default logger if nil.
 	Log *slog.Logger
 }
@@ -48,8 +50,10 @@ type Agent struct {
 	client    *kube.Client
 	catalog   *kube.Catalog
 	namespace string
-	log       *slog.Logger
-	queue     workqueue.TypedDelayingInterface[events.Key]
+	// reportsNamespaces is Options.ReportNamespaces.
+	reportsNamespaces bool
+	log               *slog.Logger
+	queue             workqueue.TypedDelayingInterface[events.Key]
 	// news wakes the reporter, and questions the loop that asks the hub about objects.
 	news, questions kube.Signal
 
@@ -93,7 +97,7 @@ func New(ctx context.Context, config *rest.Config, o Options) (*Agent, error) {
 	}
 	a := &Agent{
 		client: client, namespace: cmp.Or(o.Namespace, DefaultNamespace), log: cmp.Or(o.Log, slog.Default()),
-		news: kube.NewSignal(), questions: kube.NewSignal(),
+		reportsNamespaces: o.ReportNamespaces, news: kube.NewSignal(), questions: kube.NewSignal(),
 		placements: map[events.PlacementID]*placed{}, objects: map[events.Key]*object{},
 		manifests: map[events.Digest]*events.Manifest{}, watches: map[kube.Scope]*watch{},
 		secrets:  map[events.Digest]events.Key{},
@@ -126,7 +130,7 @@ func (a *Agent) Run(ctx context.Context, hub link.Hub) error {
 	a.hub = hub
 	a.running.Go(func() { a.catalog.Run(ctx) })
 	a.running.Go(func() {
-		facts.Run(ctx, a.client, a.catalog, func(f events.Facts) { hub.Report(events.MemberReport{Facts: &f}) })
+		facts.Run(ctx, a.client, a.catalog, a.reportsNamespaces, func(f events.Facts) { hub.Report(events.MemberReport{Facts: &f}) })
 	})
 	a.running.Go(func() { a.report(ctx) })
 	a.running.Go(func() { a.ask(ctx) })

@@ -153,6 +153,7 @@ func checkFacts(facts *events.Facts, apis events.APIs) error {
 	}
 	words := slices.AppendSeq([]string{facts.Agent, facts.Kubernetes}, maps.Keys(facts.NodeVersions))
 	words = slices.AppendSeq(slices.AppendSeq(words, maps.Keys(facts.Properties)), maps.Values(facts.Properties))
+	words = append(words, facts.Namespaces...)
 	for _, amounts := range []map[string]resource.Quantity{facts.Capacity, facts.Allocatable, facts.Available} {
 		words = slices.AppendSeq(words, maps.Keys(amounts))
 	}

@@ -20,6 +20,7 @@ const (
 	RuleNames       Rule = "clusterNames"
 	RuleAffinity    Rule = "affinity"
 	RuleEligibility Rule = "eligibility"
+	RuleNamespace   Rule = "namespace"
 	RuleTaints      Rule = "taints"
 	RuleAPIs        Rule = "APIs"
 	RuleSpread      Rule = "spread"
@@ -45,6 +46,7 @@ var filters = []struct {
 }{
 	{RuleAffinity, func(r *round, c *state.Cluster) string { return r.required.unmet(c) }},
 	{RuleEligibility, (*round).ineligible},
+	{RuleNamespace, (*round).namespaceMissing},
 	{RuleTaints, (*round).untolerated},
 	{RuleAPIs, (*round).unserved},
 }
@@ -82,6 +84,14 @@ func (r *round) ineligible(c *state.Cluster) string {
 		return "its agent's release is too far from the hub's"
 	case !c.Facts.Healthy && r.now.Sub(c.HealthSince) > unhealthyGrace:
 		return "unhealthy for over 5 minutes"
+	}
+	return ""
+}
+
+// namespaceMissing is for a ResourcePlacement, which never creates its namespace.
+func (r *round) namespaceMissing(c *state.Cluster) string {
+	if name := r.p.ID.Namespace(); name != "" && r.policy.Type() != placement.PickFixed && c.Facts.LacksNamespace(name) {
+		return "has no namespace " + name
 	}
 	return ""
 }

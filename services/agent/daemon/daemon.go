@@ -25,6 +25,8 @@ type Options struct {
 	Config *rest.Config
 	// Namespace is where the agent keeps its state; see [agent.Options].
 	Namespace string
+	// ReportNamespaces tells the hub the names of the member's namespaces.
+	ReportNamespaces bool
 	// Upgrade chooses how the agent upgrades clusters.
 	Upgrade upgrade.Options
 	// Log defaults to slog.Default.
@@ -52,7 +54,7 @@ func run(ctx context.Context, o Options) error {
 	if err != nil {
 		return err
 	}
-	engine, err := agent.New(ctx, o.Config, agent.Options{Namespace: o.Namespace, Log: o.Log})
+	engine, err := agent.New(ctx, o.Config, agent.Options{Namespace: o.Namespace, ReportNamespaces: o.ReportNamespaces, Log: o.Log})
 	if err != nil {
 		return fmt.Errorf("start on the cluster at %s: %w", o.Config.Host, err)
 	}

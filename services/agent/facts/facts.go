@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"maps"
+	"slices"
 	"strconv"
 	"sync"
 	"time"
@@ -23,6 +24,8 @@ const (
 	probeEvery = 3 * time.Second
 	// gather is how long changes to nodes and pods are left to add up.
 	gather = 500 * time.Millisecond
+	// maxNamespaces keeps the facts within the size that a hub takes.
+	maxNamespaces = 500
 )
 
 type quantities = map[string]resource.Quantity
@@ -44,23 +47,30 @@ type collector struct {
 	mu    sync.Mutex
 	nodes map[events.Key]node
 	usage usage
+	// namespaces holds those that are not being deleted.
+	namespaces map[events.Key]bool
 }
 
 // Run calls report with the cluster's facts, first when they are complete and
 // then whenever they change, until ctx ends.
-func Run(ctx context.Context, client *kube.Client, catalog *kube.Catalog, report func(events.Facts)) {
-	c := &collector{changed: kube.NewSignal(), nodes: map[events.Key]node{}, usage: newUsage()}
+func Run(ctx context.Context, client *kube.Client, catalog *kube.Catalog, withNamespaces bool, report func(events.Facts)) {
+	c := &collector{changed: kube.NewSignal(), nodes: map[events.Key]node{}, usage: newUsage(), namespaces: map[events.Key]bool{}}
 	var watches sync.WaitGroup
 	defer watches.Wait()
-	nodesListed, podsListed := kube.NewSignal(), kube.NewSignal()
-	watches.Go(func() {
-		client.Follow(ctx, kube.Scope{Resource: kube.Nodes}, c.handler(nodesListed, c.setNode, c.keepNodes))
-	})
-	watches.Go(func() {
-		client.Follow(ctx, kube.Scope{Resource: kube.Pods}, c.handler(podsListed, c.usage.set, c.usage.keep))
-	})
-	nodesListed.Wait(ctx)
-	podsListed.Wait(ctx)
+	var lists []kube.Signal
+	follow := func(scope kube.Scope, set func(kube.Item), keep func(map[events.Key]bool)) {
+		listed := kube.NewSignal()
+		lists = append(lists, listed)
+		watches.Go(func() { client.Follow(ctx, scope, c.handler(listed, set, keep)) })
+	}
+	follow(kube.Scope{Resource: kube.Nodes}, c.setNode, keepOnly(c.nodes))
+	follow(kube.Scope{Resource: kube.Pods}, c.usage.set, c.usage.keep)
+	if withNamespaces {
+		follow(kube.Scope{Resource: kube.Namespaces, MetadataOnly: true}, c.setNamespace, keepOnly(c.namespaces))
+	}
+	for _, listed := range lists {
+		listed.Wait(ctx)
+	}
 
 	var last events.Facts
 	for ctx.Err() == nil {
@@ -118,8 +128,18 @@ func (c *collector) setNode(item kube.Item) {
 	}
 }
 
-func (c *collector) keepNodes(keys map[events.Key]bool) {
-	maps.DeleteFunc(c.nodes, func(key events.Key, _ node) bool { return !keys[key] })
+func (c *collector) setNamespace(item kube.Item) {
+	if item.Gone || item.DeletionTimestamp != "" {
+		delete(c.namespaces, item.Key)
+	} else {
+		c.namespaces[item.Key] = true
+	}
+}
+
+func keepOnly[V any](known map[events.Key]V) func(map[events.Key]bool) {
+	return func(listed map[events.Key]bool) {
+		maps.DeleteFunc(known, func(key events.Key, _ V) bool { return !listed[key] })
+	}
 }
 
 func (c *collector) sum() events.Facts {
@@ -147,6 +167,10 @@ func (c *collector) sum() events.Facts {
 		}
 		facts.Available[name] = free
 	}
+	for _, key := range slices.Sorted(maps.Keys(c.namespaces))[:min(len(c.namespaces), maxNamespaces)] {
+		facts.Namespaces = append(facts.Namespaces, key.Name())
+	}
+	facts.MoreNamespaces = len(c.namespaces) > maxNamespaces
 	return facts
 }
 

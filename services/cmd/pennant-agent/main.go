@@ -3,94 +3,20 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
-	"log/slog"
 	"os"
 	"os/signal"
 	"syscall"
 
-	"github.com/spf13/cobra"
-	"k8s.io/client-go/tools/clientcmd"
-	"k8s.io/klog/v2"
-
-	"github.com/pennant-fleet/pennant/services/agent"
 	"github.com/pennant-fleet/pennant/services/agent/daemon"
-	"github.com/pennant-fleet/pennant/services/agent/link"
-	"github.com/pennant-fleet/pennant/services/agent/upgrade"
-	"github.com/pennant-fleet/pennant/services/internal/version"
 )
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// A second signal ends the process at once.
 	context.AfterFunc(ctx, stop)
-	if err := newCommand().ExecuteContext(ctx); err != nil {
+	if err := daemon.Command().ExecuteContext(ctx); err != nil {
 		fmt.Fprintln(os.Stderr, "error:", err)
 		os.Exit(1)
 	}
-}
-
-type flags struct {
-	join, kubeconfig, context, namespace, healthListen string
-	upgrade                                            upgrade.Options
-}
-
-func newCommand() *cobra.Command {
-	var f flags
-	cmd := &cobra.Command{
-		Use: "pennant-agent --join FILE", Args: cobra.NoArgs, Version: version.Release,
-		Short: "Keep one member cluster as its hub says",
-		Long: `Keep one member cluster as its hub says.
-
-The agent only dials out, and keeps its key and its state in the cluster. Once it
-has joined, it starts without the join file and without the hub.`,
-		Example: `  pennant join east --out east.join
-  pennant-agent --join east.join --kubeconfig east.kubeconfig`,
-		SilenceUsage: true, SilenceErrors: true,
-		RunE: func(cmd *cobra.Command, _ []string) error { return f.run(cmd.Context()) },
-	}
-	set := cmd.Flags()
-	set.StringVar(&f.join, "join", "", "the file that 'pennant join' wrote")
-	set.StringVar(&f.kubeconfig, "kubeconfig", "", "the member's kubeconfig (default $KUBECONFIG, ~/.kube/config, then the pod's own account)")
-	set.StringVar(&f.context, "context", "", "the kubeconfig context to use")
-	set.StringVar(&f.namespace, "namespace", agent.DefaultNamespace, "the member's namespace in which the agent keeps its state")
-	set.StringVar(&f.healthListen, "health-listen", "", "serve /healthz and /readyz at this HOST:PORT (default: open no port)")
-	set.StringVar(&f.upgrade.Command, "upgrade-command", "", "the program that upgrades this cluster, run as PROGRAM control-plane|nodes|agent VERSION")
-	set.StringVar(&f.upgrade.Dir, "upgrade-dir", "", "the folder for that program's lock and output (default: pennant in the user's cache folder)")
-	set.StringSliceVar(&f.upgrade.ClusterAPI, "upgrade-cluster-api", nil, "the namespaces whose Cluster API Clusters this agent may upgrade")
-	return cmd
-}
-
-func (f flags) run(ctx context.Context) (err error) {
-	options := daemon.Options{Namespace: f.namespace, Upgrade: f.upgrade, Log: slog.New(slog.NewTextHandler(os.Stderr, nil))}
-	klog.SetSlogLogger(options.Log)
-	var missing error
-	if f.join != "" {
-		// An agent that has joined needs the file no more.
-		if options.Join, missing = os.ReadFile(f.join); missing != nil && !errors.Is(missing, fs.ErrNotExist) {
-			return fmt.Errorf("read the join file: %w", missing)
-		}
-	}
-	rules := clientcmd.NewDefaultClientConfigLoadingRules()
-	rules.ExplicitPath = f.kubeconfig
-	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: f.context})
-	if options.Config, err = loader.ClientConfig(); clientcmd.IsEmptyConfig(err) {
-		return errors.New("no kubeconfig found: pass the member's with --kubeconfig, or run the agent in a pod")
-	} else if err != nil {
-		return fmt.Errorf("read the kubeconfig: %w", err)
-	}
-	if f.healthListen != "" {
-		probes, err := serveProbes(f.healthListen)
-		if err != nil {
-			return err
-		}
-		defer probes.stop()
-		options.Started = probes.setReady
-	}
-	if err = daemon.Run(ctx, options); errors.Is(err, link.ErrNotJoined) && missing != nil {
-		return fmt.Errorf("read the join file: %w", missing)
-	}
-	return err
 }

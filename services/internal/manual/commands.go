@@ -15,13 +15,13 @@ import (
 
 const generated = "<!-- Written by `go generate ./services/internal/manual`. Do not edit. -->\n\n"
 
-// Commands returns the reference page for a command tree.
-func Commands(root *cobra.Command) string {
+// Commands returns the reference page for pennant and pennant-agent.
+func Commands(root, agent *cobra.Command) string {
 	var page strings.Builder
 	page.WriteString("# Command reference\n\n" + generated +
 		"Results go to standard output, and progress and errors to standard error, with no colour. A failure exits with 1, unless the command says otherwise. " +
 		"`PLACEMENT` is a ClusterResourcePlacement's name, or a ResourcePlacement's with `-n` or as `NAMESPACE/NAME`. " +
-		"The [agent](agent.md) is a program of its own; see `pennant-agent --help`.\n\n| To | Commands |\n|---|---|\n")
+		"[pennant-agent](#pennant-agent) is a program of its own.\n\n| To | Commands |\n|---|---|\n")
 	var listed []*cobra.Command
 	for _, group := range root.Groups() {
 		var links []string
@@ -37,6 +37,7 @@ func Commands(root *cobra.Command) string {
 	for _, cmd := range listed {
 		writeCommand(&page, cmd, "##")
 	}
+	writeCommand(&page, agent, "##")
 	return page.String()
 }
 
@@ -46,7 +47,7 @@ func writeCommand(page *strings.Builder, cmd *cobra.Command, heading string) {
 	if about == "" {
 		about = cmd.Short + "."
 	}
-	fmt.Fprintf(page, "\n%s %s\n\n`%s %s`\n\n%s\n", heading, path[strings.Index(path, " ")+1:], cmd.Parent().CommandPath(), cmd.Use, oneLine(about))
+	fmt.Fprintf(page, "\n%s %s\n\n`%s%s`\n\n%s\n", heading, path[strings.Index(path, " ")+1:], strings.TrimSuffix(path, cmd.Name()), cmd.Use, oneLine(about))
 	writeFlags(page, cmd.LocalFlags())
 	for _, sub := range cmd.Commands() {
 		writeCommand(page, sub, "###")

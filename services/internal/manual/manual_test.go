@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/pennant-fleet/pennant/schemas"
+	"github.com/pennant-fleet/pennant/services/agent/daemon"
 	"github.com/pennant-fleet/pennant/services/internal/cli"
 	"github.com/pennant-fleet/pennant/services/internal/manual"
 )
@@ -61,7 +62,7 @@ func files(t *testing.T, folder string, endings ...string) (names []string) {
 
 func TestReferenceIsCurrent(t *testing.T) {
 	for page, want := range map[string]string{
-		"docs/reference-cli.md": manual.Commands(cli.NewRoot(&cli.App{})),
+		"docs/reference-cli.md": manual.Commands(cli.NewRoot(&cli.App{}), daemon.Command()),
 		"docs/reference-api.md": manual.Kinds(schemas.CRDs()),
 	} {
 		if *rewrite {

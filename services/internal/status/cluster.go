@@ -65,6 +65,17 @@ func memberCluster(s *state.State, c *state.Cluster, o *state.Object) (status cl
 	if leftovers := Leftovers(s, c.Name); len(leftovers) > 0 {
 		add("Leftovers", metav1.ConditionTrue, "ObjectsRemain", describeLeftovers(leftovers), leftovers[0].Since)
 	}
+	add(cluster.ConditionProvider, metav1.ConditionTrue, "Started", "the agent watches nodes and pods", c.Joined)
+	add(cluster.ConditionProperties, metav1.ConditionTrue, "PropertiesCollected", "the agent has reported the cluster's properties", c.Joined)
+	if c.Facts.MoreNamespaces {
+		add(cluster.ConditionNamespaces, metav1.ConditionFalse, "Degraded", "there are too many namespaces to list, so none counts as missing", c.Observed)
+	} else if len(c.Facts.Namespaces) > 0 {
+		add(cluster.ConditionNamespaces, metav1.ConditionTrue, "Succeeded", "all namespaces are listed", c.Observed)
+	}
+	status.Namespaces = make(map[string]string, len(c.Facts.Namespaces))
+	for _, name := range c.Facts.Namespaces {
+		status.Namespaces[name] = ""
+	}
 	observed := metav1.NewTime(c.Observed)
 	status.AgentStatus = []cluster.AgentStatus{{
 		Type: cluster.MemberAgent, Conditions: []metav1.Condition{joined, healthy}, LastReceivedHeartbeat: observed,

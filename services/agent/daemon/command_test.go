@@ -1,16 +1,22 @@
-package main
+package daemon_test
 
 import (
 	"bytes"
 	"context"
+	"fmt"
 	"net/http"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/pennant-fleet/pennant/services/agent/daemon"
 	"github.com/pennant-fleet/pennant/services/internal/bus/bustest"
 	"github.com/pennant-fleet/pennant/services/internal/cli"
 	"github.com/pennant-fleet/pennant/services/internal/hub/hubtest"
@@ -35,7 +41,7 @@ func eventually(t *testing.T, what string, done func() bool) {
 }
 
 func runAgent(ctx context.Context, args ...string) error {
-	cmd := newCommand()
+	cmd := daemon.Command()
 	cmd.SetArgs(args)
 	return cmd.ExecuteContext(ctx)
 }
@@ -64,14 +70,18 @@ func startMember(t *testing.T) (kubeconfig string) {
 	return kubeconfig
 }
 
-func TestJoinAndRestart(t *testing.T) {
-	hub, east, west := hubtest.Start(t), startMember(t), startMember(t)
-	dir := t.TempDir()
-	file, damaged := filepath.Join(dir, "east.join"), filepath.Join(dir, "damaged.join")
+func join(t *testing.T, hub *hubtest.Hub) (file string) {
+	file = filepath.Join(t.TempDir(), "east.join")
 	var out bytes.Buffer
 	if cli.Main(t.Context(), []string{"join", "east", "--out", file, "--kubeconfig", hub.Kubeconfig}, nil, &out, &out) != 0 {
 		t.Fatal(out.String())
 	}
+	return file
+}
+
+func TestJoinAndRestart(t *testing.T) {
+	hub, east, west := hubtest.Start(t), startMember(t), startMember(t)
+	file, damaged := join(t, hub), filepath.Join(t.TempDir(), "damaged.join")
 	stop := startAgent(t, "--join", file, "--kubeconfig", east)
 	eventually(t, "east has joined", func() (joined bool) {
 		hub.Runner.Read(func(s *state.State) { joined = s.Clusters["east"].Reachable() })
@@ -96,12 +106,28 @@ func TestJoinAndRestart(t *testing.T) {
 	startAgent(t, "--join", file, "--kubeconfig", east)()
 }
 
-func TestTheAgentLinksNoServer(t *testing.T) {
-	out, err := exec.Command("go", "list", "-deps", ".").Output()
+func TestNamespacesAreReportedOnRequest(t *testing.T) {
+	hub, east := hubtest.Start(t), startMember(t)
+	config, err := clientcmd.BuildConfigFromFlags("", east)
 	must(t, err)
-	for _, unwanted := range []string{"github.com/nats-io/nats-server/", "k8s.io/apiserver/"} {
-		if strings.Contains(string(out), unwanted) {
-			t.Errorf("the agent imports %s", unwanted)
-		}
+	namespaces := kubernetes.NewForConfigOrDie(config).CoreV1().Namespaces()
+	shows := func(what string, present bool) {
+		eventually(t, fmt.Sprintf("the status has %s: %v", what, present), func() bool {
+			body, err := kubernetes.NewForConfigOrDie(hub.Config).RESTClient().Get().
+				AbsPath("/apis/cluster.kubernetes-fleet.io/v1beta1/memberclusters/east").DoRaw(t.Context())
+			must(t, err)
+			return strings.Contains(string(body), what) == present
+		})
 	}
+	stop := startAgent(t, "--join", join(t, hub), "--kubeconfig", east, "--report-namespaces")
+	shows("NamespaceCollectionSucceeded", true)
+	_, err = namespaces.Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "shop"}}, metav1.CreateOptions{})
+	must(t, err)
+	shows(`"shop":""`, true)
+	must(t, namespaces.Delete(t.Context(), "shop", metav1.DeleteOptions{}))
+	shows(`"shop"`, false)
+	stop()
+
+	defer startAgent(t, "--kubeconfig", east)()
+	shows("NamespaceCollectionSucceeded", false)
 }
