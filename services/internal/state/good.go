@@ -168,6 +168,18 @@ func (v *Rollouts) livenessChanged(s *State) {
 	}
 }
 
+// listeningResumed restarts the deadline of a cluster that has not reported on
+// its release, since the hub may have gone before sending it.
+func (v *Rollouts) listeningResumed(s *State) {
+	for id, r := range v.Placements {
+		for name, update := range r.Updated {
+			if t := s.ReleasedTo(id, name); t != nil && t.Outcome == nil {
+				update.Down = s.event.Time
+			}
+		}
+	}
+}
+
 // prove makes a revision the last good one once every reachable cluster is
 // available on it. Under staged runs only a run that succeeds does that.
 func (r *Rollout) prove(s *State, p *Placement) {

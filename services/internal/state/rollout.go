@@ -127,6 +127,8 @@ func (v *Rollouts) fold(s *State, e *events.Event) {
 		v.progressed(s, d)
 	case *events.ClustersLost, *events.ClustersObserved, *events.ClustersResumed, *events.ClustersFlagged:
 		v.livenessChanged(s)
+	case *events.ListeningResumed:
+		v.listeningResumed(s)
 	default:
 		v.foldControl(s, e)
 		v.foldRun(s, e)
