@@ -75,7 +75,7 @@ func (s *State) sweep(p *Placement) {
 		}
 	}
 	s.dropVariants(p, func(v *Variant) bool { return p.Renders-v.Seen > variantGrace })
-	if excess := len(p.Revisions) - p.historyLimit(); excess > 0 {
+	if excess := len(p.Revisions) - p.Spec.HistoryLimit(); excess > 0 {
 		oldestKept := p.Revisions[excess].Index
 		s.dropRevisions(p, func(r *Revision) bool {
 			_, keep := needed[r.Index]

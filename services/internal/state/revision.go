@@ -8,8 +8,6 @@ import (
 	"github.com/pennant-fleet/pennant/events"
 )
 
-const defaultHistoryLimit = 10
-
 // Revision is what a placement selected at one moment.
 type Revision struct {
 	Index  int
@@ -137,11 +135,4 @@ func (s *State) addRevision(p *Placement, revision *Revision) {
 	p.Revisions = append(p.Revisions, revision)
 	s.askRender(p)
 	s.sweep(p)
-}
-
-func (p *Placement) historyLimit() int {
-	if limit := p.Spec.RevisionHistoryLimit; limit != nil {
-		return int(*limit)
-	}
-	return defaultHistoryLimit
 }
