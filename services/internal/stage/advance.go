@@ -86,7 +86,7 @@ func (e *engine) advance() bool {
 		switch force := e.record().Started.Add(e.Policy.ForceAfter); {
 		case unfinished.Why == "":
 			e.take(events.StageUpdated)
-		case e.Policy.ForceAfter == 0:
+		case e.Policy.ForceAfter == 0 || e.Paused:
 			return e.wait(unfinished)
 		case e.Now.Before(force):
 			e.wakeBy(force)

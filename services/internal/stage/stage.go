@@ -18,7 +18,7 @@ type Policy struct {
 	// CatchUp starts the members of a completed stage that are not done.
 	CatchUp bool
 	// ForceAfter, unless 0, begins a stage's gates that long after its start,
-	// done or not. Stragglers still start until the stage completes.
+	// done or not, but never during a pause. Stragglers still start until the stage completes.
 	ForceAfter time.Duration
 	// SoakNeedsHealth counts only the time for which every member is done,
 	// every metric passes and the hub is there to see it.
