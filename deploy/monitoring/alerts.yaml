@@ -14,6 +14,12 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: The log has no quorum or no room. Run pennant doctor.
+      - alert: PennantServiceDown
+        expr: max by (service) (pennant_service_up) == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: No process answers for the {{ $labels.service }} service.
       - alert: PennantServiceLagging
         expr: min by (service) (pennant_service_wait_seconds) > 60
         for: 2m

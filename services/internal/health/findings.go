@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
-	"slices"
 	"time"
 
 	"k8s.io/apiserver/pkg/authorization/authorizer"
@@ -66,23 +65,22 @@ func (f *Findings) AddExpiry(what string, expires, now time.Time, remedy string)
 }
 
 // Handler serves the findings under Path to those who may list MemberClusters.
-// Services are all that a hub should be running.
-func (m *Monitor) Handler(authz authorizer.Authorizer, services []string) http.Handler {
+func (m *Monitor) Handler(authz authorizer.Authorizer) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if err := query.Authorize(r.Context(), authz, query.OnCluster("list", "")); err != nil {
 			query.WriteError(w, err)
 			return
 		}
 		w.Header().Set("Content-Type", "application/json")
-		_ = json.NewEncoder(w).Encode(m.survey(r.Context()).findings(services)) // only a client that has gone makes it fail
+		_ = json.NewEncoder(w).Encode(m.survey(r.Context()).findings()) // only a client that has gone makes it fail
 	})
 }
 
-func (v *survey) findings(services []string) (f Findings) {
+func (v *survey) findings() (f Findings) {
 	f.AddExpiry("the hub's CA", v.caExpires, v.now, "start a hub with new keys and join the clusters to it")
 	v.judgeLog(&f)
 	v.judgeDisks(&f)
-	v.judgeServices(&f, services)
+	v.judgeServices(&f)
 	v.judgeClusters(&f)
 	v.judgeVersions(&f)
 	return f
@@ -115,21 +113,17 @@ func (v *survey) judgeDisks(f *Findings) {
 	}
 }
 
-func (v *survey) judgeServices(f *Findings, services []string) {
+func (v *survey) judgeServices(f *Findings) {
 	before := len(*f)
-	var running []string
-	for _, p := range v.processes {
-		running = append(running, p.Services...)
-	}
-	for _, service := range services {
-		if !slices.Contains(running, service) {
-			f.Add("services", Failure, "no process runs %s; add it to --services", service)
+	for i, service := range v.services {
+		if !v.present[i] {
+			f.Add("services", Failure, "no process answers for %s; start one, with it in --services", service)
 		} else if owed := v.owed[service]; owed > slowAnswer {
 			f.Add("services", Failure, "%s has owed an answer for %s; see the output of its processes", service, owed.Round(time.Second))
 		}
 	}
 	if len(*f) == before {
-		f.Add("services", OK, "all have started, and no placement is kept waiting")
+		f.Add("services", OK, "all answer, and no placement is kept waiting")
 	}
 }
 

@@ -37,11 +37,13 @@ type Monitor struct {
 	runner *runner.Runner
 	bus    *bus.Bus
 	keys   *pki.Keys
+	// services are all that a hub should be running.
+	services []string
 }
 
 // New returns a monitor.
-func New(r *runner.Runner, b *bus.Bus, keys *pki.Keys) *Monitor {
-	return &Monitor{runner: r, bus: b, keys: keys}
+func New(r *runner.Runner, b *bus.Bus, keys *pki.Keys, services []string) *Monitor {
+	return &Monitor{runner: r, bus: b, keys: keys, services: services}
 }
 
 // Run returns when ctx ends, or with a failure that only a restart mends.
@@ -71,6 +73,9 @@ type survey struct {
 	caExpires  time.Time
 
 	processes map[string]state.Process
+	// present says of each of services whether it answers.
+	services []string
+	present  []bool
 	// clusters holds sorted names by state, and agents counts them by release.
 	clusters map[string][]string
 	agents   map[string]int
@@ -82,10 +87,11 @@ type survey struct {
 func (m *Monitor) survey(ctx context.Context) *survey {
 	ctx, cancel := context.WithTimeout(ctx, askTimeout)
 	defer cancel()
-	v := &survey{now: time.Now()}
+	v := &survey{now: time.Now(), services: m.services}
 	var asking sync.WaitGroup
 	defer asking.Wait()
 	asking.Go(func() { v.storage, v.servers, v.storageErr = m.bus.Storage(ctx) })
+	asking.Go(func() { v.present = m.rollCall(ctx) })
 	if v.first, v.last, v.logErr = m.runner.Log.Bounds(ctx); v.logErr == nil {
 		v.logErr = m.bus.Room()
 	}

@@ -25,6 +25,7 @@ var (
 	clusterCount = gauge("clusters", "Member clusters, by state.", "state")
 	placements   = gauge("placements", "Placements, by their worst health on any cluster.", "health")
 	targets      = gauge("placement_clusters", "Pairs of a placement and a cluster, by health.", "health")
+	serviceUp    = gauge("service_up", "Whether any process answers for a service.", "service")
 	owedSeconds  = gauge("service_wait_seconds", "The longest that a placement has waited for a service's answer.", "service")
 	drifting     = gauge("drifted_objects", "Objects on members with an open episode of drift.")
 )
@@ -68,11 +69,7 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 	}
 	v := c.survey(context.Background())
 	set(buildInfo, 1, version.Release)
-	writable := 0.0
-	if v.logErr == nil {
-		writable = 1
-	}
-	set(logWritable, writable)
+	set(logWritable, oneIf(v.logErr == nil))
 	set(logSequence, float64(v.folded))
 	set(logBehind, float64(v.last-min(v.last, v.folded)))
 	set(natsServers, float64(len(v.storage)), "up")
@@ -85,6 +82,9 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 	for _, name := range clusterStates {
 		set(clusterCount, float64(len(v.clusters[name])), name)
 	}
+	for i, service := range v.services {
+		set(serviceUp, oneIf(v.present[i]), service)
+	}
 	for service, owed := range v.owed {
 		set(owedSeconds, owed.Seconds(), service)
 	}
@@ -94,6 +94,13 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 		set(placements, float64(worst[health]), string(health))
 		set(targets, float64(pairs[health]), string(health))
 	}
+}
+
+func oneIf(holds bool) float64 {
+	if holds {
+		return 1
+	}
+	return 0
 }
 
 // healths counts placements and their clusters. The fold goes on in between.

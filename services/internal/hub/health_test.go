@@ -3,6 +3,7 @@ package hub_test
 import (
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -12,6 +13,8 @@ import (
 	"github.com/pennant-fleet/pennant/services/agent/link/simulated"
 	"github.com/pennant-fleet/pennant/services/internal/hub"
 	"github.com/pennant-fleet/pennant/services/internal/hub/hubtest"
+	"github.com/pennant-fleet/pennant/services/internal/pki"
+	"github.com/pennant-fleet/pennant/services/internal/state"
 )
 
 func scrape(t *testing.T, h *hubtest.Hub) (ours string) {
@@ -58,8 +61,32 @@ func TestDoctorAndMetrics(t *testing.T) {
 func TestDoctorNamesAServiceThatDoesNotRun(t *testing.T) {
 	h := hubtest.StartWith(t, hub.Options{Services: []string{"api", "members", "selector"}})
 	must(asAdmin(t, h, shop, "apply", "-f", "-"))(t)
-	fails(t, "no process runs scheduler", "doctor", "--kubeconfig", h.Kubeconfig)
+	fails(t, "no process answers for scheduler", "doctor", "--kubeconfig", h.Kubeconfig)
+	check(t, lacking(scrape(t, h), `pennant_service_up{service="rollout"} 0`, `pennant_service_up{service="selector"} 1`))
 	if metrics := scrape(t, h); strings.Contains(metrics, "pennant_service_wait_seconds{service=\"scheduler\"} 0\n") {
 		t.Errorf("the scheduler is not shown to lag:\n%s", metrics)
 	}
+}
+
+func TestDoctorNamesAServiceThatHangs(t *testing.T) {
+	keys := t.TempDir()
+	must(pki.Open(keys))(t)
+	_, url := startNATS(t, keys)
+	h := hubtest.StartWith(t, hub.Options{Keys: keys, NATS: url, Services: slices.DeleteFunc(hub.Services(), func(name string) bool { return name == "rollout" })})
+	other := hubtest.StartWith(t, hub.Options{Keys: keys, NATS: url, Services: []string{"rollout"}})
+	eventually(t, func() error {
+		out, _ := asAdmin(t, h, "", "doctor")
+		return lacking(out, "all answer")
+	})
+
+	hung, release := make(chan struct{}), make(chan struct{})
+	defer close(release)
+	go other.Runner.Observe(func(_ *state.State, change *state.Change) {
+		if change == nil {
+			close(hung)
+			<-release
+		}
+	})
+	<-hung
+	fails(t, "no process answers for rollout", "doctor", "--kubeconfig", h.Kubeconfig)
 }

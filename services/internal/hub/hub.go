@@ -179,11 +179,11 @@ func (h *Hub) fold(ctx context.Context) error {
 }
 
 func (h *Hub) startUpkeep(ctx context.Context) error {
-	h.monitor = health.New(h.Runner, h.Bus, h.keys)
+	h.monitor = health.New(h.Runner, h.Bus, h.keys, Services())
 	h.spawn(ctx, "watch the bus", h.monitor.Run)
 	h.spawn(ctx, "save checkpoints", func(ctx context.Context) error { return h.checkpoints.Keep(ctx, h.Runner) })
 	h.spawn(ctx, "trim the log", func(ctx context.Context) error { return h.Runner.Log.Retain(ctx, h.options.Keep) })
-	return nil
+	return h.monitor.Answer(h.options.Services)
 }
 
 // announce puts the process and its release on record.

@@ -65,7 +65,7 @@ func (h *Hub) newAPI(ctx context.Context, certificate tls.Certificate) (*api.Ser
 		Handlers: map[string]http.Handler{
 			events.LogPath:  &audit.Handler{Log: h.Runner.Log, Authorizer: authz},
 			backup.Path:     backup.Handler(h.Runner, h.vault, h.keys, authz),
-			health.Path:     h.monitor.Handler(authz, Services()),
+			health.Path:     h.monitor.Handler(authz),
 			audit.DiffPath:  &audit.DiffHandler{Past: past, Authorizer: authz},
 			query.UsersPath: query.Users(h.keys, authz),
 		},
