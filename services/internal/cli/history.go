@@ -1,7 +1,9 @@
 package cli
 
 import (
+	"cmp"
 	"context"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -78,4 +80,25 @@ func (h *history) at(ctx context.Context, at moment) (query.Source, error) {
 	}
 	s, err := h.past.At(ctx, at.String())
 	return query.Local{State: s}, err
+}
+
+// mistyped names a placement or a cluster of the options that does not exist
+// now. That is no error, since the log tells of deleted ones too.
+func (h *history) mistyped(ctx context.Context, options events.ReplayOptions) string {
+	unknown := func(noun, name string, req query.NamesRequest) string {
+		if name == "" {
+			return ""
+		}
+		source, err := h.at(ctx, moment{})
+		if err != nil {
+			return ""
+		}
+		names, err := query.Names.Ask(ctx, source, req)
+		if err != nil || slices.Contains(names, name) {
+			return ""
+		}
+		return "; there is " + query.NotFound(noun, name, names).Error()
+	}
+	return cmp.Or(unknown("placement", options.Placement.Name(), query.NamesRequest{Namespace: options.Placement.Namespace()}),
+		unknown("cluster", options.Cluster, query.NamesRequest{Clusters: true}))
 }

@@ -75,6 +75,8 @@ filters, that is an exported log, which --log reads with no hub running.`,
 		}
 		if err = p.printAll(source.Replay(cmd.Context(), options)); options.Follow {
 			err = interrupted(cmd.Context(), err)
+		} else if err == nil && p.printed == 0 {
+			app.Progress("no event matches%s", log.mistyped(cmd.Context(), options))
 		}
 		return app.suggestNamespace(err)
 	}
@@ -102,9 +104,7 @@ func (p *eventPrinter) printAll(log iter.Seq2[*events.Event, error]) (err error)
 			break
 		}
 	}
-	if stop(); err == nil && p.printed == 0 {
-		p.app.Progress("no event matches")
-	}
+	stop()
 	return cmp.Or(err, p.out.Flush())
 }
 
