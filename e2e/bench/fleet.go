@@ -41,7 +41,13 @@ func largeFleet(ctx context.Context, o options, reads bool) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, r.Close()) }()
-	if run.hub, err = startHub(ctx, r, o.replicas); err != nil {
+	var flags []string
+	if o.replicas {
+		if flags, err = r.NATS(ctx); err != nil {
+			return err
+		}
+	}
+	if run.hub, err = r.Hub(ctx, flags...); err != nil {
 		return err
 	}
 	ctx, cancel := context.WithCancel(ctx)

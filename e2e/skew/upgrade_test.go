@@ -52,9 +52,10 @@ func TestUpgrade(t *testing.T) {
 			f.upgradeHub(b)
 			f.upgradeAgents(b)
 		}
-		t.Run("HubFirst", func(t *testing.T) { upgradeMidway(t, old, current, hub, agents) })
-		t.Run("AgentsFirst", func(t *testing.T) { upgradeMidway(t, old, current, agents, hub) })
-		t.Run("Both", func(t *testing.T) { upgradeMidway(t, old, current, both, func(*fleet, build) {}) })
+		t.Run("HubFirst", func(t *testing.T) { upgradeMidway(t, whole, old, current, hub, agents) })
+		t.Run("AgentsFirst", func(t *testing.T) { upgradeMidway(t, whole, old, current, agents, hub) })
+		t.Run("Both", func(t *testing.T) { upgradeMidway(t, whole, old, current, both, func(*fleet, build) {}) })
+		t.Run("DecidersFirst", func(t *testing.T) { upgradeMidway(t, split, old, current, (*fleet).upgradeDeciders, both) })
 		t.Run("OutsideTheWindow", func(t *testing.T) {
 			outsideTheWindow(t, old, compile(t, root, "pennant-agent", minorsAfter(old.release, 3)), current)
 		})
@@ -63,8 +64,8 @@ func TestUpgrade(t *testing.T) {
 
 // upgradeMidway takes the first step while one of two clusters has the new
 // edition, and the second while the other is still starting it.
-func upgradeMidway(t *testing.T, old, current build, first, second func(*fleet, build)) {
-	f := startFleet(t, old, "east", "west")
+func upgradeMidway(t *testing.T, shape layout, old, current build, first, second func(*fleet, build)) {
+	f := startFleet(t, shape, old, "east", "west")
 	before := f.identities()
 	f.apply("two")
 	var ahead, behind *member
@@ -99,7 +100,7 @@ func upgradeMidway(t *testing.T, old, current build, first, second func(*fleet, 
 }
 
 func outsideTheWindow(t *testing.T, old, tooNew, current build) {
-	f := startFleet(t, old, "east")
+	f := startFleet(t, whole, old, "east")
 	east, before := f.members[0], f.identities()
 	f.upgradeAgents(tooNew)
 	f.expect("upgrade the hub", "status")
@@ -119,10 +120,20 @@ func outsideTheWindow(t *testing.T, old, tooNew, current build) {
 }
 
 type fleet struct {
-	t       *testing.T
-	hub     *rig.Hub
-	members []*member
+	t   *testing.T
+	hub *rig.Hub
+	// deciders is their process, if the hub is split.
+	deciders *rig.Process
+	members  []*member
 }
+
+// layout is how a hub runs: in one process, or in two on an external NATS.
+type layout int
+
+const (
+	whole layout = iota
+	split
+)
 
 // member runs no controllers, so a Deployment is available when the test says so.
 type member struct {
@@ -131,10 +142,19 @@ type member struct {
 }
 
 // startFleet returns a fleet of one build on which the edition "one" is available.
-func startFleet(t *testing.T, b build, clusters ...string) *fleet {
+func startFleet(t *testing.T, shape layout, b build, clusters ...string) *fleet {
 	t.Setenv("PENNANT_BIN", b.dir)
 	r := rig.ForTest(t)
-	f := &fleet{t: t, hub: rig.Must(r.Hub(t.Context()))(t)}
+	f := &fleet{t: t}
+	var flags []string
+	if shape == split {
+		flags = rig.Must(r.NATS(t.Context()))(t)
+		f.deciders = rig.Must(r.Start("deciders", b.hub(), append([]string{
+			"hub", "--data", t.TempDir(), "--listen", "127.0.0.1:0", "--services", "selector,scheduler,override,rollout,drift,upgrade",
+		}, flags...)...))(t)
+		flags = append(flags, "--services", "api,members")
+	}
+	f.hub = rig.Must(r.Hub(t.Context(), flags...))(t)
 	for _, name := range clusters {
 		c := rig.Must(r.Cluster(t.Context(), name, rig.ClusterOptions{}))(t)
 		f.members = append(f.members, &member{c, rig.Must(f.hub.Join(t.Context(), c))(t)})
@@ -171,6 +191,8 @@ func (f *fleet) upgradeHub(b build) {
 		f.t.Fatal(err)
 	}
 }
+
+func (f *fleet) upgradeDeciders(b build) { f.deciders = rig.Must(f.deciders.Replace(b.hub()))(f.t) }
 
 func (f *fleet) upgradeAgents(b build) {
 	for _, m := range f.members {
