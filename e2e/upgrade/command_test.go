@@ -105,7 +105,7 @@ func TestASequenceUpgradesAPIServers(t *testing.T) {
 	test, prod := newMember(t, r, hub, "test"), newMember(t, r, hub, "prod")
 	const (
 		available = "wait --for=condition=ClusterResourcePlacementAvailable --timeout=120s crp/hello"
-		placed    = "-n hello get configmap,serviceaccount -o jsonpath={..uid}{..resourceVersion}{..data}"
+		placed    = "-n hello get configmap,serviceaccount -o jsonpath={.items[*].metadata.uid}{.items[*].metadata.resourceVersion}{.items[*].data}"
 	)
 	kubectl(t, hub.API, "apply -f ../../docs/examples/first-placement.yaml")
 	kubectl(t, hub.API, available)
