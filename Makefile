@@ -12,7 +12,7 @@ export RAPID_SEED ?= 1
 CONCURRENT := ./events/... ./services/agent/... ./services/api/... ./services/members/... ./services/console/... \
 	$(addprefix ./services/internal/,$(addsuffix /...,bus eventlog runner vault hub))
 
-.PHONY: build demo test race e2e bench bench-small lint generate release tools
+.PHONY: build demo test race-build race e2e bench bench-small lint generate release tools
 
 build:
 	go build -o bin/ ./services/cmd/...
@@ -22,6 +22,9 @@ demo: build
 
 test:
 	go test ./...
+
+race-build:
+	go list -race -export -deps -test $(CONCURRENT) >/dev/null
 
 race:
 	go test -race -timeout 20m $(CONCURRENT)
