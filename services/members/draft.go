@@ -89,8 +89,8 @@ func (p *parcel) encode() (err error) {
 	return err
 }
 
-// encode returns the JSON of the whole update, made of its parcels' pieces.
-func (d *draft) encode() ([]byte, error) {
+// appendTo appends the JSON of the whole update, made of its parcels' pieces.
+func (d *draft) appendTo(data []byte) ([]byte, error) {
 	var assignments, manifests [][]byte
 	var assigned, inline int
 	for _, id := range state.SortedKeys(d.news) {
@@ -115,11 +115,11 @@ func (d *draft) encode() ([]byte, error) {
 	if assigned > maxAssignments {
 		d.update.Incomplete, assignments, manifests = true, nil, nil
 	}
-	data, err := json.Marshal(&d.update)
+	head, err := json.Marshal(&d.update)
 	if err != nil {
 		return nil, err
 	}
-	data = slices.Grow(bytes.TrimSuffix(data, []byte("}")), assigned+inline+64)
+	data = append(data, bytes.TrimSuffix(head, []byte("}"))...)
 	return append(appendList(appendList(data, "assignments", assignments), "manifests", manifests), '}'), nil
 }
 

@@ -20,11 +20,14 @@ import (
 
 // Messages go out at once while they are few: a burst covers two changes to the
 // whole fleet. Past that they are paced, since one message with ten releases
-// costs little more than one with a single release.
+// costs little more than one with a single release. A rush that lasts halves the
+// pace, and once the news stops there is nothing to wait for.
 const (
 	messagesPerCore = 750 // a second
 	minBurst        = 5000
 	paceStep        = 20 * time.Millisecond
+	longRush        = 3 * time.Second
+	newsStopped     = 500 * time.Millisecond
 )
 
 // publisher sends member streams and notices, in order and away from the fold.
@@ -34,11 +37,15 @@ type publisher struct {
 	log  *slog.Logger
 	wake chan struct{}
 	pace *rate.Limiter
+	// buffer belongs to run.
+	buffer []byte
 
 	mu    sync.Mutex
 	queue []outgoing
 	// open holds the queued messages that may still take news.
 	open map[string]*draft
+	// idle is when the queue was last found empty, and lastNews when it last took news.
+	idle, lastNews time.Time
 }
 
 // outgoing is a draft, or else a notice.
@@ -62,6 +69,9 @@ func (p *publisher) add(s *state.State, c *state.Cluster, stream *state.StreamCh
 	defer p.mu.Unlock()
 	if burst := 2 * len(s.Clusters); burst > p.pace.Burst() {
 		p.pace.SetBurst(burst)
+	}
+	if p.lastNews = time.Now(); len(p.queue) == 0 {
+		p.idle = p.lastNews
 	}
 	d := p.open[c.Name]
 	if d == nil || d.update.Cursor.Position != stream.Previous {
@@ -110,6 +120,19 @@ func (p *publisher) next() (next outgoing, ok bool) {
 	return next, true
 }
 
+// cost returns how much of the pace a message takes at present.
+func (p *publisher) cost(now time.Time) int {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	switch {
+	case now.Sub(p.lastNews) > newsStopped:
+		return 0
+	case now.Sub(p.idle) > longRush:
+		return 2
+	}
+	return 1
+}
+
 func (p *publisher) run(ctx context.Context) {
 	for ctx.Err() == nil {
 		next, ok := p.next()
@@ -125,7 +148,8 @@ func (p *publisher) run(ctx context.Context) {
 			p.log.Error("cannot publish a member stream", "err", err)
 		}
 		// Waiting in steps of some length lets the sockets' writes share a wake-up.
-		if delay := p.pace.Reserve().Delay(); delay > paceStep {
+		now := time.Now()
+		if delay := p.pace.ReserveN(now, p.cost(now)).Delay(); delay > paceStep {
 			time.Sleep(delay)
 		}
 	}
@@ -139,10 +163,11 @@ func (p *publisher) send(next outgoing) error {
 		}
 		return p.conn.Publish(next.agent.Notices(), data)
 	}
-	data, err := next.draft.encode()
+	data, err := next.draft.appendTo(p.buffer[:0])
 	if err != nil {
 		return err
 	}
+	p.buffer = data // NATS copies what it is given.
 	update := &next.draft.update
 	e := events.Event{
 		ID: fmt.Sprintf("%s-%d-%d", update.Cluster, update.Previous.Seq, update.Cursor.Seq), Type: update.EventType(),

@@ -39,7 +39,9 @@ func keys(s *state.State, change *state.Change) (ids []string) {
 	for id, aspect := range change.Placements {
 		// A question is followed by its answer, which is when there is work.
 		if aspect.Has(^(state.SelectionAsked | state.RenderAsked)) {
-			ids = appendIDs(append(ids, string(id)), s.Rollouts.Dependents[id])
+			if ids = appendIDs(ids, s.Rollouts.Dependents[id]); aspect != state.ProgressChanged || awaitsReports(s, s.Placements[id]) {
+				ids = append(ids, string(id))
+			}
 		}
 	}
 	for cluster, aspect := range change.Clusters {
@@ -60,6 +62,11 @@ func keys(s *state.State, change *state.Change) (ids []string) {
 		}
 	}
 	return ids
+}
+
+// awaitsReports is false once a rolling update has gone out everywhere and nothing could take it back.
+func awaitsReports(s *state.State, p *state.Placement) bool {
+	return p == nil || p.External() || p.Spec.Strategy.AutoRollback != nil || s.Rollouts.Of(p.ID).Rollback != nil || p.Behind()
 }
 
 func endsOutage(e *events.Event) bool {

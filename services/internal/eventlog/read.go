@@ -21,6 +21,8 @@ const Forever = math.MaxUint64
 const (
 	// readAhead must exceed the largest event.
 	readAhead = 32 << 20
+	// Without a bound in events too, the client makes room for a million.
+	readAheadEvents = 8192
 	// shortRead is the number of events that are quicker to get one by one.
 	shortRead = 16
 	// idleCheck is how long a read waits before it asks whether there is more.
@@ -188,8 +190,8 @@ func (l *Log) subscribe(ctx context.Context, from uint64) (_ jetstream.MessagesC
 		return nil, nil, err
 	}
 	// A short heartbeat finds out soon when the consumer's server has gone.
-	messages, err := consumer.Messages(jetstream.PullMaxBytes(readAhead), jetstream.PullHeartbeat(time.Second),
-		jetstream.WithMessagesErrOnMissingHeartbeat(true))
+	messages, err := consumer.Messages(jetstream.PullMaxMessagesWithBytesLimit(readAheadEvents, readAhead),
+		jetstream.PullHeartbeat(time.Second), jetstream.WithMessagesErrOnMissingHeartbeat(true))
 	if err != nil {
 		return nil, nil, err
 	}

@@ -3,7 +3,6 @@ package kubeapi
 import (
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -16,10 +15,12 @@ import (
 )
 
 // Changes of status go out at once while they are few. Past the burst they are
-// paced, and an object's several changes meanwhile are rendered once.
+// paced, and an object's several changes meanwhile are rendered once. A long
+// round counts as several.
 const (
 	statusRounds = 8 // a second
 	statusBurst  = 40
+	roundObjects = 25
 )
 
 const (
@@ -127,12 +128,13 @@ func (w *watcher) follow(ctx context.Context, version uint64) error {
 		if err != nil {
 			return err
 		}
-		if err := w.emitAll(ctx, changes); err != nil {
+		statuses, err := w.emitAll(ctx, changes)
+		if err != nil {
 			return err
 		}
 		version = head
-		if slices.ContainsFunc(changes, func(c Change) bool { return !c.written() && w.scope.covers(c.ref()) }) {
-			if err := pace.Wait(ctx); err != nil {
+		if statuses > 0 {
+			if err := pace.WaitN(ctx, min(1+statuses/roundObjects, statusRounds)); err != nil {
 				return err
 			}
 		}
@@ -153,8 +155,9 @@ func (w *watcher) follow(ctx context.Context, version uint64) error {
 }
 
 // emitAll sends every write. A change to the rendering alone is left out when
-// a later change to the same object follows, which would show the same.
-func (w *watcher) emitAll(ctx context.Context, changes []Change) error {
+// a later change to the same object follows, which would show the same. It
+// returns how many such changes it did send.
+func (w *watcher) emitAll(ctx context.Context, changes []Change) (statuses int, _ error) {
 	last := map[Ref]int{}
 	for i, c := range changes {
 		if w.scope.covers(c.ref()) {
@@ -164,11 +167,14 @@ func (w *watcher) emitAll(ctx context.Context, changes []Change) error {
 	for i, c := range changes {
 		if j, covered := last[c.ref()]; covered && (c.written() || i == j) {
 			if err := w.emit(ctx, c); err != nil {
-				return err
+				return 0, err
+			}
+			if !c.written() {
+				statuses++
 			}
 		}
 	}
-	return nil
+	return statuses, nil
 }
 
 // emit sends a change as the predicate sees it: an object that starts or stops

@@ -30,15 +30,15 @@ func (v *Rollouts) touchWaiting(s *State, e *events.Event) {
 	}
 	slices.Sort(ids)
 	for _, id := range slices.Compact(ids) {
-		if p, r := s.Placements[id], v.Of(id); p != nil && (r.Active != "" || r.Rollback != nil || p.behind()) {
+		if p, r := s.Placements[id], v.Of(id); p != nil && (r.Active != "" || r.Rollback != nil || p.Behind()) {
 			s.touch(p.key)
 			s.touch(r.Active)
 		}
 	}
 }
 
-// behind reports whether a cluster lacks the newest rendering, or has yet to be withdrawn from.
-func (p *Placement) behind() bool {
+// Behind reports whether a cluster lacks the newest rendering, or has yet to be withdrawn from.
+func (p *Placement) Behind() bool {
 	newest := p.Newest()
 	for name, t := range p.Targets {
 		if newest == nil || !t.Scheduled() || t.Variant != newest.Rendered[name] {
