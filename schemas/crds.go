@@ -10,7 +10,6 @@ import (
 	"embed"
 	"fmt"
 	"io/fs"
-	"sync"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"sigs.k8s.io/yaml"
@@ -23,26 +22,18 @@ var generated embed.FS
 // resource. The first version of each is the stored one, which has every
 // field. The caller may change the result.
 func CRDs() []*apiextensionsv1.CustomResourceDefinition {
-	var crds []*apiextensionsv1.CustomResourceDefinition
-	for _, crd := range parsed() {
-		crd = crd.DeepCopy()
+	crds, err := parse(generated)
+	if err != nil {
+		panic(err) // The files are part of the binary, so only a broken build can fail.
+	}
+	for _, crd := range crds {
 		stored := crd.Spec.Versions[0]
 		for _, version := range OtherVersions(crd.Spec.Names.Kind) {
 			crd.Spec.Versions = append(crd.Spec.Versions, version.derive(stored))
 		}
-		crds = append(crds, crd)
 	}
 	return crds
 }
-
-// parsed panics on failure: the files are part of the binary, so only a broken build can fail.
-var parsed = sync.OnceValue(func() []*apiextensionsv1.CustomResourceDefinition {
-	crds, err := parse(generated)
-	if err != nil {
-		panic(err)
-	}
-	return crds
-})
 
 func parse(files fs.FS) ([]*apiextensionsv1.CustomResourceDefinition, error) {
 	names, err := fs.Glob(files, "crds/*.yaml")

@@ -59,8 +59,9 @@ func (a *App) plan(ctx context.Context, files *fileFlags, deleting bool) (*plan.
 	if err != nil {
 		return nil, err
 	}
+	stop := a.whileWaiting(func() string { return "planning" })
 	result, err := query.Decode[*plan.Plan](hub.REST.Post().AbsPath(plan.Path).SetHeader("Content-Type", runtime.ContentTypeJSON).Body(request).Do(ctx))
-	if err != nil {
+	if stop(); err != nil {
 		return nil, err
 	}
 	return result, set.Explain(&result.Answer)

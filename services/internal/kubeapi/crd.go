@@ -39,7 +39,6 @@ type definitions struct {
 func newDefinitions(b Backend, fixed []*CRD) (*definitions, error) {
 	d := &definitions{Backend: b, fixed: map[string]*Record{}, byKind: map[schema.GroupKind]*CRD{}}
 	for _, crd := range append(slices.Clone(fixed), apiServiceCRD()) {
-		crd = crd.DeepCopy()
 		crd.SetGroupVersionKind(apiextensionsv1.SchemeGroupVersion.WithKind(CRDKind.Kind))
 		crd.UID = types.UID(uuid.NewSHA1(uuid.NameSpaceDNS, []byte(crd.Name)).String())
 		crd.Generation, crd.CreationTimestamp = 1, metav1.Now()

@@ -48,7 +48,7 @@ type Config struct {
 	Authenticator authenticator.Request
 	Authorizer    authorizer.UnconditionalAuthorizer
 
-	// CRDs are always served, and cannot be changed or deleted.
+	// CRDs are always served, and cannot be changed or deleted. The server takes them over.
 	CRDs []*CRD
 	// Admission runs after the server's own checks.
 	Admission admission.Interface
@@ -85,8 +85,9 @@ func New(config Config) (*Server, error) {
 	s := &Server{config: config, definitions: defs, loopback: bufconn.Listen(64 << 10), started: make(chan struct{})}
 	defs.await = s.AwaitCRD
 
+	generic := s.genericConfig()
 	extension, err := (&extensions.Config{
-		GenericConfig: s.genericConfig(),
+		GenericConfig: generic,
 		ExtraConfig: extensions.ExtraConfig{
 			CRDRESTOptionsGetter: customOptions(config.Backend, defs),
 			MasterCount:          1,
@@ -104,6 +105,7 @@ func New(config Config) (*Server, error) {
 	s.installRootDiscovery()
 	s.installHandlers()
 	s.generic.PrepareRun()
+	generic.OpenAPIV3Config.Definitions = nil // The specs are built, and these take megabytes.
 	return s, nil
 }
 
