@@ -21,8 +21,6 @@ const Forever = math.MaxUint64
 const (
 	// readAhead must exceed the largest event.
 	readAhead = 32 << 20
-	// Without a bound in events too, the client makes room for a million.
-	readAheadEvents = 8192
 	// shortRead is the number of events that are quicker to get one by one.
 	shortRead = 16
 	// idleCheck is how long a read waits before it asks whether there is more.
@@ -143,22 +141,27 @@ func (r *reader) getFew(ctx context.Context) error {
 // consume reads through one consumer. The client's ordered consumer would do,
 // but it takes ten seconds or more to get over the loss of its server.
 func (r *reader) consume(ctx context.Context) error {
-	messages, stop, err := r.log.subscribe(ctx, r.next)
+	feed, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	messages, err := r.log.subscribe(feed, r.next, stop)
 	if err != nil {
 		return interruption{err}
 	}
-	defer stop()
-	defer context.AfterFunc(ctx, messages.Stop)()
+	idle := time.NewTimer(idleCheck)
+	defer idle.Stop()
 	for r.next <= r.through {
-		message, err := messages.Next(jetstream.NextMaxWait(idleCheck))
-		if errors.Is(err, nats.ErrTimeout) {
+		var message jetstream.Msg
+		idle.Reset(idleCheck)
+		select {
+		case message = <-messages:
+		case <-feed.Done():
+			return interruption{context.Cause(feed)}
+		case <-idle.C:
 			// The consumer's server may be alive and yet behind the others.
 			if _, last, away := r.log.askBounds(ctx); away != nil || last < r.next {
 				continue
 			}
-		}
-		if err != nil {
-			return interruption{err}
+			return interruption{nats.ErrTimeout}
 		}
 		meta, err := message.Metadata()
 		switch {
@@ -170,7 +173,7 @@ func (r *reader) consume(ctx context.Context) error {
 			}
 		case meta.Sequence.Stream < r.next:
 		case meta.Sequence.Consumer == 1:
-			messages.Stop()
+			stop(nil)
 			return r.fromArchive(ctx, meta.Sequence.Stream-1)
 		default:
 			return interruption{fmt.Errorf("event %d did not arrive", r.next)}
@@ -179,7 +182,9 @@ func (r *reader) consume(ctx context.Context) error {
 	return nil
 }
 
-func (l *Log) subscribe(ctx context.Context, from uint64) (_ jetstream.MessagesContext, stop func(), _ error) {
+// subscribe sends messages until ctx ends, and calls fail on any trouble. It does
+// without the client's iterator, which takes 8 MB when it is bounded in bytes.
+func (l *Log) subscribe(ctx context.Context, from uint64, fail func(error)) (<-chan jetstream.Msg, error) {
 	attempt, cancel := context.WithTimeout(ctx, attemptTimeout)
 	defer cancel()
 	consumer, err := l.js.CreateConsumer(attempt, StreamName, jetstream.ConsumerConfig{
@@ -187,17 +192,25 @@ func (l *Log) subscribe(ctx context.Context, from uint64) (_ jetstream.MessagesC
 		InactiveThreshold: 30 * time.Second, Replicas: 1, MemoryStorage: true,
 	})
 	if err != nil {
-		return nil, nil, err
+		return nil, err
+	}
+	messages := make(chan jetstream.Msg, 16)
+	pass := func(message jetstream.Msg) {
+		select {
+		case messages <- message:
+		case <-ctx.Done():
+		}
 	}
 	// A short heartbeat finds out soon when the consumer's server has gone.
-	messages, err := consumer.Messages(jetstream.PullMaxMessagesWithBytesLimit(readAheadEvents, readAhead),
-		jetstream.PullHeartbeat(time.Second), jetstream.WithMessagesErrOnMissingHeartbeat(true))
+	feed, err := consumer.Consume(pass, jetstream.PullMaxBytes(readAhead), jetstream.PullHeartbeat(time.Second),
+		jetstream.ConsumeErrHandler(func(_ jetstream.ConsumeContext, err error) { fail(err) }))
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	return messages, func() {
-		messages.Stop()
+	context.AfterFunc(ctx, func() {
+		feed.Stop()
 		// If this fails, the server drops the consumer once it has been idle.
-		go func() { _ = l.js.DeleteConsumer(context.Background(), StreamName, consumer.CachedInfo().Name) }()
-	}, nil
+		_ = l.js.DeleteConsumer(context.Background(), StreamName, consumer.CachedInfo().Name)
+	})
+	return messages, nil
 }
