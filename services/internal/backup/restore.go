@@ -17,6 +17,7 @@ import (
 	"github.com/pennant-fleet/pennant/services/internal/gzfile"
 	"github.com/pennant-fleet/pennant/services/internal/pki"
 	"github.com/pennant-fleet/pennant/services/internal/runner"
+	"github.com/pennant-fleet/pennant/services/internal/streams"
 	"github.com/pennant-fleet/pennant/services/internal/vault"
 )
 
@@ -99,27 +100,27 @@ func (f *File) copyTo(ctx context.Context, log *eventlog.Importer, values *vault
 
 // begin sets the marker, and clears what an earlier try left.
 func begin(ctx context.Context, js jetstream.JetStream, replicas int) error {
-	streams := []string{eventlog.StreamName, vault.StreamName}
+	names := []string{eventlog.StreamName, vault.StreamName}
 	unfinished, err := exists(ctx, js, marker)
 	if err != nil {
 		return err
 	}
 	if unfinished {
-		for _, name := range streams {
+		for _, name := range names {
 			if err := js.DeleteStream(ctx, name); err != nil && !errors.Is(err, jetstream.ErrStreamNotFound) {
 				return err
 			}
 		}
 		return nil
 	}
-	for _, name := range streams {
+	for _, name := range names {
 		if taken, err := exists(ctx, js, name); err != nil {
 			return err
 		} else if taken {
 			return errors.New("a log is there already, and a restore overwrites nothing: use a new data folder, or NATS on empty storage")
 		}
 	}
-	_, err = js.CreateStream(ctx, jetstream.StreamConfig{Name: marker, Replicas: replicas})
+	_, err = streams.Open(ctx, js, jetstream.StreamConfig{Name: marker, Replicas: replicas})
 	return err
 }
 

@@ -10,6 +10,8 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/pennant-fleet/pennant/services/internal/streams"
 )
 
 const (
@@ -36,16 +38,13 @@ func Open(ctx context.Context, conn *nats.Conn, replicas int) (*Log, error) {
 	if err != nil {
 		return nil, err
 	}
-	stream, err := js.Stream(ctx, StreamName)
-	if errors.Is(err, jetstream.ErrStreamNotFound) {
-		stream, err = js.CreateStream(ctx, jetstream.StreamConfig{
-			Name: StreamName, Subjects: []string{subjectPrefix + "*"}, Replicas: replicas,
-			// No compression: after a crash, NATS 2.15 can compress a block that it
-			// then appends to, which leaves the block unreadable.
-			Storage: jetstream.FileStorage,
-			Discard: jetstream.DiscardNew, DenyDelete: true, AllowAtomicPublish: true,
-		})
-	}
+	stream, err := streams.Open(ctx, js, jetstream.StreamConfig{
+		Name: StreamName, Subjects: []string{subjectPrefix + "*"}, Replicas: replicas,
+		// No compression: after a crash, NATS 2.15 can compress a block that it
+		// then appends to, which leaves the block unreadable.
+		Storage: jetstream.FileStorage,
+		Discard: jetstream.DiscardNew, DenyDelete: true, AllowAtomicPublish: true,
+	})
 	if err != nil {
 		return nil, fmt.Errorf("open the log: %w", err)
 	}

@@ -11,7 +11,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go/jetstream"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -19,7 +18,6 @@ import (
 
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/services/internal/bus"
-	"github.com/pennant-fleet/pennant/services/internal/bus/bustest"
 	"github.com/pennant-fleet/pennant/services/internal/eventlog"
 	"github.com/pennant-fleet/pennant/services/internal/gzfile"
 	"github.com/pennant-fleet/pennant/services/internal/hub"
@@ -127,23 +125,6 @@ func tryBadRestores(t *testing.T, file, keys string) {
 	if _, err := os.Stat(data); err == nil {
 		t.Error("the data folder was made")
 	}
-}
-
-// startNATS runs three servers on what pennant nats-config writes.
-func startNATS(t *testing.T, keys string) (servers []*server.Server, url string) {
-	addresses := bustest.FreeAddresses(t, 6)
-	for i := range 3 {
-		dir := t.TempDir()
-		must(pennant(t, "", "nats-config", "--keys", keys, "--out", dir, "--store", filepath.Join(dir, "store"),
-			"--listen", addresses[i], "--cluster-listen", addresses[3+i], "--route", strings.Join(addresses[3:], ",")))(t)
-		options := must(server.ProcessConfigFile(filepath.Join(dir, "nats.conf")))(t)
-		options.ServerName, options.NoSigs = fmt.Sprint("nats-", i), true
-		s := must(server.NewServer(options))(t)
-		s.Start()
-		t.Cleanup(func() { s.Shutdown(); s.WaitForShutdown() })
-		servers = append(servers, s)
-	}
-	return servers, "tls://" + strings.Join(addresses[:3], ",tls://")
 }
 
 func TestRestoreMovesAHubToThreeServers(t *testing.T) {

@@ -21,6 +21,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/pennant-fleet/pennant/events"
+	"github.com/pennant-fleet/pennant/services/internal/streams"
 )
 
 const (
@@ -64,13 +65,10 @@ func New(ctx context.Context, conn *nats.Conn, replicas int, key []byte) (*Vault
 	if v.js, err = jetstream.New(conn); err != nil {
 		return nil, err
 	}
-	v.stream, err = v.js.Stream(ctx, StreamName)
-	if errors.Is(err, jetstream.ErrStreamNotFound) {
-		v.stream, err = v.js.CreateStream(ctx, jetstream.StreamConfig{
-			Name: StreamName, Subjects: []string{subjectPrefix + "*"}, Replicas: replicas,
-			Storage: jetstream.FileStorage, Discard: jetstream.DiscardNew,
-		})
-	}
+	v.stream, err = streams.Open(ctx, v.js, jetstream.StreamConfig{
+		Name: StreamName, Subjects: []string{subjectPrefix + "*"}, Replicas: replicas,
+		Storage: jetstream.FileStorage, Discard: jetstream.DiscardNew,
+	})
 	if err != nil {
 		return nil, fmt.Errorf("open the vault: %w", err)
 	}

@@ -126,6 +126,15 @@ func (c *Cluster) Restart(t testing.TB, i int) {
 	}
 }
 
+// Tag gives running server i a tag by which streams can be placed.
+func (c *Cluster) Tag(t testing.TB, i int, tag string) {
+	t.Helper()
+	opts, err := server.ProcessConfigFile(filepath.Join(c.nodes[i].ConfigDir, "nats.conf"))
+	must(t, err)
+	opts.NoSigs, opts.Tags = true, []string{tag}
+	must(t, c.servers[i].ReloadOptions(opts))
+}
+
 // StreamLeader returns the server that leads a stream, or -1 if none does.
 func (c *Cluster) StreamLeader(stream string) int {
 	for i, srv := range c.servers {
