@@ -7,10 +7,12 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"net/url"
 	"strings"
 
 	"github.com/spf13/cobra"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
@@ -93,6 +95,7 @@ func (a *App) Placement(arg string) events.PlacementID {
 // or to read an exported log.
 func (a *App) advise(err error) error {
 	var (
+		request   *url.Error
 		network   *net.OpError
 		authority x509.UnknownAuthorityError
 	)
@@ -105,6 +108,8 @@ func (a *App) advise(err error) error {
 		return fmt.Errorf("no hub answers at %s (%w): start it with `pennant hub`, or check --kubeconfig", a.server, network.Err)
 	case errors.As(err, &authority):
 		return fmt.Errorf("the server at %s is not the hub that this kubeconfig was made for: use the admin.kubeconfig in its data folder", a.server)
+	case errors.As(err, &request) && (utilnet.IsProbableEOF(request) || utilnet.IsHTTP2ConnectionLost(request)):
+		return fmt.Errorf("the connection to the hub at %s broke (%w): check that it runs; a change that was sent may have been made", a.server, request.Err)
 	case apierrors.IsUnauthorized(err):
 		return fmt.Errorf("%s does not accept this kubeconfig's credentials; they may have expired: make new ones with `pennant user`", a.server)
 	case apierrors.IsUnexpectedServerError(err) && apierrors.IsNotFound(err):

@@ -2,6 +2,9 @@ package hub_test
 
 import (
 	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -55,7 +58,23 @@ func TestDoctorAndMetrics(t *testing.T) {
 	})
 
 	h.Stop()
-	fails(t, "no hub answers", "doctor", "--kubeconfig", h.Kubeconfig)
+	// The first try may still use the connection of the commands above.
+	eventually(t, func() error {
+		out, _ := asAdmin(t, h, "", "doctor")
+		return lacking(out, "no hub answers")
+	})
+}
+
+func TestABrokenConnectionIsNamed(t *testing.T) {
+	server := httptest.NewTLSServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }))
+	defer server.Close()
+	kubeconfig := filepath.Join(t.TempDir(), "kubeconfig")
+	check(t, os.WriteFile(kubeconfig, fmt.Appendf(nil, `
+clusters: [{name: hub, cluster: {server: %q, insecure-skip-tls-verify: true}}]
+users: [{name: me, user: {token: any}}]
+contexts: [{name: hub, context: {cluster: hub, user: me}}]
+current-context: hub`, server.URL), 0o600))
+	fails(t, "the connection to the hub at "+server.URL+" broke", "doctor", "--kubeconfig", kubeconfig)
 }
 
 func TestDoctorNamesAServiceThatDoesNotRun(t *testing.T) {
