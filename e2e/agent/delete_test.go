@@ -203,7 +203,6 @@ func TestDoubtDeletesNothingYetADeleteArrives(t *testing.T) {
 }
 
 func TestANewHubDeletesOnlyWhatItHasListed(t *testing.T) {
-	t.Parallel()
 	m := start(t)
 	first, late, never, byHand := configMap("first", "k: v"), configMap("late", "k: v"), configMap("never", "k: v"), configMap("by-hand", "k: v")
 	m.place("", first, late, never, byHand)

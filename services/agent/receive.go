@@ -228,7 +228,7 @@ func (a *Agent) abandon(p *placed, all bool) {
 	for _, key := range keys {
 		o := a.objects[key]
 		if c, ok := o.claims.of(p.id); (all || o.record.Inherited) && (o.record.Owner == p.id || ok && !c.observes()) {
-			a.reclaim(o, p.id, func() { o.record.Keep = true })
+			a.reclaim(o, p.id, func() { o.record.Keep, o.record.Inherited = true, false })
 		}
 	}
 }

@@ -21,6 +21,8 @@ func (t *task) remove(ctx context.Context) (*result, error) {
 		return nil, err
 	case live == nil:
 		return t.forget(), nil
+	case t.recognize(live) && t.record.Inherited:
+		return kept(events.ReasonAwaitingHandover, "it is from the cluster's former hub; apply it to this one, or delete it on the member", time.Hour), nil
 	case !t.recognize(live) || t.record.Keep || t.coOwned(live):
 		if err := t.release(ctx, r, live); err != nil {
 			return nil, err
@@ -78,9 +80,6 @@ func (t *task) coOwned(live *kube.Object) bool {
 
 // mayDelete makes the checks that precede a deletion. It returns a result if one says no.
 func (t *task) mayDelete(ctx context.Context, live *kube.Object) (*result, error) {
-	if t.record.Inherited {
-		return kept(events.ReasonAwaitingHandover, "it is from the cluster's former hub; apply it to this one, or delete it on the member", time.Hour), nil
-	}
 	switch t.answer {
 	case unasked:
 		return t.consult(), nil
