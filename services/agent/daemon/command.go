@@ -10,7 +10,6 @@ import (
 
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/tools/clientcmd"
-	"k8s.io/klog/v2"
 
 	"github.com/pennant-fleet/pennant/services/agent"
 	"github.com/pennant-fleet/pennant/services/agent/link"
@@ -53,8 +52,7 @@ has joined, it starts without the join file and without the hub.`,
 
 func (f flags) run(ctx context.Context) (err error) {
 	options := f.options
-	options.Log = slog.New(slog.NewTextHandler(os.Stderr, nil))
-	klog.SetSlogLogger(options.Log)
+	options.Log = slog.Default()
 	var missing error
 	if f.join != "" {
 		// An agent that has joined needs the file no more.
