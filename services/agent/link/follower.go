@@ -202,25 +202,3 @@ func (f *follower) deliver(ctx context.Context, update *events.MemberUpdate) err
 	signal(f.outbox.nudge)
 	return nil
 }
-
-// sendHeartbeats runs apart from the follower, so that a long fetch or a slow
-// member is not taken for silence. It starts with the first welcome.
-func (f *follower) sendHeartbeats() {
-	ticker := time.NewTicker(time.Hour)
-	defer ticker.Stop()
-	for {
-		select {
-		case interval := <-f.interval:
-			ticker.Reset(interval)
-		case <-ticker.C:
-			// Without a cursor, a heartbeat asks for nothing.
-			var data []byte
-			if f.s.welcomed.Load() {
-				data, _ = json.Marshal(wire.Heartbeat{Cursor: *f.cursor.Load()})
-			}
-			_ = f.s.conn.Publish(f.s.request(wire.KindHeartbeat, "0").Subject(), data)
-		case <-f.s.ctx.Done():
-			return
-		}
-	}
-}
