@@ -85,7 +85,8 @@ func openSession(ctx context.Context, id *identity, pass wire.Pass, name string,
 		nats.Nkey(string(nkey), func(nonce []byte) ([]byte, error) { return ed25519.Sign(private, nonce), nil }),
 		nats.Token(pass.Encode()), nats.Name("pennant agent"),
 		nats.SetCustomDialer(dialer{s.ctx}), nats.SkipHostLookup(), nats.Timeout(timeout),
-		nats.NoReconnect(), nats.PingInterval(30*time.Second),
+		// A hub that has vanished is noticed within 90 s. Each ping wakes an idle one.
+		nats.NoReconnect(), nats.PingInterval(45*time.Second), nats.MaxPingsOutstanding(1),
 		nats.ClosedHandler(func(*nats.Conn) { s.cancel(errors.New("the connection to the hub has closed")) }),
 		nats.ErrorHandler(s.fault))
 	if err == nil {
