@@ -106,6 +106,21 @@ func TestOrderGoesByGroupAndKind(t *testing.T) {
 	}
 }
 
+func TestObjectsWaitUntilTheirCRDIsEstablished(t *testing.T) {
+	m := start(t)
+	// While another CRD has the kind's list name, this one is not established.
+	rival := strings.NewReplacer("kind: Widget", "kind: Rival, listKind: WidgetList", "widgets", "rivals").Replace(crd(anySchema))
+	m.post(crds, "someone", rival)
+	m.await(crds+"rivals.NS.example.com", "/status/acceptedNames/listKind", "WidgetList")
+	m.assign("", crd(anySchema), widget("{}"))
+	m.Await("p", events.PhaseApplyFailed, "WidgetList")
+	expectEqual(t, m.writes(), "[]")
+
+	m.delete(crds + "rivals.NS.example.com")
+	m.Await("p", events.PhaseAvailable)
+	m.uid(widgets + "w")
+}
+
 func TestOneBadObjectDoesNotStopTheOthers(t *testing.T) {
 	m := start(t)
 	m.assign("", configMap("bad", `"no spaces": x`), object("nowhere.example.com/v1", "Gadget", "g", "spec: {}"), deployment("", "image: one"),
@@ -171,6 +186,21 @@ func TestImmutableFieldRecreatesOnlyOnRequest(t *testing.T) {
 	m.Await("p", events.PhaseApplied)
 	m.expect(jobs+"j", "/spec/template/spec/containers/0/image", "two")
 	m.expectNoDifference()
+}
+
+func TestAnAdoptedObjectAndACRDAreNeverRecreated(t *testing.T) {
+	m := start(t)
+	const optIn = `annotations: {pennant.dev/recreate: "true"}`
+	m.post(jobs, "someone", job("j", "", "one"))
+	definition := strings.Replace(crd(anySchema), "metadata: {", "metadata: {"+optIn+", ", 1)
+	m.assign("", job("j, "+optIn, "", "one"), definition)
+	m.Await("p", events.PhaseApplied)
+	adopted, defined := m.uid(jobs+"j"), m.uid(widgetsCRD)
+
+	m.assign("", job("j, "+optIn, "", "two"), strings.Replace(definition, "Namespaced", "Cluster", 1))
+	m.Await("p", events.PhaseApplyFailed, "an object that it adopted", "this kind is never replaced")
+	m.expectAlive(jobs+"j", adopted)
+	m.expectAlive(widgetsCRD, defined)
 }
 
 func TestAFinishedJobDoesNotRunAgain(t *testing.T) {

@@ -1,10 +1,13 @@
 package agent_test
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"strings"
 	"testing"
+
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/pennant-fleet/pennant/e2e/rig"
 	"github.com/pennant-fleet/pennant/events"
@@ -54,6 +57,9 @@ func TestWhatKeepsANamespace(t *testing.T) {
 			m.post(namespacePath+"/events", "kube", object("v1", "Event", "e", "involvedObject: {namespace: NS}"))
 			m.post(configMaps, "kube", configMap(ownedBy(m, "child", configMaps+"placed"), "k: v"))
 			m.post(secrets, "kube", object("v1", "Secret", ownedBy(m, "grandchild", configMaps+"child"), "data: {}"))
+			for i, owner := 0, secrets+"grandchild"; i < 5; i, owner = i+1, fmt.Sprint(configMaps, "heir-", i) {
+				m.post(configMaps, "kube", configMap(ownedBy(m, fmt.Sprint("heir-", i), owner), "k: v"))
+			}
 		},
 		"Secret/NS/theirs": func(m *member) { m.post(secrets, "someone", object("v1", "Secret", "theirs", "data: {}")) },
 		"PersistentVolumeClaim/NS/data": func(m *member) {
@@ -238,6 +244,54 @@ func TestANamespaceStaysWhileItsContentsAreUnknown(t *testing.T) {
 	m.expect(namespacePath, "/status/phase", "Active")
 	m.Intercept(nil)
 	m.await(namespacePath, "/status/phase", "Terminating")
+}
+
+// It runs alone, as the API that is down keeps every test's namespace.
+func TestANamespaceStaysWhileAnAggregatedAPIIsDown(t *testing.T) {
+	const apiServices = "/apis/apiregistration.k8s.io/v1/apiservices/"
+	m := startBare(t)
+	m.place("", namespace)
+	m.post(apiServices, "someone", `{apiVersion: apiregistration.k8s.io/v1, kind: APIService, metadata: {name: v1.NS.example.com}, spec: {
+		group: NS.example.com, version: v1, groupPriorityMinimum: 1, versionPriority: 1, service: {namespace: default, name: absent}}}`)
+	discoveryFails := func(want bool) {
+		m.Eventually(func() error {
+			_, _, err := cluster.Client.Discovery().ServerGroupsAndResources()
+			return agenttest.Equal(err != nil, want)
+		})
+	}
+	discoveryFails(true)
+
+	m.Withdraw("p")
+	m.Await("p", events.PhaseRemoving, "cannot be listed")
+	m.expect(namespacePath, "/status/phase", "Active")
+
+	m.delete(apiServices + "v1.NS.example.com")
+	discoveryFails(false)
+	m.await(namespacePath, "/status/phase", "Terminating")
+}
+
+func TestAnObjectStaysTrackedWhileItsKindIsNotServed(t *testing.T) {
+	m := start(t)
+	m.post(crds, "someone", crd(anySchema))
+	m.place("", widget("{}"))
+	serve := func(served bool) {
+		patch := fmt.Appendf(nil, `[{"op": "replace", "path": "/spec/versions/0/served", "value": %v}]`, served)
+		rig.Check(t, api().Patch(types.JSONPatchType).AbsPath(m.expand(widgetsCRD)).Body(patch).Do(t.Context()).Error())
+		m.Eventually(func() error {
+			groups, err := cluster.Client.Discovery().ServerGroups()
+			return errors.Join(err, agenttest.Equal(strings.Contains(fmt.Sprint(groups), m.ns+".example.com/v1"), served))
+		})
+	}
+	m.Stop()
+	serve(false)
+	m.Restart()
+
+	m.Withdraw("p")
+	m.Await("p", events.PhaseRemoving, "does not serve")
+
+	serve(true)
+	m.Await("p", events.PhaseRemoved)
+	m.expectGone(widgets + "w")
 }
 
 func TestNothingIsPrunedUntilTheHubAnswers(t *testing.T) {
