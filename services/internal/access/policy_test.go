@@ -7,6 +7,7 @@ import (
 
 	authorizationv1 "k8s.io/api/authorization/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/pennant-fleet/pennant/services/internal/hub"
 	"github.com/pennant-fleet/pennant/services/internal/hub/hubtest"
@@ -51,6 +52,26 @@ func TestOnlyLabelledRolesAndBindingsGrant(t *testing.T) {
 	admin.mustApply(t, held)
 	check(t, admin.delete(t, held))
 	refused(t, alice.listConfigMaps(t, "shop"), "forbidden")
+}
+
+// Approving a stage is a write to a status, so this keeps apart those who ask and those who approve.
+func TestARightOnAResourceIsNoneOnItsStatus(t *testing.T) {
+	h := hubtest.StartWith(t, hub.Options{Services: []string{"api"}})
+	admin, alice := connect(t, h.Kubeconfig), newUser(t, h, "alice")
+	grant := func(resource string) {
+		rule := `{apiGroups: [placement.kubernetes-fleet.io], resources: [` + resource + `], verbs: ["*"]}`
+		admin.mustApply(t, role("", "alice", rule), binding("", "alice", "ClusterRole/alice", "User/alice"))
+	}
+	patch := func(subresource ...string) error {
+		return alice.RESTClient().Patch(types.MergePatchType).AbsPath("/apis/placement.kubernetes-fleet.io/v1beta1/clusterapprovalrequests/absent").
+			Suffix(subresource...).Body([]byte("{}")).Do(t.Context()).Error()
+	}
+	grant("clusterapprovalrequests")
+	refused(t, patch("status"), "forbidden")
+	refused(t, patch(), "not found")
+	grant("clusterapprovalrequests/status")
+	refused(t, patch("status"), "not found")
+	refused(t, patch(), "forbidden")
 }
 
 func TestNobodyGrantsMoreThanTheyHold(t *testing.T) {
