@@ -60,8 +60,8 @@ func TestDoctorAndMetrics(t *testing.T) {
 	h.Stop()
 	// The first try may still use the connection of the commands above.
 	eventually(t, func() error {
-		out, _ := asAdmin(t, h, "", "doctor")
-		return lacking(out, "no hub answers")
+		_, err := asAdmin(t, h, "", "doctor")
+		return lacking(fmt.Sprint(err), "exit code 1", "no hub answers")
 	})
 }
 
