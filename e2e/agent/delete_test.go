@@ -57,8 +57,11 @@ func TestWhatKeepsANamespace(t *testing.T) {
 			m.post(namespacePath+"/events", "kube", object("v1", "Event", "e", "involvedObject: {namespace: NS}"))
 			m.post(configMaps, "kube", configMap(ownedBy(m, "child", configMaps+"placed"), "k: v"))
 			m.post(secrets, "kube", object("v1", "Secret", ownedBy(m, "grandchild", configMaps+"child"), "data: {}"))
-			for i, owner := 0, secrets+"grandchild"; i < 5; i, owner = i+1, fmt.Sprint(configMaps, "heir-", i) {
-				m.post(configMaps, "kube", configMap(ownedBy(m, fmt.Sprint("heir-", i), owner), "k: v"))
+			owner := secrets + "grandchild"
+			for i := range 5 {
+				heir := fmt.Sprint("heir-", i)
+				m.post(configMaps, "kube", configMap(ownedBy(m, heir, owner), "k: v"))
+				owner = configMaps + heir
 			}
 		},
 		"Secret/NS/theirs": func(m *member) { m.post(secrets, "someone", object("v1", "Secret", "theirs", "data: {}")) },

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"log/slog"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -52,7 +51,6 @@ has joined, it starts without the join file and without the hub.`,
 
 func (f flags) run(ctx context.Context) (err error) {
 	options := f.options
-	options.Log = slog.Default()
 	var missing error
 	if f.join != "" {
 		// An agent that has joined needs the file no more.
