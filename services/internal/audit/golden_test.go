@@ -29,17 +29,9 @@ func TestGoldenLogs(t *testing.T) {
 	}
 	covered := map[string]bool{}
 	for _, path := range paths {
-		got, tracePath := trace(t, path, covered), strings.TrimSuffix(path, "jsonl")+"trace"
-		want, err := os.ReadFile(tracePath)
-		if os.IsNotExist(err) && *newGolden {
-			want, err = []byte(got), os.WriteFile(tracePath, []byte(got), 0o644)
-		}
-		if err != nil {
-			t.Fatal(err)
-		}
-		if diff := cmp.Diff(string(want), got); diff != "" {
-			t.Errorf("%s folds otherwise (-was +is):\n%s", path, diff)
-		}
+		changes, views := trace(t, path, covered)
+		compare(t, strings.TrimSuffix(path, "jsonl")+"trace", changes)
+		compare(t, strings.TrimSuffix(path, "jsonl")+"shown", views)
 	}
 	// The level cannot be raised while there is only one.
 	covered[TypeName(new(events.LevelRaised).EventType())] = true
@@ -48,14 +40,29 @@ func TestGoldenLogs(t *testing.T) {
 	}
 }
 
-func trace(t *testing.T, path string, covered map[string]bool) string {
+func compare(t *testing.T, path, got string) {
+	want, err := os.ReadFile(path)
+	if os.IsNotExist(err) && *newGolden {
+		want, err = []byte(got), os.WriteFile(path, []byte(got), 0o644)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	if diff := cmp.Diff(string(want), got); diff != "" {
+		t.Errorf("the log folds otherwise than %s says (-was +is):\n%s", path, diff)
+	}
+}
+
+// trace folds a log. For each commit it lists what the fold says has changed,
+// and how all that can be seen of the state has.
+func trace(t *testing.T, path string, covered map[string]bool) (changes, views string) {
 	file, err := OpenFile(path)
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer func() { _ = file.Close() }()
-	var out strings.Builder
-	s := state.New()
+	var out, seen strings.Builder
+	s, before := state.New(), shown{}
 	for commit, err := range state.Commits(Reader{file}.Replay(t.Context(), events.ReplayOptions{})) {
 		var change *state.Change
 		if err == nil {
@@ -72,8 +79,12 @@ func trace(t *testing.T, path string, covered map[string]bool) string {
 		}
 		fmt.Fprintln(&out, s.Cursor.Seq, TypeName(commit[0].Type), s.Cursor.Hash, "dropped:", len(change.Dropped))
 		traceChange(&out, s, change)
+		fmt.Fprintln(&seen, s.Cursor.Seq, TypeName(commit[0].Type))
+		now := show(t, s)
+		now.writeChanges(&seen, before)
+		before = now
 	}
-	return out.String()
+	return out.String(), seen.String()
 }
 
 // foundByItsScope checks that the filters' look at the undecoded data loses nothing.
