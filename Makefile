@@ -9,8 +9,9 @@ export PENNANT_BIN := $(CURDIR)/bin
 export RAPID_SEED ?= 1
 
 # The packages in which goroutines share state.
-CONCURRENT := ./events/... ./services/agent/... ./services/api/... ./services/members/... ./services/console/... \
-	$(addprefix ./services/internal/,$(addsuffix /...,bus eventlog runner vault hub))
+CONCURRENT := ./events/... ./services/agent/... ./services/api ./services/members ./services/console/... \
+	./services/hub ./services/internal/net/bus/... ./services/internal/engine/runner/... \
+	./services/internal/log/eventlog/... ./services/internal/log/vault/...
 
 .PHONY: build demo test race-build race e2e bench bench-small lint generate release tools
 
@@ -47,7 +48,7 @@ generate:
 	go generate ./...
 
 release:
-	go run ./services/internal/release '$(VERSION)'
+	go run ./services/internal/version/release '$(VERSION)'
 	$(MAKE) dist
 
 tools: $(TOOLS)/installed

@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/go-openapi/jsonpointer"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -22,7 +23,6 @@ import (
 	"github.com/pennant-fleet/pennant/e2e/rig"
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/services/agent/agenttest"
-	"github.com/pennant-fleet/pennant/services/agent/fields"
 )
 
 // cluster is shared. Each test has its own agent, namespace and API group in it.
@@ -140,7 +140,9 @@ func (m *member) get(path string) *unstructured.Unstructured {
 // field returns the value at a JSON pointer as text, or "<nil>".
 func (m *member) field(path, pointer string) string {
 	m.t.Helper()
-	return fmt.Sprint(rig.Must(fields.ParsePath(pointer))(m.t).In(m.get(path).Object))
+	parsed := rig.Must(jsonpointer.New(pointer))(m.t)
+	value, _, _ := parsed.Get(m.get(path).Object) // an absent field reads as nil
+	return fmt.Sprint(value)
 }
 
 func (m *member) expect(path, pointer, want string) {

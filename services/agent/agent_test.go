@@ -23,7 +23,7 @@ import (
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/services/agent/agenttest"
 	"github.com/pennant-fleet/pennant/services/agent/kube"
-	"github.com/pennant-fleet/pennant/services/internal/kubeapi"
+	"github.com/pennant-fleet/pennant/services/api/kubeapi"
 )
 
 var seeds = flag.Uint64("seeds", 4, "how many seeds the model test runs")

@@ -1,9 +1,9 @@
 package agent
 
 import (
-	"github.com/pennant-fleet/pennant/services/agent/fields"
-	"github.com/pennant-fleet/pennant/services/agent/health"
 	"github.com/pennant-fleet/pennant/services/agent/kube"
+	"github.com/pennant-fleet/pennant/services/internal/kube/fields"
+	"github.com/pennant-fleet/pennant/services/internal/kube/readiness"
 )
 
 // jobState is what was last seen of a Job that its TTL will remove. It is empty for any other object.
@@ -33,7 +33,7 @@ func (t *task) noteJob(live *kube.Object) {
 		return
 	}
 	state := jobComplete
-	switch finished, failed := health.Finished(live.Unstructured); {
+	switch finished, failed := readiness.Finished(live.Unstructured); {
 	case (fields.Path{"spec", "ttlSecondsAfterFinished"}).In(live.Object) == nil:
 		state = ""
 	case failed:

@@ -8,8 +8,8 @@ import (
 
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/schemas/placement"
-	"github.com/pennant-fleet/pennant/services/agent/fields"
 	"github.com/pennant-fleet/pennant/services/agent/kube"
+	"github.com/pennant-fleet/pennant/services/internal/kube/fields"
 )
 
 // linger bounds how long later waves wait for a CRD to be established, or for a custom object to be finalized.

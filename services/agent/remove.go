@@ -9,8 +9,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/pennant-fleet/pennant/events"
-	"github.com/pennant-fleet/pennant/services/agent/fields"
 	"github.com/pennant-fleet/pennant/services/agent/kube"
+	"github.com/pennant-fleet/pennant/services/internal/kube/fields"
 )
 
 // remove deals with an object that its owner has let go. The result is nil once it is off the record.

@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"github.com/pennant-fleet/pennant/events"
-	"github.com/pennant-fleet/pennant/services/agent/fields"
-	"github.com/pennant-fleet/pennant/services/agent/health"
 	"github.com/pennant-fleet/pennant/services/agent/kube"
+	"github.com/pennant-fleet/pennant/services/internal/kube/fields"
+	"github.com/pennant-fleet/pennant/services/internal/kube/readiness"
 )
 
 // The reasons of problems. All but the last are KubeFleet's; events has those of objects that linger.
@@ -113,13 +113,13 @@ func holdsSecrets(m *events.Manifest) bool {
 // judged returns the result of an object that is applied.
 func judged(settings *events.Settings, live *kube.Object) *result {
 	r := &result{live: live, status: mirrored(settings, live)}
-	verdict := health.JudgeBy(settings.Apply.HealthRules, live.Unstructured)
+	verdict := readiness.JudgeBy(settings.Apply.HealthRules, live.Unstructured)
 	switch r.message = fields.Clip(verdict.Message, 1024); verdict.State {
-	case health.Untracked:
+	case readiness.Untracked:
 		r.state = untracked
-	case health.Starting:
+	case readiness.Starting:
 		r.state, r.reason = starting, reasonStarting
-	case health.Failed:
+	case readiness.Failed:
 		r.state, r.reason = degraded, reasonFailed
 	}
 	return r

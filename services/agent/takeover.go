@@ -10,8 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/pennant-fleet/pennant/schemas/placement"
-	"github.com/pennant-fleet/pennant/services/agent/fields"
 	"github.com/pennant-fleet/pennant/services/agent/kube"
+	"github.com/pennant-fleet/pennant/services/internal/kube/fields"
 )
 
 // takeOver deals with an object that exists and that the agent has no record of.

@@ -10,8 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/pennant-fleet/pennant/events"
-	"github.com/pennant-fleet/pennant/services/agent/fields"
 	"github.com/pennant-fleet/pennant/services/agent/kube"
+	"github.com/pennant-fleet/pennant/services/internal/kube/fields"
 )
 
 // body returns what to send for a manifest: its object with the agent's marks,

@@ -14,8 +14,8 @@ import (
 
 	"github.com/pennant-fleet/pennant/schemas/cluster"
 	"github.com/pennant-fleet/pennant/schemas/placement"
-	"github.com/pennant-fleet/pennant/services/internal/validate"
-	"github.com/pennant-fleet/pennant/services/internal/vault"
+	"github.com/pennant-fleet/pennant/services/api/validate"
+	"github.com/pennant-fleet/pennant/services/internal/log/vault"
 )
 
 // rules is the hub's admission.

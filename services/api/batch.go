@@ -16,8 +16,8 @@ import (
 	"k8s.io/apiserver/pkg/authentication/user"
 
 	"github.com/pennant-fleet/pennant/events"
-	"github.com/pennant-fleet/pennant/services/internal/kubeapi"
-	"github.com/pennant-fleet/pennant/services/internal/state"
+	"github.com/pennant-fleet/pennant/services/api/kubeapi"
+	"github.com/pennant-fleet/pennant/services/internal/engine/state"
 )
 
 // batchAttempts bounds how often a batch starts over because others write its objects.

@@ -6,8 +6,8 @@ import (
 	"testing"
 
 	"github.com/pennant-fleet/pennant/events"
-	"github.com/pennant-fleet/pennant/services/internal/kubeapi"
-	"github.com/pennant-fleet/pennant/services/internal/state"
+	"github.com/pennant-fleet/pennant/services/api/kubeapi"
+	"github.com/pennant-fleet/pennant/services/internal/engine/state"
 )
 
 func TestWritesThatShareAnAppendShareTheLimitOnClusters(t *testing.T) {

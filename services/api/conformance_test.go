@@ -6,11 +6,11 @@ import (
 	"testing"
 
 	"github.com/pennant-fleet/pennant/services/api"
-	"github.com/pennant-fleet/pennant/services/internal/bus/bustest"
-	"github.com/pennant-fleet/pennant/services/internal/kubeapi"
-	"github.com/pennant-fleet/pennant/services/internal/kubeapi/storagetest"
-	"github.com/pennant-fleet/pennant/services/internal/runner/runnertest"
-	"github.com/pennant-fleet/pennant/services/internal/vault"
+	"github.com/pennant-fleet/pennant/services/api/kubeapi"
+	"github.com/pennant-fleet/pennant/services/api/kubeapi/storagetest"
+	"github.com/pennant-fleet/pennant/services/internal/engine/runner/runnertest"
+	"github.com/pennant-fleet/pennant/services/internal/log/vault"
+	"github.com/pennant-fleet/pennant/services/internal/net/bus/bustest"
 )
 
 // anyNamespace creates each namespace as it is needed, which the conformance functions do not.

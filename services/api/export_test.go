@@ -7,10 +7,10 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/pennant-fleet/pennant/services/internal/kubeapi"
-	"github.com/pennant-fleet/pennant/services/internal/runner"
-	"github.com/pennant-fleet/pennant/services/internal/runner/runnertest"
-	"github.com/pennant-fleet/pennant/services/internal/vault"
+	"github.com/pennant-fleet/pennant/services/api/kubeapi"
+	"github.com/pennant-fleet/pennant/services/internal/engine/runner"
+	"github.com/pennant-fleet/pennant/services/internal/engine/runner/runnertest"
+	"github.com/pennant-fleet/pennant/services/internal/log/vault"
 )
 
 // StartBackend returns the storage on a log, without the server in front of it.

@@ -20,14 +20,14 @@ import (
 
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/services/api"
-	"github.com/pennant-fleet/pennant/services/internal/bus"
-	"github.com/pennant-fleet/pennant/services/internal/bus/bustest"
-	"github.com/pennant-fleet/pennant/services/internal/decide"
-	"github.com/pennant-fleet/pennant/services/internal/pki"
-	"github.com/pennant-fleet/pennant/services/internal/runner"
-	"github.com/pennant-fleet/pennant/services/internal/runner/runnertest"
-	"github.com/pennant-fleet/pennant/services/internal/state"
-	"github.com/pennant-fleet/pennant/services/internal/vault"
+	"github.com/pennant-fleet/pennant/services/internal/engine/decide"
+	"github.com/pennant-fleet/pennant/services/internal/engine/runner"
+	"github.com/pennant-fleet/pennant/services/internal/engine/runner/runnertest"
+	"github.com/pennant-fleet/pennant/services/internal/engine/state"
+	"github.com/pennant-fleet/pennant/services/internal/log/vault"
+	"github.com/pennant-fleet/pennant/services/internal/net/bus"
+	"github.com/pennant-fleet/pennant/services/internal/net/bus/bustest"
+	"github.com/pennant-fleet/pennant/services/internal/net/pki"
 )
 
 type fataler interface {

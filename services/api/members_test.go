@@ -13,7 +13,7 @@ import (
 
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/services/agent/link/simulated"
-	"github.com/pennant-fleet/pennant/services/internal/hub/hubtest"
+	"github.com/pennant-fleet/pennant/services/hub/hubtest"
 )
 
 func eventually(t *testing.T, what string, done func() bool) {

@@ -19,7 +19,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/pennant-fleet/pennant/events"
-	"github.com/pennant-fleet/pennant/services/internal/bus/bustest"
+	"github.com/pennant-fleet/pennant/services/internal/net/bus/bustest"
 )
 
 type publisher struct {

@@ -12,8 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apiserver/pkg/endpoints/request"
 
-	"github.com/pennant-fleet/pennant/services/internal/placed"
-	"github.com/pennant-fleet/pennant/services/internal/status"
+	"github.com/pennant-fleet/pennant/services/api/placed"
+	"github.com/pennant-fleet/pennant/services/api/status"
 )
 
 // call is what the backend knows of the HTTP request that it serves.

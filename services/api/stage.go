@@ -21,9 +21,9 @@ import (
 	"k8s.io/client-go/util/csaupgrade"
 
 	"github.com/pennant-fleet/pennant/events"
-	"github.com/pennant-fleet/pennant/services/internal/kubeapi"
-	"github.com/pennant-fleet/pennant/services/internal/placed"
-	"github.com/pennant-fleet/pennant/services/internal/query"
+	"github.com/pennant-fleet/pennant/services/api/kubeapi"
+	"github.com/pennant-fleet/pennant/services/api/placed"
+	"github.com/pennant-fleet/pennant/services/internal/engine/query"
 )
 
 const (

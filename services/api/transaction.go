@@ -13,12 +13,12 @@ import (
 
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/schemas/cluster"
-	"github.com/pennant-fleet/pennant/services/internal/bus"
-	"github.com/pennant-fleet/pennant/services/internal/kubeapi"
-	"github.com/pennant-fleet/pennant/services/internal/order"
-	"github.com/pennant-fleet/pennant/services/internal/sequence"
-	"github.com/pennant-fleet/pennant/services/internal/state"
-	"github.com/pennant-fleet/pennant/services/internal/vault"
+	"github.com/pennant-fleet/pennant/services/api/kubeapi"
+	"github.com/pennant-fleet/pennant/services/internal/engine/state"
+	"github.com/pennant-fleet/pennant/services/internal/log/vault"
+	"github.com/pennant-fleet/pennant/services/internal/net/bus"
+	"github.com/pennant-fleet/pennant/services/rollout/order"
+	"github.com/pennant-fleet/pennant/services/upgrade/sequence"
 )
 
 // MaxClusters bounds the MemberClusters of one hub.

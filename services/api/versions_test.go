@@ -16,7 +16,7 @@ import (
 
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/schemas"
-	"github.com/pennant-fleet/pennant/services/internal/state"
+	"github.com/pennant-fleet/pennant/services/internal/engine/state"
 )
 
 // maybe draws a field of a flow mapping, or nothing.

@@ -3,9 +3,9 @@ package api
 import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/pennant-fleet/pennant/services/internal/kubeapi"
-	"github.com/pennant-fleet/pennant/services/internal/state"
-	"github.com/pennant-fleet/pennant/services/internal/status"
+	"github.com/pennant-fleet/pennant/services/api/kubeapi"
+	"github.com/pennant-fleet/pennant/services/api/status"
+	"github.com/pennant-fleet/pennant/services/internal/engine/state"
 )
 
 func isView(kind schema.GroupKind) bool {

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pennant-fleet/pennant/services/internal/state"
-	"github.com/pennant-fleet/pennant/services/internal/status"
+	"github.com/pennant-fleet/pennant/services/api/status"
+	"github.com/pennant-fleet/pennant/services/internal/engine/state"
 )
 
 // ungrouped is the choice of grouping that gives each cluster a column. No label has this key.

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/pennant-fleet/pennant/services/internal/status"
+	"github.com/pennant-fleet/pennant/services/api/status"
 )
 
 func TestTheLinkAdmitsOneBrowser(t *testing.T) {

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/pennant-fleet/pennant/events"
-	"github.com/pennant-fleet/pennant/services/internal/audit"
+	"github.com/pennant-fleet/pennant/services/api/audit"
 )
 
 const (

@@ -6,7 +6,7 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/pennant-fleet/pennant/services/internal/query"
+	"github.com/pennant-fleet/pennant/services/internal/engine/query"
 )
 
 const (

@@ -15,8 +15,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/duration"
 
-	"github.com/pennant-fleet/pennant/services/internal/audit"
-	"github.com/pennant-fleet/pennant/services/internal/query"
+	"github.com/pennant-fleet/pennant/services/api/audit"
+	"github.com/pennant-fleet/pennant/services/internal/engine/query"
 )
 
 // page is one request, as loaders and templates see it.

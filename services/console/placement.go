@@ -8,10 +8,10 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/pennant-fleet/pennant/events"
-	"github.com/pennant-fleet/pennant/services/internal/plan"
-	"github.com/pennant-fleet/pennant/services/internal/query"
-	"github.com/pennant-fleet/pennant/services/internal/render"
-	"github.com/pennant-fleet/pennant/services/internal/status"
+	"github.com/pennant-fleet/pennant/services/api/plan"
+	"github.com/pennant-fleet/pennant/services/api/status"
+	"github.com/pennant-fleet/pennant/services/internal/engine/query"
+	"github.com/pennant-fleet/pennant/services/override/render"
 )
 
 const listPerPage = 20

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/pennant-fleet/pennant/services/internal/query"
+	"github.com/pennant-fleet/pennant/services/internal/engine/query"
 	"github.com/pennant-fleet/pennant/services/rollout"
 )
 

@@ -7,7 +7,7 @@ import (
 
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/schemas/pennant"
-	"github.com/pennant-fleet/pennant/services/internal/query"
+	"github.com/pennant-fleet/pennant/services/internal/engine/query"
 )
 
 type upgradesPage struct {

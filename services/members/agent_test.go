@@ -12,7 +12,7 @@ import (
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/services/agent/link"
 	"github.com/pennant-fleet/pennant/services/agent/link/simulated"
-	"github.com/pennant-fleet/pennant/services/internal/state"
+	"github.com/pennant-fleet/pennant/services/internal/engine/state"
 )
 
 // agent runs a simulated member's link, and keeps what it logs.

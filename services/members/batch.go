@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/pennant-fleet/pennant/events"
-	"github.com/pennant-fleet/pennant/services/internal/state"
+	"github.com/pennant-fleet/pennant/services/internal/engine/state"
 )
 
 // batch collects one commit: an event for each sort of news, whatever the

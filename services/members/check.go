@@ -15,7 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/pennant-fleet/pennant/events"
-	"github.com/pennant-fleet/pennant/services/internal/wire"
+	"github.com/pennant-fleet/pennant/services/internal/net/wire"
 )
 
 const (

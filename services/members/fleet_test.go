@@ -10,9 +10,9 @@ import (
 
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/services/agent/link"
-	"github.com/pennant-fleet/pennant/services/internal/bus/bustest"
-	"github.com/pennant-fleet/pennant/services/internal/state"
-	"github.com/pennant-fleet/pennant/services/internal/wire"
+	"github.com/pennant-fleet/pennant/services/internal/engine/state"
+	"github.com/pennant-fleet/pennant/services/internal/net/bus/bustest"
+	"github.com/pennant-fleet/pennant/services/internal/net/wire"
 )
 
 var fleetSize = flag.Int("fleet", 40, "the number of agents in TestAFleetSharesEvents")

@@ -6,9 +6,9 @@ import (
 	"time"
 
 	"github.com/pennant-fleet/pennant/events"
-	"github.com/pennant-fleet/pennant/services/internal/state"
+	"github.com/pennant-fleet/pennant/services/internal/engine/state"
+	"github.com/pennant-fleet/pennant/services/internal/net/wire"
 	"github.com/pennant-fleet/pennant/services/internal/version"
-	"github.com/pennant-fleet/pennant/services/internal/wire"
 )
 
 const (

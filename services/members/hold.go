@@ -5,9 +5,9 @@ import (
 	"errors"
 
 	"github.com/pennant-fleet/pennant/events"
-	"github.com/pennant-fleet/pennant/services/internal/eventlog"
-	"github.com/pennant-fleet/pennant/services/internal/state"
-	"github.com/pennant-fleet/pennant/services/internal/wire"
+	"github.com/pennant-fleet/pennant/services/internal/engine/state"
+	"github.com/pennant-fleet/pennant/services/internal/log/eventlog"
+	"github.com/pennant-fleet/pennant/services/internal/net/wire"
 )
 
 // checkCursor holds the cluster unless the agent's cursor is in this log's

@@ -8,9 +8,9 @@ import (
 
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/services/agent/link"
-	"github.com/pennant-fleet/pennant/services/internal/eventlog"
-	"github.com/pennant-fleet/pennant/services/internal/query"
-	"github.com/pennant-fleet/pennant/services/internal/state"
+	"github.com/pennant-fleet/pennant/services/internal/engine/query"
+	"github.com/pennant-fleet/pennant/services/internal/engine/state"
+	"github.com/pennant-fleet/pennant/services/internal/log/eventlog"
 )
 
 // backUp copies the data folder, and returns the function that goes back to the copy.

@@ -11,9 +11,9 @@ import (
 
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/services/agent/link"
-	"github.com/pennant-fleet/pennant/services/internal/bus/bustest"
-	"github.com/pennant-fleet/pennant/services/internal/runner/runnertest"
-	"github.com/pennant-fleet/pennant/services/internal/state"
+	"github.com/pennant-fleet/pennant/services/internal/engine/runner/runnertest"
+	"github.com/pennant-fleet/pennant/services/internal/engine/state"
+	"github.com/pennant-fleet/pennant/services/internal/net/bus/bustest"
 )
 
 func (a *agent) identity() []byte { return must(a.LoadIdentity(context.Background())) }

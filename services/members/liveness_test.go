@@ -9,9 +9,9 @@ import (
 
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/services/agent/link"
-	"github.com/pennant-fleet/pennant/services/internal/state"
+	"github.com/pennant-fleet/pennant/services/internal/engine/state"
+	"github.com/pennant-fleet/pennant/services/internal/net/wire"
 	"github.com/pennant-fleet/pennant/services/internal/version"
-	"github.com/pennant-fleet/pennant/services/internal/wire"
 )
 
 func isLost(c *state.Cluster) bool { return !c.Lost.IsZero() }

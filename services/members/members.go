@@ -21,11 +21,11 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/pennant-fleet/pennant/events"
-	"github.com/pennant-fleet/pennant/services/internal/bus"
-	"github.com/pennant-fleet/pennant/services/internal/pki"
-	"github.com/pennant-fleet/pennant/services/internal/runner"
-	"github.com/pennant-fleet/pennant/services/internal/state"
-	"github.com/pennant-fleet/pennant/services/internal/wire"
+	"github.com/pennant-fleet/pennant/services/internal/engine/runner"
+	"github.com/pennant-fleet/pennant/services/internal/engine/state"
+	"github.com/pennant-fleet/pennant/services/internal/net/bus"
+	"github.com/pennant-fleet/pennant/services/internal/net/pki"
+	"github.com/pennant-fleet/pennant/services/internal/net/wire"
 )
 
 // Name is the service's name, and the source of its events.

@@ -13,9 +13,9 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/pennant-fleet/pennant/events"
-	"github.com/pennant-fleet/pennant/services/internal/state"
+	"github.com/pennant-fleet/pennant/services/internal/engine/state"
+	"github.com/pennant-fleet/pennant/services/internal/net/wire"
 	"github.com/pennant-fleet/pennant/services/internal/version"
-	"github.com/pennant-fleet/pennant/services/internal/wire"
 )
 
 // Messages go out at once while they are few: a burst covers two changes to the

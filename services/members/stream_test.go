@@ -10,8 +10,8 @@ import (
 
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/services/agent/link"
-	"github.com/pennant-fleet/pennant/services/internal/state"
-	"github.com/pennant-fleet/pennant/services/internal/vault"
+	"github.com/pennant-fleet/pennant/services/internal/engine/state"
+	"github.com/pennant-fleet/pennant/services/internal/log/vault"
 )
 
 func (h *hub) watch(subject string) *nats.Subscription {

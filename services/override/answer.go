@@ -2,8 +2,8 @@ package override
 
 import (
 	"github.com/pennant-fleet/pennant/events"
-	"github.com/pennant-fleet/pennant/services/internal/render"
-	"github.com/pennant-fleet/pennant/services/internal/state"
+	"github.com/pennant-fleet/pennant/services/internal/engine/state"
+	"github.com/pennant-fleet/pennant/services/override/render"
 )
 
 // An event is closed once its manifests, or its references to them, pass these

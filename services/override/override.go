@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"github.com/pennant-fleet/pennant/events"
-	"github.com/pennant-fleet/pennant/services/internal/decide"
-	"github.com/pennant-fleet/pennant/services/internal/render"
-	"github.com/pennant-fleet/pennant/services/internal/state"
+	"github.com/pennant-fleet/pennant/services/internal/engine/decide"
+	"github.com/pennant-fleet/pennant/services/internal/engine/state"
+	"github.com/pennant-fleet/pennant/services/override/render"
 )
 
 // Decider is the override service. Its keys are placement ids.

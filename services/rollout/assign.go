@@ -10,9 +10,9 @@ import (
 
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/schemas/placement"
-	"github.com/pennant-fleet/pennant/services/internal/match"
-	"github.com/pennant-fleet/pennant/services/internal/render"
-	"github.com/pennant-fleet/pennant/services/internal/state"
+	"github.com/pennant-fleet/pennant/services/internal/engine/state"
+	"github.com/pennant-fleet/pennant/services/internal/kube/match"
+	"github.com/pennant-fleet/pennant/services/override/render"
 )
 
 // selectors holds each stage's, or nil for a stage that has none.

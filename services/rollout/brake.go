@@ -3,7 +3,7 @@ package rollout
 import (
 	"fmt"
 
-	"github.com/pennant-fleet/pennant/services/internal/state"
+	"github.com/pennant-fleet/pennant/services/internal/engine/state"
 )
 
 // Removal is what the brake holds back until a user confirms it.

@@ -4,8 +4,8 @@ import (
 	"testing"
 
 	"github.com/pennant-fleet/pennant/events"
-	"github.com/pennant-fleet/pennant/services/internal/sim/simtest"
-	"github.com/pennant-fleet/pennant/services/internal/state"
+	"github.com/pennant-fleet/pennant/services/internal/engine/sim/simtest"
+	"github.com/pennant-fleet/pennant/services/internal/engine/state"
 	"github.com/pennant-fleet/pennant/services/rollout"
 )
 

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/pennant-fleet/pennant/services/internal/stage"
+	"github.com/pennant-fleet/pennant/services/internal/gates/stage"
 )
 
 // explain names what a rolling update waits for, the thing to act on first.

@@ -7,10 +7,10 @@ import (
 
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/internal/prose"
-	"github.com/pennant-fleet/pennant/services/internal/decide"
-	"github.com/pennant-fleet/pennant/services/internal/stage"
-	"github.com/pennant-fleet/pennant/services/internal/state"
-	"github.com/pennant-fleet/pennant/services/internal/window"
+	"github.com/pennant-fleet/pennant/services/internal/engine/decide"
+	"github.com/pennant-fleet/pennant/services/internal/engine/state"
+	"github.com/pennant-fleet/pennant/services/internal/gates/stage"
+	"github.com/pennant-fleet/pennant/services/internal/gates/window"
 )
 
 // plan is one decision about one placement. The same code says what the

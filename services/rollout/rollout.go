@@ -8,9 +8,9 @@ import (
 
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/schemas/placement"
-	"github.com/pennant-fleet/pennant/services/internal/decide"
-	"github.com/pennant-fleet/pennant/services/internal/state"
-	"github.com/pennant-fleet/pennant/services/internal/window"
+	"github.com/pennant-fleet/pennant/services/internal/engine/decide"
+	"github.com/pennant-fleet/pennant/services/internal/engine/state"
+	"github.com/pennant-fleet/pennant/services/internal/gates/window"
 )
 
 const name = "rollout"

@@ -8,8 +8,8 @@ import (
 	"github.com/pennant-fleet/pennant/events"
 	clusterapi "github.com/pennant-fleet/pennant/schemas/cluster"
 	"github.com/pennant-fleet/pennant/schemas/placement"
-	"github.com/pennant-fleet/pennant/services/internal/decide"
-	"github.com/pennant-fleet/pennant/services/internal/state"
+	"github.com/pennant-fleet/pennant/services/internal/engine/decide"
+	"github.com/pennant-fleet/pennant/services/internal/engine/state"
 )
 
 // evictedPlacements lists the placements that an eviction waits for.

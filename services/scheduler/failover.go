@@ -4,8 +4,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/pennant-fleet/pennant/services/internal/state"
-	"github.com/pennant-fleet/pennant/services/internal/stopwatch"
+	"github.com/pennant-fleet/pennant/services/internal/engine/state"
+	"github.com/pennant-fleet/pennant/services/internal/gates/stopwatch"
 )
 
 // silence returns the watch on a cluster as it was recorded, if the cluster is

@@ -10,7 +10,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/pennant-fleet/pennant/events"
-	"github.com/pennant-fleet/pennant/services/internal/sim/simtest"
+	"github.com/pennant-fleet/pennant/services/internal/engine/sim/simtest"
 	"github.com/pennant-fleet/pennant/services/scheduler"
 	"github.com/pennant-fleet/pennant/services/selector"
 )

@@ -12,8 +12,8 @@ import (
 
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/schemas/placement"
-	"github.com/pennant-fleet/pennant/services/internal/decide"
-	"github.com/pennant-fleet/pennant/services/internal/state"
+	"github.com/pennant-fleet/pennant/services/internal/engine/decide"
+	"github.com/pennant-fleet/pennant/services/internal/engine/state"
 )
 
 // round is one scheduling of one placement.

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/pennant-fleet/pennant/schemas/placement"
-	"github.com/pennant-fleet/pennant/services/internal/state"
+	"github.com/pennant-fleet/pennant/services/internal/engine/state"
 )
 
 // Spread scores. A labelled cluster that fits scores from -1 to 1 by its effect on the skew.

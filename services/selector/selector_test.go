@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/pennant-fleet/pennant/events"
-	"github.com/pennant-fleet/pennant/services/internal/sim/simtest"
+	"github.com/pennant-fleet/pennant/services/internal/engine/sim/simtest"
 )
 
 func TestTranscripts(t *testing.T) {

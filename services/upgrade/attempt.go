@@ -7,9 +7,9 @@ import (
 
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/schemas/pennant"
-	"github.com/pennant-fleet/pennant/services/internal/kubeversion"
-	"github.com/pennant-fleet/pennant/services/internal/sequence"
-	"github.com/pennant-fleet/pennant/services/internal/state"
+	"github.com/pennant-fleet/pennant/services/internal/engine/state"
+	"github.com/pennant-fleet/pennant/services/internal/kube/kubeversion"
+	"github.com/pennant-fleet/pennant/services/upgrade/sequence"
 )
 
 // An agent must begin within startWithin of an order, or within startSoon if the

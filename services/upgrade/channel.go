@@ -4,9 +4,9 @@ import (
 	"slices"
 
 	"github.com/pennant-fleet/pennant/schemas/pennant"
-	"github.com/pennant-fleet/pennant/services/internal/kubeversion"
-	"github.com/pennant-fleet/pennant/services/internal/sequence"
-	"github.com/pennant-fleet/pennant/services/internal/state"
+	"github.com/pennant-fleet/pennant/services/internal/engine/state"
+	"github.com/pennant-fleet/pennant/services/internal/kube/kubeversion"
+	"github.com/pennant-fleet/pennant/services/upgrade/sequence"
 )
 
 // followChannels creates the rollouts of a version that the channels supply, that

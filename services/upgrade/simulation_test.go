@@ -11,13 +11,13 @@ import (
 
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/schemas/pennant"
-	"github.com/pennant-fleet/pennant/services/internal/kubeversion"
-	"github.com/pennant-fleet/pennant/services/internal/query"
-	"github.com/pennant-fleet/pennant/services/internal/sequence"
-	"github.com/pennant-fleet/pennant/services/internal/sim/simtest"
-	"github.com/pennant-fleet/pennant/services/internal/state"
-	"github.com/pennant-fleet/pennant/services/internal/window"
+	"github.com/pennant-fleet/pennant/services/internal/engine/query"
+	"github.com/pennant-fleet/pennant/services/internal/engine/sim/simtest"
+	"github.com/pennant-fleet/pennant/services/internal/engine/state"
+	"github.com/pennant-fleet/pennant/services/internal/gates/window"
+	"github.com/pennant-fleet/pennant/services/internal/kube/kubeversion"
 	"github.com/pennant-fleet/pennant/services/upgrade"
+	"github.com/pennant-fleet/pennant/services/upgrade/sequence"
 )
 
 const simulatedStages = `stages:

@@ -6,11 +6,11 @@ import (
 	"time"
 
 	"github.com/pennant-fleet/pennant/schemas/pennant"
-	"github.com/pennant-fleet/pennant/services/internal/kubeversion"
-	"github.com/pennant-fleet/pennant/services/internal/sequence"
-	"github.com/pennant-fleet/pennant/services/internal/stage"
-	"github.com/pennant-fleet/pennant/services/internal/state"
+	"github.com/pennant-fleet/pennant/services/internal/engine/state"
+	"github.com/pennant-fleet/pennant/services/internal/gates/stage"
+	"github.com/pennant-fleet/pennant/services/internal/kube/kubeversion"
 	"github.com/pennant-fleet/pennant/services/internal/version"
+	"github.com/pennant-fleet/pennant/services/upgrade/sequence"
 )
 
 // maxDoublings bounds the pause between retries.

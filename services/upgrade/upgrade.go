@@ -11,11 +11,11 @@ import (
 
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/schemas/pennant"
-	"github.com/pennant-fleet/pennant/services/internal/decide"
-	"github.com/pennant-fleet/pennant/services/internal/sequence"
-	"github.com/pennant-fleet/pennant/services/internal/stage"
-	"github.com/pennant-fleet/pennant/services/internal/state"
-	"github.com/pennant-fleet/pennant/services/internal/window"
+	"github.com/pennant-fleet/pennant/services/internal/engine/decide"
+	"github.com/pennant-fleet/pennant/services/internal/engine/state"
+	"github.com/pennant-fleet/pennant/services/internal/gates/stage"
+	"github.com/pennant-fleet/pennant/services/internal/gates/window"
+	"github.com/pennant-fleet/pennant/services/upgrade/sequence"
 )
 
 // What a sequence's spec leaves unset.

@@ -17,11 +17,11 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/pennant-fleet/pennant/services/agent/daemon"
-	"github.com/pennant-fleet/pennant/services/internal/bus/bustest"
-	"github.com/pennant-fleet/pennant/services/internal/cli"
-	"github.com/pennant-fleet/pennant/services/internal/hub/hubtest"
-	"github.com/pennant-fleet/pennant/services/internal/kubeapi"
-	"github.com/pennant-fleet/pennant/services/internal/state"
+	"github.com/pennant-fleet/pennant/services/api/kubeapi"
+	"github.com/pennant-fleet/pennant/services/cli"
+	"github.com/pennant-fleet/pennant/services/hub/hubtest"
+	"github.com/pennant-fleet/pennant/services/internal/engine/state"
+	"github.com/pennant-fleet/pennant/services/internal/net/bus/bustest"
 )
 
 func must(t *testing.T, err error) {

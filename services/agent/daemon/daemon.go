@@ -14,7 +14,7 @@ import (
 	"github.com/pennant-fleet/pennant/services/agent"
 	"github.com/pennant-fleet/pennant/services/agent/link"
 	"github.com/pennant-fleet/pennant/services/agent/upgrade"
-	"github.com/pennant-fleet/pennant/services/internal/wire"
+	"github.com/pennant-fleet/pennant/services/internal/net/wire"
 )
 
 // Options set up an agent. Only Config is required once the cluster has joined.

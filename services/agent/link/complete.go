@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"github.com/pennant-fleet/pennant/events"
-	"github.com/pennant-fleet/pennant/services/internal/wire"
+	"github.com/pennant-fleet/pennant/services/internal/net/wire"
 )
 
 // stock holds the verified and opened manifests of one update.

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/pennant-fleet/pennant/events"
-	"github.com/pennant-fleet/pennant/services/internal/wire"
+	"github.com/pennant-fleet/pennant/services/internal/net/wire"
 )
 
 // ErrNotJoined means that the agent has neither an identity nor a join file.

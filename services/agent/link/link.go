@@ -13,8 +13,8 @@ import (
 	"time"
 
 	"github.com/pennant-fleet/pennant/events"
+	"github.com/pennant-fleet/pennant/services/internal/net/wire"
 	"github.com/pennant-fleet/pennant/services/internal/version"
-	"github.com/pennant-fleet/pennant/services/internal/wire"
 )
 
 const (

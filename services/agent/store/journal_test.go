@@ -14,7 +14,7 @@ import (
 
 	"github.com/pennant-fleet/pennant/services/agent/kube"
 	"github.com/pennant-fleet/pennant/services/agent/store"
-	"github.com/pennant-fleet/pennant/services/internal/kubeapi"
+	"github.com/pennant-fleet/pennant/services/api/kubeapi"
 )
 
 // lossy loses the answer to one chosen write.

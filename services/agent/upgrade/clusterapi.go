@@ -16,7 +16,7 @@ import (
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/schemas/pennant"
 	"github.com/pennant-fleet/pennant/services/agent/kube"
-	"github.com/pennant-fleet/pennant/services/internal/kubeversion"
+	"github.com/pennant-fleet/pennant/services/internal/kube/kubeversion"
 )
 
 // clusterAPI sets spec.topology.version on the Cluster that has the member's

@@ -17,7 +17,7 @@ import (
 
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/services/agent/kube"
-	"github.com/pennant-fleet/pennant/services/internal/kubeversion"
+	"github.com/pennant-fleet/pennant/services/internal/kube/kubeversion"
 )
 
 var (

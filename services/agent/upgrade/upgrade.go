@@ -20,7 +20,7 @@ import (
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/schemas/pennant"
 	"github.com/pennant-fleet/pennant/services/agent/link"
-	"github.com/pennant-fleet/pennant/services/internal/kubeversion"
+	"github.com/pennant-fleet/pennant/services/internal/kube/kubeversion"
 	"github.com/pennant-fleet/pennant/services/internal/version"
 )
 

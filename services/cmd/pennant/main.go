@@ -7,7 +7,7 @@ import (
 	"os/signal"
 	"syscall"
 
-	"github.com/pennant-fleet/pennant/services/internal/cli"
+	"github.com/pennant-fleet/pennant/services/cli"
 )
 
 func main() {

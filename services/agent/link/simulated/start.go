@@ -7,7 +7,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/pennant-fleet/pennant/services/agent/link"
-	"github.com/pennant-fleet/pennant/services/internal/join"
+	"github.com/pennant-fleet/pennant/services/members/join"
 )
 
 // Start registers a cluster with the hub that config names, and runs a healthy

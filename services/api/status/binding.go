@@ -1,0 +1,92 @@
+package status
+
+import (
+	"encoding/json"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/pennant-fleet/pennant/events"
+	"github.com/pennant-fleet/pennant/schemas/placement"
+	"github.com/pennant-fleet/pennant/services/internal/engine/state"
+)
+
+func bindings(s *state.State, source *state.Object, name string) (views []View) {
+	p := placementOf(s, source)
+	prefix, suffix := p.ID.Name()+"-", "-"+string(events.Sum([]byte(p.UID))[:8])
+	clusters := []string{strings.TrimSuffix(strings.TrimPrefix(name, prefix), suffix)}
+	if name == "" {
+		clusters = state.SortedKeys(p.Targets)
+	}
+	labels := map[string]string{placement.LabelPlacement: p.ID.Name()}
+	for _, cluster := range clusters {
+		if target := p.Targets[cluster]; target != nil {
+			views = append(views, View{
+				Name: prefix + cluster + suffix, Labels: labels, created: target.Picked,
+				build: func(kind metav1.TypeMeta, meta metav1.ObjectMeta) any {
+					view := binding(s, p, cluster)
+					view.TypeMeta, view.ObjectMeta = kind, meta
+					return view
+				},
+			})
+		}
+	}
+	return views
+}
+
+func binding(s *state.State, p *state.Placement, cluster string) placement.ResourceBinding {
+	target := p.Targets[cluster]
+	entry := ClusterStatus(p, newJudge(s, p).standing(s.Clusters[cluster], target))
+	b := placement.ResourceBinding{
+		Spec: placement.BindingSpec{
+			State: placement.BindingScheduled, TargetCluster: cluster,
+			SchedulingPolicySnapshotName:     policySnapshotName(p, p.Schedule.PolicyIndex),
+			ClusterResourceOverrideSnapshots: entry.ApplicableClusterResourceOverrides,
+			ResourceOverrideSnapshots:        entry.ApplicableResourceOverrides,
+			ClusterDecision:                  pickedDecision(cluster, target),
+			ApplyStrategy:                    p.Spec.Strategy.ApplyStrategy,
+		},
+		Status: placement.BindingStatus{
+			FailedPlacements: entry.FailedPlacements, DriftedPlacements: entry.DriftedPlacements, DiffedPlacements: entry.DiffedPlacements,
+			Conditions: entry.Conditions[1:], // a binding has no Scheduled condition
+		},
+	}
+	if variant := p.Variants[target.Variant]; variant != nil {
+		b.Spec.State, b.Spec.ResourceSnapshotName = placement.BindingBound, resourceSnapshotName(p, variant.Revision)
+		b.Status.MirroredStatuses = mirroredStatuses(s, p, p.Revision(variant.Revision), target)
+	}
+	if !target.Scheduled() {
+		b.Spec.State, b.Status.Conditions = placement.BindingUnscheduled, nil
+		b.Spec.ClusterDecision.Selected, b.Spec.ClusterDecision.Reason = false, "let go: "+string(target.Dropped)
+	}
+	return b
+}
+
+func pickedDecision(cluster string, target *state.Target) placement.ClusterDecision {
+	return placement.ClusterDecision{
+		ClusterName: cluster, Selected: true, Reason: "picked by the scheduling policy",
+		ClusterScore: &placement.ClusterScore{AffinityScore: target.Score.Affinity, TopologySpreadScore: target.Score.Spread},
+	}
+}
+
+func mirroredStatuses(s *state.State, p *state.Placement, revision *state.Revision, target *state.Target) (list []placement.MirroredStatus) {
+	if !p.MirrorsTo(placement.WorkAPI) || target.Outcome == nil {
+		return nil
+	}
+	for _, reported := range target.Outcome.Statuses {
+		if ref, placed := revision.Find(reported.Key); placed {
+			list = append(list, placement.MirroredStatus{
+				ResourceIdentifier: objectReports{revision: revision}.identify(ref.Key, s.Manifests[ref.Digest].Version),
+				Status:             runtime.RawExtension{Raw: reported.Status},
+			})
+		}
+	}
+	return list
+}
+
+// Mirrored returns the status that a member reported for a hub object, if a
+// placement mirrors it onto the original. Otherwise it returns nil.
+func Mirrored(s *state.State, key events.Key) json.RawMessage {
+	return s.History.Mirrors.Statuses[key].Status
+}

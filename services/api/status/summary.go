@@ -1,0 +1,141 @@
+package status
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/pennant-fleet/pennant/events"
+	"github.com/pennant-fleet/pennant/services/internal/engine/state"
+	"github.com/pennant-fleet/pennant/services/rollout"
+)
+
+// Removing is the health of a deleted placement that members still hold.
+const Removing Health = "Removing"
+
+// Summary is a placement in one line.
+type Summary struct {
+	Placement events.PlacementID `json:"placement"`
+	// Health is that of the most troubled cluster. A placement that has fewer
+	// clusters than it wants is Waiting at best.
+	Health Health `json:"health"`
+	// Revision is the wanted one, and Newest the last cut; both are -1 at first.
+	Revision int `json:"revision"`
+	Newest   int `json:"newest"`
+	// Selected counts the scheduled clusters, and Counts splits them by health.
+	Selected int            `json:"selected"`
+	Wanted   int            `json:"wanted"`
+	Counts   map[Health]int `json:"counts,omitempty"`
+	// Leftovers counts the clusters that hold something which should be gone.
+	Leftovers int `json:"leftovers,omitempty"`
+	// RolledBack is set if the newest revision failed, or an older one was asked for.
+	RolledBack bool `json:"rolledBack,omitempty"`
+	// RemovalHeld is set while a mass removal waits for confirmation.
+	RemovalHeld bool      `json:"removalHeld,omitempty"`
+	Message     string    `json:"message,omitempty"`
+	Since       time.Time `json:"since,omitzero"`
+}
+
+// Available reports whether the placement's Available condition is True.
+func (sum *Summary) Available() bool {
+	return sum.Selected > 0 && sum.Counts[Available] == sum.Selected
+}
+
+// Summarize describes a placement whose standings are given.
+func Summarize(s *state.State, p *state.Placement, standings []Standing) Summary {
+	sum := Summary{
+		Placement: p.ID, Health: Available, Revision: -1, Newest: -1, Selected: len(standings), Wanted: p.Schedule.Wanted,
+		Counts: map[Health]int{}, Leftovers: len(leftoverClusters(s, p.ID)), Since: p.Written,
+	}
+	if wanted := WantedRevision(s, p); wanted != nil {
+		sum.Revision, sum.Newest = wanted.Index, p.Newest().Index
+	}
+	for _, st := range standings {
+		sum.Counts[st.Health]++
+		sum.Since = later(sum.Since, st.Since)
+	}
+	// Until the hub has seen the last change, these are about the one before.
+	back, removal := s.Rollouts.Of(p.ID).Rollback, rollout.HeldRemoval(s, p)
+	failed := back != nil && back.Automatic && back.Edition == s.Rollouts.Of(p.ID).Edition && !p.Pending()
+	sum.RolledBack, sum.RemovalHeld = failed || sum.Revision < sum.Newest && !p.Pending(), removal != nil
+	switch schedule := scheduled(p, len(standings)); {
+	case p.Invalid != "" && !p.Selection.Pending():
+		sum.Health, sum.Message = Failed, p.Invalid
+	case schedule.Status == metav1.ConditionUnknown:
+		sum.Health, sum.Message = Progressing, schedule.Message
+	case failed:
+		sum.Health, sum.Message = Failed, back.Describe()
+	case removal != nil:
+		sum.Health, sum.Message = Waiting, removal.Message
+	case len(standings) > 0 && standings[0].Health == Waiting:
+		// What a cluster waits for is about the rollout, and names its own clusters.
+		sum.Health, sum.Message = Waiting, standings[0].Message
+	case len(standings) > 0 && standings[0].Health != Available:
+		first := standings[0]
+		sum.Health, sum.Message = first.Health, first.Cluster+andMore(sum.Counts[first.Health]-1)+": "+first.Message
+	case len(standings) == 0 || schedule.Status == metav1.ConditionFalse:
+		sum.Health, sum.Message = Waiting, schedule.Message
+	default:
+		sum.Message = strings.Join(p.Unmatched, "; ")
+	}
+	return sum
+}
+
+// SummarizeID describes a placement, also one that is deleted and not yet gone
+// from its clusters. It reports false if nothing is left of it.
+func SummarizeID(s *state.State, id events.PlacementID) (Summary, bool) {
+	if p := s.Placements[id]; p != nil {
+		return Summarize(s, p, Standings(s, p)), true
+	}
+	clusters := leftoverClusters(s, id)
+	if len(clusters) == 0 {
+		return Summary{}, false
+	}
+	first := leftoverOn(s, id, clusters[0])
+	return Summary{
+		Placement: id, Health: Removing, Revision: -1, Newest: -1, Leftovers: len(clusters),
+		Message: first.Cluster + andMore(len(clusters)-1) + ": " + first.Message, Since: first.Since,
+	}, true
+}
+
+// LeftoversOf lists what should be gone of a placement, by cluster.
+func LeftoversOf(s *state.State, id events.PlacementID) (list []Leftover) {
+	for _, name := range leftoverClusters(s, id) {
+		list = append(list, leftoverOn(s, id, name))
+	}
+	return list
+}
+
+func leftoverClusters(s *state.State, id events.PlacementID) []string {
+	names := state.SortedKeys(s.Leftovers[id])
+	if p := s.Placements[id]; p != nil {
+		for name, target := range p.Targets {
+			if !target.Scheduled() || target.Outcome.Lingering() {
+				names = append(names, name)
+			}
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// leftoverOn describes one of leftoverClusters.
+func leftoverOn(s *state.State, id events.PlacementID, name string) Leftover {
+	if leftover := s.Leftovers[id][name]; leftover != nil {
+		message := "withdrawn; waiting for the member's report"
+		if leftover.Outcome != nil {
+			message = cmp.Or(explain(leftover.Outcome), "being removed")
+		}
+		return Leftover{id, name, message, leftover.Time}
+	}
+	p := s.Placements[id]
+	target := p.Targets[name]
+	if !target.Scheduled() {
+		return Leftover{id, name, "no longer scheduled; the rollout has yet to withdraw it", p.Schedule.Time}
+	}
+	lingering := slices.DeleteFunc(slices.Clone(target.Outcome.Problems), func(p events.Problem) bool { return !p.Lingers() })
+	return Leftover{id, name, explain(&events.Outcome{Problems: lingering}), target.Since}
+}

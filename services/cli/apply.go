@@ -1,0 +1,148 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/pennant-fleet/pennant/events"
+	"github.com/pennant-fleet/pennant/internal/prose"
+	"github.com/pennant-fleet/pennant/services/cli/manifests"
+)
+
+func init() { register(applyCommand, deleteCommand) }
+
+func applyCommand(app *App) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "apply -f FILE|DIR|-",
+		Short: "Create or update objects on the hub, all or none",
+		Long: `Create or update objects on the hub, all or none, in any order.
+
+With --wait it returns when every placement that the objects concern is
+Available with them. It exits with 1 if the hub refuses or the wait fails.`,
+		Example: `  pennant apply -f app/ --wait
+  helm template shop ./chart | pennant apply -n shop -f -`,
+	}
+	p := newPublication(app, cmd)
+	p.request = func(set manifests.Set, namespace string) events.Data {
+		return &events.Apply{Objects: set.JSON(), Namespace: namespace, DryRun: p.dryRun}
+	}
+	return cmd
+}
+
+func deleteCommand(app *App) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "delete -f FILE|DIR|-",
+		Short: "Delete objects from the hub, all or none",
+		Long: `Delete objects from the hub, all or none. What was placed is pruned.
+
+With --wait it returns when the members have followed.`,
+		Example: `  pennant delete -f app/ --wait`,
+	}
+	p := newPublication(app, cmd)
+	ignore := cmd.Flags().Bool("ignore-not-found", false, "accept objects that do not exist")
+	p.request = func(set manifests.Set, namespace string) events.Data {
+		return &events.Delete{Objects: set.JSON(), Namespace: namespace, DryRun: p.dryRun, IgnoreNotFound: *ignore}
+	}
+	return cmd
+}
+
+// publication is what apply and delete share.
+type publication struct {
+	app     *App
+	files   *fileFlags
+	format  *Format
+	request func(set manifests.Set, namespace string) events.Data
+
+	id           string
+	dryRun, wait bool
+	timeout      time.Duration
+}
+
+func newPublication(app *App, cmd *cobra.Command) *publication {
+	p := &publication{app: app, files: addFileFlags(cmd), format: AddFormat(cmd)}
+	flags := cmd.Flags()
+	flags.BoolVar(&p.dryRun, "dry-run", false, "check everything and change nothing")
+	flags.BoolVar(&p.wait, "wait", false, "wait for the members, and show progress")
+	flags.DurationVar(&p.timeout, "timeout", 5*time.Minute, "how long --wait waits")
+	flags.StringVar(&p.id, "id", "", "the event's id; for 24 hours, the same one does nothing again (default random)")
+	cmd.MarkFlagsMutuallyExclusive("dry-run", "wait")
+	cmd.GroupID, cmd.Args = groupChange, cobra.NoArgs
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if flags.Changed("timeout") && (!p.wait || p.timeout <= 0) {
+			return errors.New("--timeout needs --wait and a time above zero")
+		}
+		return p.run(cmd.Context())
+	}
+	return p
+}
+
+func (p *publication) run(ctx context.Context) error {
+	set, namespace, err := p.files.read(p.app)
+	if err != nil {
+		return err
+	}
+	hub, err := p.app.Events()
+	if err != nil {
+		return err
+	}
+	defer hub.Close()
+	if p.id == "" {
+		p.id = rand.Text()
+	}
+	stop := p.app.whileWaiting(func() string { return "publishing " + prose.Count(len(set), "object") })
+	answer, err := hub.PublishOnce(ctx, p.id, p.request(set, namespace))
+	if stop(); answer == nil {
+		return err
+	}
+	if answer.DefinitionsSeq != 0 {
+		p.app.Progress("the CustomResourceDefinitions were committed first, at event %d", answer.DefinitionsSeq)
+	}
+	if err := p.app.Print(*p.format, answer, func() { p.printResults(answer) }); err != nil {
+		return err
+	}
+	if err := set.Explain(answer); err != nil && answer.DefinitionsSeq != 0 {
+		return fmt.Errorf("%w\nnothing else was changed", err)
+	} else if err != nil {
+		return fmt.Errorf("%w\nnothing was changed", err)
+	}
+	if !p.wait {
+		return nil
+	}
+	return p.app.awaitObjects(ctx, keysOf(answer, set, namespace), namespace, p.timeout)
+}
+
+func (p *publication) printResults(answer *events.Answer) {
+	suffix := ""
+	if p.dryRun {
+		suffix = " (dry run)"
+	}
+	for _, result := range answer.Results {
+		p.app.Printf("%s %s%s\n", Plain(string(result.Key), ""), result.Action, suffix)
+		for _, warning := range result.Warnings {
+			p.app.Progress("warning: %s: %s", result.Key, warning)
+		}
+	}
+	if answer.Duplicate {
+		p.app.Printf("done before, at event %d\n", answer.Seq)
+	}
+}
+
+// keysOf lists the objects of a request. The answer to a duplicate does not say
+// which have a namespace, so then each is listed with and without.
+func keysOf(answer *events.Answer, set manifests.Set, namespace string) (keys []events.Key) {
+	for _, result := range answer.Results {
+		keys = append(keys, result.Key)
+	}
+	if answer.Duplicate {
+		for _, o := range set {
+			keys = append(keys, o.Key(""), o.Key(cmp.Or(o.Namespace, namespace)))
+		}
+	}
+	return keys
+}

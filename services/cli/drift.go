@@ -1,0 +1,232 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/pennant-fleet/pennant/events"
+	"github.com/pennant-fleet/pennant/schemas/placement"
+	"github.com/pennant-fleet/pennant/services/internal/engine/query"
+	"github.com/pennant-fleet/pennant/services/internal/engine/state"
+)
+
+func init() { register(driftCommand) }
+
+func driftCommand(app *App) *cobra.Command {
+	var req query.DriftRequest
+	cmd := &cobra.Command{
+		Use: "drift [PLACEMENT [OBJECT]]", GroupID: groupInspect, Args: cobra.MaximumNArgs(2), ValidArgsFunction: app.CompletePlacements,
+		Short: "List changes made to placed objects behind the hub's back",
+		Long: `List changes made to placed objects behind the hub's back.
+
+Drifts that stand come first, then the latest that have ended. In a diff, "-" is
+the hub's value and "+" the member's. OBJECT is written as the list shows it.`,
+		Example: `  pennant drift
+  pennant drift shop --cluster east --ended 0
+  pennant drift repair shop --cluster east
+  pennant drift accept shop Deployment.apps/shop/web --cluster east`,
+	}
+	format := AddFormat(cmd)
+	cmd.Flags().IntVar(&req.Ended, "ended", 20, "how many ended drifts to list")
+	cmd.PersistentFlags().StringVar(&req.Cluster, "cluster", "", "only this cluster")
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("cluster", app.CompleteClusters))
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if req.Ended < 0 {
+			return errors.New("--ended must not be negative")
+		}
+		_, episodes, err := app.episodes(cmd.Context(), req, args)
+		if err != nil {
+			return err
+		}
+		return app.Print(*format, episodes, func() { app.printEpisodes(episodes) })
+	}
+	cmd.AddCommand(driftRepairCommand(app, &req.Cluster), driftAcceptCommand(app, &req.Cluster))
+	return cmd
+}
+
+func (a *App) episodes(ctx context.Context, req query.DriftRequest, args []string) (*query.Client, []state.Episode, error) {
+	if req.Namespace = a.Namespace; len(args) > 0 {
+		req.Placement = a.Placement(args[0])
+	}
+	if len(args) > 1 {
+		req.Object = events.Key(args[1])
+	}
+	hub, err := a.Hub()
+	if err != nil {
+		return nil, nil, err
+	}
+	episodes, err := query.Drift.Ask(ctx, hub, req)
+	return hub, episodes, err
+}
+
+func (a *App) printEpisodes(episodes []state.Episode) {
+	if len(episodes) == 0 {
+		a.Printf("no drift\n")
+	}
+	for i, e := range episodes {
+		if i > 0 {
+			a.Printf("\n")
+		}
+		a.Printf("%s on %s: %s\n", Plain(string(e.Object.Key), ""), e.Cluster, Plain(episodeState(e), ""))
+		a.Printf("  placement %s, changed by %s at %s\n", e.Placement, Plain(cmp.Or(e.Manager, "an unknown manager"), ""),
+			cmp.Or(e.Object.Since, e.Detected).UTC().Format(time.RFC3339))
+		for _, field := range e.Object.Fields {
+			if field.Path == "/" {
+				a.Printf("  the object was deleted\n")
+				continue
+			}
+			a.Printf("  %s\n", Plain(field.Path, ""))
+			a.printSide("-", field.Hub)
+			a.printSide("+", field.Member)
+		}
+	}
+}
+
+func (a *App) printSide(mark, value string) {
+	for line := range strings.Lines(value) {
+		a.Printf("    %s %s\n", mark, strings.TrimSuffix(line, "\n"))
+	}
+}
+
+func episodeState(e state.Episode) string {
+	text := "held"
+	if e.Contested {
+		text = "contested"
+	}
+	switch {
+	case e.AcceptedBy != "" && e.Resolution == "":
+		return text + "; accepted by " + e.AcceptedBy + ", and waiting for the rollout"
+	case e.AcceptedBy != "":
+		return "accepted by " + e.AcceptedBy
+	case e.RepairedBy != "" && e.Resolution == "":
+		return text + "; " + e.RepairedBy + " has ordered a repair"
+	case e.RepairedBy != "" && e.Resolution == events.ResolvedRepaired:
+		return "repaired on the order of " + e.RepairedBy
+	case e.Resolution == events.ResolvedMatching:
+		return "matches again"
+	case e.Resolution != "":
+		return strings.ToLower(string(e.Resolution))
+	}
+	return text
+}
+
+func choiceOf(episodes []state.Episode) query.DriftChoice {
+	choice := query.DriftChoice{Placement: episodes[0].Placement}
+	for _, e := range episodes {
+		choice.Episodes = append(choice.Episodes, e.ID)
+	}
+	return choice
+}
+
+func driftRepairCommand(app *App, cluster *string) *cobra.Command {
+	return &cobra.Command{
+		Use: "repair PLACEMENT [OBJECT]", Args: cobra.RangeArgs(1, 2), ValidArgsFunction: app.CompletePlacements,
+		Short:   "Overwrite held or contested drifts with the hub's values, once",
+		Example: "  pennant drift repair shop\n  pennant drift repair shop ConfigMap/shop/settings --cluster east",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			hub, episodes, err := app.episodes(cmd.Context(), query.DriftRequest{Cluster: *cluster}, args)
+			if err != nil {
+				return err
+			}
+			if len(episodes) == 0 {
+				app.Printf("nothing to repair: no such drift stands\n")
+				return nil
+			}
+			if _, err := query.RepairDrift.Send(cmd.Context(), hub, choiceOf(episodes)); err != nil {
+				return err
+			}
+			for _, e := range episodes {
+				app.Printf("%s on %s: repair ordered\n", Plain(string(e.Object.Key), ""), e.Cluster)
+			}
+			return nil
+		},
+	}
+}
+
+func driftAcceptCommand(app *App, cluster *string) *cobra.Command {
+	var dryRun bool
+	cmd := &cobra.Command{
+		Use: "accept PLACEMENT [OBJECT] --cluster NAME", Args: cobra.RangeArgs(1, 2), ValidArgsFunction: app.CompletePlacements,
+		Short: "Keep a member's values, as an override for that cluster",
+		Long: `Keep a member's values, as an override for that cluster.
+
+Without OBJECT it takes the placement's drifts that stand on the cluster. With
+OBJECT it takes that object's latest drift, even one that was repaired at once.`,
+		Example: "  pennant drift accept shop --cluster east --dry-run\n  pennant drift accept shop Deployment.apps/shop/web --cluster east",
+	}
+	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "print the overrides, and apply nothing")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if *cluster == "" {
+			return errors.New("name the cluster whose values to keep with --cluster")
+		}
+		hub, episodes, err := app.episodes(cmd.Context(), query.DriftRequest{Cluster: *cluster, Ended: len(args) - 1}, args)
+		if err != nil {
+			return err
+		}
+		if len(episodes) == 0 {
+			return errors.New("there is no such drift to accept; `pennant drift` lists them")
+		}
+		if len(args) == 2 {
+			episodes = episodes[:1]
+		}
+		overrides, err := query.DriftOverrides.Ask(cmd.Context(), hub, choiceOf(episodes))
+		for i := 0; i < len(overrides) && err == nil; i++ {
+			if err = app.saveOverride(cmd.Context(), &overrides[i], dryRun); err == nil && !dryRun {
+				_, err = query.AcceptDrift.Send(cmd.Context(), hub, choiceOf(episodes[i:i+1]))
+			}
+		}
+		return err
+	}
+	return cmd
+}
+
+// saveOverride goes through the Kubernetes API, where the user's right to write overrides is checked.
+func (a *App) saveOverride(ctx context.Context, o *query.DriftOverride, dryRun bool) error {
+	client, err := a.Dynamic()
+	if err != nil {
+		return err
+	}
+	resource := schema.GroupVersionResource{Group: placement.Group, Version: placement.Version, Resource: strings.ToLower(o.Kind) + "s"}
+	overrides := client.Resource(resource).Namespace(o.Namespace)
+	existing, err := overrides.Get(ctx, o.Name, metav1.GetOptions{})
+	if err == nil {
+		var stored query.DriftOverride
+		if err := runtime.DefaultUnstructuredConverter.FromUnstructured(existing.Object, &stored); err != nil {
+			return err
+		}
+		stored.ManagedFields = nil
+		o.Extend(&stored)
+	} else if !apierrors.IsNotFound(err) {
+		return err
+	}
+	if dryRun {
+		a.Printf("---\n")
+		return a.Print(YAML, o, nil)
+	}
+	object, verb := &unstructured.Unstructured{}, "created"
+	if object.Object, err = runtime.DefaultUnstructuredConverter.ToUnstructured(o); err != nil {
+		return err
+	}
+	if o.ResourceVersion == "" {
+		_, err = overrides.Create(ctx, object, metav1.CreateOptions{FieldManager: "pennant-drift"})
+	} else {
+		verb = "configured"
+		_, err = overrides.Update(ctx, object, metav1.UpdateOptions{FieldManager: "pennant-drift"})
+	}
+	if err != nil {
+		return fmt.Errorf("write the override %s: %w", o.Name, err)
+	}
+	a.Printf("%s %s\n", events.NewKey("", o.Kind, o.Namespace, o.Name), verb)
+	return nil
+}

@@ -1,0 +1,119 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/spf13/cobra"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/pennant-fleet/pennant/services/api/status"
+	"github.com/pennant-fleet/pennant/services/internal/engine/query"
+)
+
+func init() { register(newExplain) }
+
+// explainRows is how many rows each table has without -o wide.
+const explainRows = 20
+
+func newExplain(app *App) *cobra.Command {
+	var req query.ExplainRequest
+	var at string
+	cmd := &cobra.Command{
+		Use: "explain PLACEMENT", GroupID: groupInspect,
+		Short: "Say why a placement is on some clusters and not others, and what it waits for",
+		Example: `  pennant explain checkout
+  pennant explain shop/checkout --cluster eu-1
+  pennant explain checkout --at 1042 -o json`,
+		Args: cobra.ExactArgs(1), ValidArgsFunction: app.CompletePlacements,
+	}
+	cmd.Flags().StringVar(&req.Cluster, "cluster", "", "explain only this cluster")
+	cmd.Flags().StringVar(&at, "at", "", "explain the past: a sequence of the log, or an RFC 3339 time")
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("cluster", app.CompleteClusters))
+	format := AddFormat(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		hub, err := app.Hub()
+		if err != nil {
+			return err
+		}
+		hub.At, req.Placement = at, app.Placement(args[0])
+		e, err := query.Explain.Ask(cmd.Context(), hub, req)
+		if apierrors.IsForbidden(err) {
+			req.PickedOnly = true
+			if e, err = query.Explain.Ask(cmd.Context(), hub, req); err == nil {
+				app.Progress("note: you may not read MemberClusters, so clusters that are not picked are only counted")
+			}
+		}
+		if err != nil {
+			return err
+		}
+		return app.Print(*format, e, func() { app.printExplanation(e, req.Cluster == "", *format == Wide) })
+	}
+	return cmd
+}
+
+func (a *App) printExplanation(e query.Explanation, withReasons, all bool) {
+	a.Printf("%s: %s, placed on %d of %d wanted clusters (%d considered)\n", e.Placement, e.Type, e.Picked, e.Wanted, e.Considered)
+	if withReasons {
+		for _, reason := range e.Reasons {
+			a.Printf("%5d  %s\n", reason.Count, reason.Reason)
+		}
+	}
+	for _, problem := range e.Problems {
+		a.Printf("Selection: %s\n", problem)
+	}
+	// Troubled clusters come first, so that a shortened table keeps them.
+	slices.SortStableFunc(e.Clusters, func(a, b query.ExplainedCluster) int { return healthOf(a).Compare(healthOf(b)) })
+	var picked, others, waits, edits [][]string
+	for _, c := range e.Clusters {
+		spread, affinity, why := "-", "-", c.Reason
+		if c.Score != nil {
+			spread, affinity = fmt.Sprint(c.Score.Spread), fmt.Sprint(c.Score.Affinity)
+		}
+		if c.Found != "" {
+			why += " (has " + c.Found + ")"
+		}
+		if !c.Picked {
+			others = append(others, []string{c.Cluster, spread, affinity, string(c.Rule), why})
+		} else if picked = append(picked, []string{c.Cluster, spread, affinity, string(c.Standing.Health), why}); c.Standing.Health != status.Available {
+			waits = append(waits, []string{c.Cluster, cmp.Or(c.Standing.Message, "the objects to become available")})
+		}
+		if c.Leaving != "" {
+			waits = append(waits, []string{c.Cluster, c.Leaving})
+		}
+	}
+	for _, edit := range e.Edits {
+		edits = append(edits, []string{
+			string(edit.Object), edit.Op, cmp.Or(edit.Path, "-"),
+			fmt.Sprintf("%s %s, rule %d", edit.Override.Kind(), edit.Override.Name(), edit.Rule), strconv.Itoa(edit.Clusters),
+		})
+	}
+	a.explainTable(all, picked, "PICKED", "SPREAD", "AFFINITY", "STATE", "WHY")
+	a.explainTable(all, others, "NOT PICKED", "SPREAD", "AFFINITY", "RULE", "WHY")
+	a.explainTable(all, waits, "WAITING", "ON")
+	a.explainTable(all, edits, "OVERRIDDEN", "OP", "FIELD", "BY", "CLUSTERS")
+}
+
+func healthOf(c query.ExplainedCluster) status.Health {
+	if c.Standing == nil {
+		return status.Available
+	}
+	return c.Standing.Health
+}
+
+func (a *App) explainTable(all bool, rows [][]string, heading ...string) {
+	if len(rows) == 0 {
+		return
+	}
+	shown := rows
+	if !all {
+		shown = rows[:min(len(rows), explainRows)]
+	}
+	a.Printf("\n")
+	a.Table(append([][]string{heading}, shown...))
+	if more := len(rows) - len(shown); more > 0 {
+		a.Printf("and %d more; -o wide shows all\n", more)
+	}
+}

@@ -1,0 +1,116 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/pennant-fleet/pennant/events"
+	"github.com/pennant-fleet/pennant/internal/prose"
+	"github.com/pennant-fleet/pennant/services/api/plan"
+	"github.com/pennant-fleet/pennant/services/internal/engine/query"
+)
+
+func init() { register(newPlan) }
+
+func newPlan(app *App) *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "plan -f FILE|DIR|-", GroupID: groupChange, Args: cobra.NoArgs, Annotations: map[string]string{comparing: ""},
+		Short: "Show what an apply would do on which clusters, and change nothing",
+		Long: `Show what an apply would do: the clusters gained and lost, the rendered diff
+for each variant, and every deletion. Secret values are masked.
+
+It exits with 0 for no change, 1 for changes and 2 for a failure.`,
+		Example: "  pennant plan -f app/\n  pennant plan -f app/ --delete -o json",
+	}
+	files, format := addFileFlags(cmd), AddFormat(cmd)
+	deleting := cmd.Flags().Bool("delete", false, "plan to delete the objects")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		result, err := app.plan(cmd.Context(), files, *deleting)
+		if err == nil {
+			err = app.Print(*format, result, func() { app.printPlan(result) })
+		}
+		if err != nil {
+			return err
+		}
+		if !result.Changes() {
+			return nil
+		}
+		app.Progress("\nnothing was changed; to do it: %s", app.commandFor(files, *deleting))
+		return &ExitError{Code: 1}
+	}
+	return cmd
+}
+
+func (a *App) plan(ctx context.Context, files *fileFlags, deleting bool) (*plan.Plan, error) {
+	set, namespace, err := files.read(a)
+	if err != nil {
+		return nil, err
+	}
+	hub, err := a.Hub()
+	if err != nil {
+		return nil, err
+	}
+	request, err := json.Marshal(plan.Request{Apply: events.Apply{Objects: set.JSON(), Namespace: namespace}, Delete: deleting})
+	if err != nil {
+		return nil, err
+	}
+	stop := a.whileWaiting(func() string { return "planning" })
+	result, err := query.Decode[*plan.Plan](hub.REST.Post().AbsPath(plan.Path).SetHeader("Content-Type", runtime.ContentTypeJSON).Body(request).Do(ctx))
+	if stop(); err != nil {
+		return nil, err
+	}
+	return result, set.Explain(&result.Answer)
+}
+
+func (a *App) printPlan(result *plan.Plan) {
+	for _, object := range result.Results {
+		if object.Action != events.Unchanged {
+			a.Printf("%s %s\n", Plain(string(object.Key), ""), object.Action)
+		}
+		for _, warning := range object.Warnings {
+			a.Progress("warning: %s: %s", object.Key, warning)
+		}
+	}
+	for _, p := range result.Placements {
+		a.printPastPlacement(p)
+		if slices.ContainsFunc(p.Deletions, func(d plan.Deletion) bool { return !d.Abandoned }) {
+			a.Printf("  note: a member only stops managing an object that it adopted, or a Namespace that holds other objects\n")
+		}
+		for _, failure := range p.Failures {
+			a.Printf("  fails on %s: %s\n", firstNames(failure.Clusters), Plain(failure.Message, ""))
+		}
+		for _, note := range p.Notes {
+			a.Printf("  note: %s\n", Plain(note, ""))
+		}
+	}
+	switch {
+	case result.Hidden > 0:
+		a.Printf("\n%s that you may not read would change too\n", prose.Count(result.Hidden, "placement"))
+	case !result.Changes():
+		a.Printf("no changes\n")
+	case len(result.Placements) == 0:
+		a.Printf("\nno cluster would change\n")
+	}
+}
+
+// commandFor returns the command that carries a plan out.
+func (a *App) commandFor(files *fileFlags, deleting bool) string {
+	words := []string{"pennant", "apply"}
+	if deleting {
+		words[1] = "delete"
+	}
+	for _, flag := range [][2]string{{"--kubeconfig", a.kubeconfig}, {"--context", a.context}, {"-n", a.Namespace}, {"-f", strings.Join(files.paths, ",")}} {
+		if flag[1] != "" {
+			words = append(words, flag[0], shellWord(flag[1]))
+		}
+	}
+	if files.recursive {
+		words = append(words, "-R")
+	}
+	return strings.Join(words, " ")
+}

@@ -1,0 +1,207 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/pennant-fleet/pennant/services/internal/engine/query"
+	"github.com/pennant-fleet/pennant/services/rollout"
+)
+
+func init() { register(rolloutCommand) }
+
+func rolloutCommand(app *App) *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "rollout", GroupID: groupChange, Short: "Follow, approve, pause and undo a placement's rollout",
+		Example: `  pennant rollout status shop
+  pennant rollout approve shop
+  pennant rollout undo shop`,
+	}
+	for _, sub := range []func(*App) *cobra.Command{
+		rolloutStatusCommand, rolloutHistoryCommand, rolloutApproveCommand, rolloutPauseCommand, rolloutResumeCommand,
+		rolloutUndoCommand, rolloutConfirmCommand, rolloutHotfixCommand, rolloutSkipCommand,
+	} {
+		cmd.AddCommand(sub(app))
+	}
+	return cmd
+}
+
+// rolloutCall is one rollout subcommand's way to its placement.
+type rolloutCall struct {
+	ctx context.Context
+	hub query.Source
+	req query.RolloutRequest
+}
+
+func (c rolloutCall) report() (rollout.Report, error) {
+	return query.RolloutStatus.Ask(c.ctx, c.hub, c.req)
+}
+
+// onRollout completes a subcommand whose one argument is a placement.
+func (a *App) onRollout(cmd *cobra.Command, run func(rolloutCall) error) *cobra.Command {
+	cmd.Args, cmd.ValidArgsFunction = cobra.ExactArgs(1), a.CompletePlacements
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		hub, err := a.Hub()
+		if err != nil {
+			return err
+		}
+		return run(rolloutCall{ctx: cmd.Context(), hub: hub, req: query.RolloutRequest{Placement: a.Placement(args[0])}})
+	}
+	return cmd
+}
+
+// sendRollout sends a command, and prints one of two lines as it did something or not.
+func sendRollout[Req any](app *App, c rolloutCall, command query.Command[Req], req Req, done, unchanged string) error {
+	receipt, err := command.Send(c.ctx, c.hub, req)
+	if err != nil {
+		return err
+	}
+	if receipt.Seq == 0 {
+		done = unchanged
+	}
+	app.Printf("%s: %s\n", c.req.Placement, done)
+	return nil
+}
+
+func rolloutApproveCommand(app *App) *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "approve PLACEMENT", Short: "Approve the stage at which a run waits",
+		Example: `  pennant rollout approve shop
+  pennant rollout approve shop --run shop-4 --stage prod`,
+	}
+	stage := cmd.Flags().String("stage", "", "approve only if the request is for this stage")
+	run := cmd.Flags().String("run", "", "approve only if the request is of this run")
+	return app.onRollout(cmd, func(c rolloutCall) error {
+		report, err := c.report()
+		if err != nil {
+			return err
+		}
+		pending := slices.DeleteFunc(report.Approvals, func(a rollout.PendingApproval) bool {
+			return *stage != "" && a.Stage != *stage || *run != "" && a.Run != *run
+		})
+		if len(pending) == 0 {
+			return fmt.Errorf("no such request waits for approval; %s", rolloutLine(report))
+		}
+		if len(pending) > 1 {
+			return fmt.Errorf("both %s and %s wait; choose with --run and --stage", pending[0].Request.Name(), pending[1].Request.Name())
+		}
+		done := fmt.Sprintf("approved %s stage %s of run %s", pending[0].When, pending[0].Stage, pending[0].Run)
+		return sendRollout(app, c, query.ApproveStage, query.ApproveRequest{RolloutRequest: c.req, Request: pending[0].Request}, done, done)
+	})
+}
+
+func rolloutPauseCommand(app *App) *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "pause PLACEMENT", Short: "Start no more clusters; those under way finish",
+		Example: `  pennant rollout pause shop --reason "checking error rates"`,
+	}
+	reason := cmd.Flags().String("reason", "", "why, for the log and the status")
+	return app.onRollout(cmd, func(c rolloutCall) error {
+		return sendRollout(app, c, query.PauseRollout, query.PauseRequest{RolloutRequest: c.req, Reason: *reason}, "paused", "already paused")
+	})
+}
+
+func rolloutResumeCommand(app *App) *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "resume PLACEMENT", Short: "Go on after a pause",
+		Example: `  pennant rollout resume shop
+  pennant rollout resume shop --retry`,
+	}
+	retry := cmd.Flags().Bool("retry", false, "end a rollback, and try the newest revision again")
+	return app.onRollout(cmd, func(c rolloutCall) error {
+		return sendRollout(app, c, query.ResumeRollout, query.ResumeRequest{RolloutRequest: c.req, Retry: *retry}, "resumed", "not paused")
+	})
+}
+
+func rolloutUndoCommand(app *App) *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "undo PLACEMENT", Short: "Return the clusters to an earlier revision",
+		Long: `Return the clusters to an earlier revision.
+
+An unfinished rollout goes back to the last good revision, with the overrides
+that it had. A finished one goes back to the good revision before it; under
+staged runs that is a new run, which passes every gate. The hub's objects stay
+as they are, and the next change to them rolls out as usual.`,
+		Example: `  pennant rollout undo shop
+  pennant rollout undo shop --to-revision 3`,
+	}
+	to := cmd.Flags().Int("to-revision", 0, "a revision from pennant rollout history")
+	return app.onRollout(cmd, func(c rolloutCall) error {
+		req := query.UndoRequest{RolloutRequest: c.req}
+		if cmd.Flags().Changed("to-revision") {
+			req.Revision = to
+		}
+		return sendRollout(app, c, query.UndoRollout, req,
+			"undo started; follow it with: pennant rollout status "+string(c.req.Placement), "that revision is the one in place")
+	})
+}
+
+func rolloutConfirmCommand(app *App) *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "confirm PLACEMENT", Short: "Let a mass removal that is held go ahead",
+		Long: `Let a mass removal that is held go ahead.
+
+A change is held if it would withdraw a placement from more than half of its
+clusters, and from at least five, or leave it with no objects.`,
+		Example: "  pennant rollout confirm shop",
+	}
+	return app.onRollout(cmd, func(c rolloutCall) error {
+		report, err := c.report()
+		if err != nil {
+			return err
+		}
+		req, done := query.ConfirmRequest{RolloutRequest: c.req}, "confirmed the removal of every object"
+		if held := report.Removal; held != nil {
+			if req.Clusters, req.Empty = held.Clusters, held.Empty; !held.Empty {
+				done = fmt.Sprintf("confirmed the removal from %d clusters", len(held.Clusters))
+			}
+		}
+		return sendRollout(app, c, query.ConfirmRemoval, req, done, "no removal is held")
+	})
+}
+
+func rolloutHotfixCommand(app *App) *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "hotfix PLACEMENT --reason TEXT", Short: "Let the change just applied pass freezes and maintenance windows",
+		Long: `Let the change just applied pass freezes and maintenance windows.
+
+Apply the fix first: the hotfix ends with the next change to the placement's
+objects or overrides. Budgets and gates still hold. The log records who allowed it.`,
+		Example: `  pennant rollout hotfix shop --reason "checkout is down"`,
+	}
+	reason := cmd.Flags().String("reason", "", "why, for the log")
+	lasts := cmd.Flags().Duration("for", 24*time.Hour, "how long it lasts at most")
+	return app.onRollout(cmd, func(c rolloutCall) error {
+		done := fmt.Sprintf("the present change passes freezes and windows for %s", *lasts)
+		return sendRollout(app, c, query.AllowHotfix, query.HotfixRequest{RolloutRequest: c.req, Reason: *reason, For: *lasts}, done, done)
+	})
+}
+
+func rolloutSkipCommand(app *App) *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "skip PLACEMENT --stage NAME --reason TEXT", Short: "Complete the stage at which a run stands, without its gates",
+		Long: `Complete the stage at which a run stands, without its gates.
+
+This is the way past a stage in which no cluster can be verified. Its clusters
+catch up when they can. The log records who skipped it.`,
+		Example: `  pennant rollout skip shop --stage canary --reason "the canary site is offline"`,
+	}
+	stage := cmd.Flags().String("stage", "", "the stage at which the run stands")
+	reason := cmd.Flags().String("reason", "", "why, for the log")
+	return app.onRollout(cmd, func(c rolloutCall) error {
+		if *stage == "" {
+			return errors.New("name the stage with --stage")
+		}
+		report, err := c.report()
+		if err != nil {
+			return err
+		}
+		done := fmt.Sprintf("stage %s of run %s completed by hand", *stage, report.Run)
+		return sendRollout(app, c, query.WaiveStage, query.WaiveRequest{RolloutRequest: c.req, Run: report.Run, Stage: *stage, Reason: *reason}, done, done)
+	})
+}

@@ -1,0 +1,149 @@
+package backup
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/pennant-fleet/pennant/events"
+	"github.com/pennant-fleet/pennant/services/internal/engine/decide"
+	"github.com/pennant-fleet/pennant/services/internal/engine/runner"
+	"github.com/pennant-fleet/pennant/services/internal/log/eventlog"
+	"github.com/pennant-fleet/pennant/services/internal/log/gzfile"
+	"github.com/pennant-fleet/pennant/services/internal/log/streams"
+	"github.com/pennant-fleet/pennant/services/internal/log/vault"
+	"github.com/pennant-fleet/pennant/services/internal/net/bus"
+	"github.com/pennant-fleet/pennant/services/internal/net/pki"
+)
+
+// marker is a stream that exists from the start of a restore to its end.
+const marker = "PENNANT_RESTORING"
+
+// File is a backup that has passed its checks.
+type File struct {
+	Summary
+	path string
+}
+
+// Open checks the backup in a file.
+func Open(path string) (*File, error) {
+	f := &File{path: path}
+	return f, gzfile.Read(path, func(r *bufio.Reader) (err error) {
+		f.Summary, err = Check(r)
+		return err
+	})
+}
+
+// CheckKeys refuses keys other than those of the hub that the backup is of.
+func (f *File) CheckKeys(keys *pki.Keys) error {
+	if fingerprint(keys) != f.header.Keys {
+		return errors.New("these are not the keys of the hub that the backup is of; without those, no secret value can be read and no agent can connect")
+	}
+	return nil
+}
+
+// Restore writes the backup to a bus that holds no log, or an unfinished restore.
+func (f *File) Restore(ctx context.Context, b *bus.Bus, keys *pki.Keys) error {
+	if err := f.CheckKeys(keys); err != nil {
+		return err
+	}
+	if err := b.AwaitStorage(ctx); err != nil {
+		return err
+	}
+	js, err := jetstream.New(b.Log)
+	if err != nil {
+		return err
+	}
+	if err := begin(ctx, js, b.Replicas); err != nil {
+		return err
+	}
+	log, err := eventlog.Open(ctx, b.Log, b.Replicas)
+	if err != nil {
+		return err
+	}
+	values, err := vault.New(ctx, b.Log, b.Replicas, keys.Secret(vault.KeyPurpose))
+	if err != nil {
+		return err
+	}
+	if err := f.copyTo(ctx, &eventlog.Importer{Log: log}, values); err != nil {
+		return err
+	}
+	return js.DeleteStream(ctx, marker)
+}
+
+func (f *File) copyTo(ctx context.Context, log *eventlog.Importer, values *vault.Vault) error {
+	err := gzfile.Read(f.path, func(r *bufio.Reader) error {
+		h, err := walk(r, func(e *events.Event) error { return log.Add(ctx, e) },
+			func(ref events.SealedRef, sealed []byte) error { return values.Import(ctx, ref, sealed) })
+		if err == nil && h.Cursor != f.header.Cursor {
+			return errors.New("the file has changed since it was checked")
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	restored := []*events.Event{{Data: &events.LogRestored{Taken: f.Taken}}}
+	if err := decide.Stamp(restored, runner.API, f.header.Cursor.Position, time.Now().UTC()); err != nil {
+		return err
+	}
+	if err := log.Add(ctx, restored[0]); err != nil {
+		return err
+	}
+	return log.Flush(ctx)
+}
+
+// begin sets the marker, and clears what an earlier try left.
+func begin(ctx context.Context, js jetstream.JetStream, replicas int) error {
+	names := []string{eventlog.StreamName, vault.StreamName}
+	unfinished, err := exists(ctx, js, marker)
+	if err != nil {
+		return err
+	}
+	if unfinished {
+		for _, name := range names {
+			if err := js.DeleteStream(ctx, name); err != nil && !errors.Is(err, jetstream.ErrStreamNotFound) {
+				return err
+			}
+		}
+		return nil
+	}
+	for _, name := range names {
+		if taken, err := exists(ctx, js, name); err != nil {
+			return err
+		} else if taken {
+			return errors.New("a log is there already, and a restore overwrites nothing: use a new data folder, or NATS on empty storage")
+		}
+	}
+	_, err = streams.Open(ctx, js, jetstream.StreamConfig{Name: marker, Replicas: replicas})
+	return err
+}
+
+// Finished returns an error if a restore is under way or was cut short. A hub
+// must not start on part of a log.
+func Finished(ctx context.Context, conn *nats.Conn) error {
+	js, err := jetstream.New(conn)
+	if err != nil {
+		return err
+	}
+	unfinished, err := exists(ctx, js, marker)
+	if unfinished {
+		return errors.New("a restore of this hub has not finished: wait for `pennant restore`, or run it again")
+	}
+	return err
+}
+
+func exists(ctx context.Context, js jetstream.JetStream, stream string) (bool, error) {
+	switch _, err := js.Stream(ctx, stream); {
+	case errors.Is(err, jetstream.ErrStreamNotFound):
+		return false, nil
+	case err != nil:
+		return false, fmt.Errorf("ask NATS for its streams: %w", err)
+	}
+	return true, nil
+}

@@ -1,0 +1,149 @@
+// Package doctor looks a hub over, for `pennant doctor` and for Prometheus.
+package doctor
+
+import (
+	"context"
+	"crypto/x509"
+	"encoding/pem"
+	"maps"
+	"sync"
+	"time"
+
+	"github.com/pennant-fleet/pennant/events"
+	"github.com/pennant-fleet/pennant/services/internal/engine/runner"
+	"github.com/pennant-fleet/pennant/services/internal/engine/state"
+	"github.com/pennant-fleet/pennant/services/internal/net/bus"
+	"github.com/pennant-fleet/pennant/services/internal/net/pki"
+)
+
+// askTimeout bounds the questions to NATS, to stay within a scrape's ten seconds.
+const askTimeout = 6 * time.Second
+
+// The states of a cluster. Each is in one.
+const (
+	ready     = "ready"
+	unjoined  = "unjoined"
+	lost      = "lost"
+	held      = "held"
+	skewed    = "skewed"
+	contested = "duplicate_agent"
+	unhealthy = "unhealthy"
+)
+
+var clusterStates = []string{ready, unjoined, lost, held, skewed, contested, unhealthy}
+
+// Monitor watches one process of a hub.
+type Monitor struct {
+	runner *runner.Runner
+	bus    *bus.Bus
+	keys   *pki.Keys
+	// services are all that a hub should be running.
+	services []string
+}
+
+// New returns a monitor.
+func New(r *runner.Runner, b *bus.Bus, keys *pki.Keys, services []string) *Monitor {
+	return &Monitor{runner: r, bus: b, keys: keys, services: services}
+}
+
+// Run returns when ctx ends, or with a failure that only a restart mends.
+func (m *Monitor) Run(ctx context.Context) error {
+	for {
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(time.Second):
+		}
+		if err := m.bus.Failed(); err != nil && ctx.Err() == nil {
+			return err
+		}
+	}
+}
+
+// survey is how a hub stands at one time.
+type survey struct {
+	now time.Time
+	// logErr is why the log takes no writes. Without one, first and last bound the stream.
+	logErr              error
+	first, last, folded uint64
+
+	servers    int
+	storage    []bus.Storage
+	storageErr error
+	caExpires  time.Time
+
+	processes map[string]state.Process
+	// present says of each of services whether it answers.
+	services []string
+	present  []bool
+	// clusters holds sorted names by state, and agents counts them by release.
+	clusters map[string][]string
+	agents   map[string]int
+	// owed is how long each service's oldest question has gone unanswered.
+	owed     map[string]time.Duration
+	drifting int
+}
+
+func (m *Monitor) survey(ctx context.Context) *survey {
+	ctx, cancel := context.WithTimeout(ctx, askTimeout)
+	defer cancel()
+	v := &survey{now: time.Now(), services: m.services}
+	var asking sync.WaitGroup
+	defer asking.Wait()
+	asking.Go(func() { v.storage, v.servers, v.storageErr = m.bus.Storage(ctx) })
+	asking.Go(func() { v.present = m.rollCall(ctx) })
+	if v.first, v.last, v.logErr = m.runner.Log.Bounds(ctx); v.logErr == nil {
+		v.logErr = m.bus.Room()
+	}
+	if block, _ := pem.Decode(m.keys.CAPEM()); block != nil {
+		if ca, err := x509.ParseCertificate(block.Bytes); err == nil {
+			v.caExpires = ca.NotAfter
+		}
+	}
+	m.runner.Read(v.read)
+	return v
+}
+
+func (v *survey) read(s *state.State) {
+	v.folded, v.processes = s.Cursor.Seq, maps.Clone(s.Features.Processes)
+	v.clusters, v.agents = map[string][]string{}, map[string]int{}
+	for _, name := range s.ClusterNames() {
+		c := s.Clusters[name]
+		v.clusters[stateOf(c)] = append(v.clusters[stateOf(c)], name)
+		if c.Facts.Agent != "" {
+			v.agents[c.Facts.Agent]++
+		}
+	}
+	v.owed = map[string]time.Duration{"selector": 0, "scheduler": 0, "override": 0}
+	owe := func(service string, pending bool, since time.Time) {
+		if pending {
+			v.owed[service] = max(v.owed[service], v.now.Sub(since))
+		}
+	}
+	for _, p := range s.Placements {
+		owe("selector", p.Selection.Pending(), p.Selection.Time)
+		owe("scheduler", p.SchedulePending(), p.Written)
+		owe("override", p.Rendering.Pending(), p.Rendering.Time)
+	}
+	for _, episodes := range s.Drifts.Open {
+		v.drifting += len(episodes)
+	}
+}
+
+func stateOf(c *state.Cluster) string {
+	switch {
+	case c.Held:
+		return held
+	case c.Concerns[events.ConcernSkew] != "":
+		return skewed
+	case c.Joined.IsZero():
+		return unjoined
+	case !c.Lost.IsZero():
+		return lost
+	case c.Concerns[events.ConcernDuplicate] != "":
+		return contested
+	case !c.Facts.Healthy:
+		return unhealthy
+	}
+	return ready
+}

@@ -1,0 +1,94 @@
+package hub
+
+import (
+	"context"
+	"crypto/tls"
+	"log/slog"
+	"net/http"
+	"path/filepath"
+	"time"
+
+	"github.com/pennant-fleet/pennant/events"
+	"github.com/pennant-fleet/pennant/services/api"
+	"github.com/pennant-fleet/pennant/services/api/access"
+	"github.com/pennant-fleet/pennant/services/api/audit"
+	"github.com/pennant-fleet/pennant/services/hub/backup"
+	"github.com/pennant-fleet/pennant/services/hub/deciders"
+	"github.com/pennant-fleet/pennant/services/hub/doctor"
+	"github.com/pennant-fleet/pennant/services/internal/engine/query"
+	"github.com/pennant-fleet/pennant/services/internal/engine/runner"
+)
+
+// serve starts the listener: the API, or only the health endpoints.
+func (h *Hub) serve(ctx context.Context) error {
+	pair, err := h.keys.Serving(h.options.Hosts...)
+	if err != nil {
+		return err
+	}
+	certificate, err := pair.TLS()
+	if err != nil {
+		return err
+	}
+	if !h.options.runs(runner.API) {
+		h.spawn(ctx, "health endpoints", func(ctx context.Context) error { return h.serveProbes(ctx, certificate) })
+		return nil
+	}
+	h.Kubeconfig = filepath.Join(h.options.Data, KubeconfigFile)
+	if err := h.writeKubeconfig(); err != nil {
+		return err
+	}
+	service, err := h.newAPI(ctx, certificate)
+	if err != nil {
+		return err
+	}
+	h.spawn(ctx, runner.API, service.Run)
+	select {
+	case <-service.Started():
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (h *Hub) newAPI(ctx context.Context, certificate tls.Certificate) (*api.Service, error) {
+	authenticators, err := h.options.OIDC.Authenticators(ctx)
+	if err != nil {
+		return nil, err
+	}
+	policy := access.New(h.Runner)
+	authz, past := policy.Authorizer(), audit.NewPast(h.Runner.Log, h.checkpoints.At)
+	return api.New(api.Config{
+		Runner: h.Runner, Vault: h.vault, Bus: h.Bus, Listener: h.listener,
+		Certificate: certificate, ClientCAs: h.keys.Pool(),
+		Authenticators: authenticators, Authorizer: authz, Admission: policy.Admission(),
+		Past: past.At, Metrics: h.monitor.Metrics(), Deciders: deciders.All(),
+		Handlers: map[string]http.Handler{
+			events.LogPath:  &audit.Handler{Log: h.Runner.Log, Authorizer: authz},
+			backup.Path:     backup.Handler(h.Runner, h.vault, h.keys, authz),
+			doctor.Path:     h.monitor.Handler(authz),
+			audit.DiffPath:  &audit.DiffHandler{Past: past, Authorizer: authz},
+			query.UsersPath: query.Users(h.keys, authz),
+		},
+	})
+}
+
+func (h *Hub) serveProbes(ctx context.Context, certificate tls.Certificate) error {
+	mux := http.NewServeMux()
+	alive := func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write([]byte("ok")) } // only a client that has gone makes it fail
+	mux.HandleFunc("/livez", alive)
+	mux.HandleFunc("/healthz", alive)
+	mux.HandleFunc("/readyz", func(w http.ResponseWriter, r *http.Request) {
+		if err := h.Bus.Ready(); err != nil {
+			http.Error(w, err.Error(), http.StatusServiceUnavailable)
+			return
+		}
+		alive(w, r)
+	})
+	server := &http.Server{
+		Handler: mux, ReadHeaderTimeout: 10 * time.Second,
+		TLSConfig: &tls.Config{Certificates: []tls.Certificate{certificate}},
+		ErrorLog:  slog.NewLogLogger(slog.Default().Handler(), slog.LevelDebug),
+	}
+	defer context.AfterFunc(ctx, func() { _ = server.Close() })() // ServeTLS reports it
+	return server.ServeTLS(h.listener, "", "")
+}

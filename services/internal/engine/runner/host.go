@@ -1,0 +1,180 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"time"
+
+	"github.com/pennant-fleet/pennant/events"
+	"github.com/pennant-fleet/pennant/services/internal/engine/decide"
+	"github.com/pennant-fleet/pennant/services/internal/engine/state"
+	"github.com/pennant-fleet/pennant/services/internal/log/eventlog"
+)
+
+const (
+	// takeover is how long a standby lets work lie before it does it itself.
+	takeover    = 2 * time.Second
+	standbyPoll = 200 * time.Millisecond
+	errorPause  = time.Second
+
+	// One pass holds up the fold, so it is bounded.
+	passTime   = 25 * time.Millisecond
+	passEvents = 500
+	passBytes  = 8 << 20
+)
+
+// host runs one decider. There is no election: whoever appended last leads,
+// and the fence stops a leader that has been overtaken.
+type host struct {
+	runner *Runner
+	// agenda is changed by the fold under the runner's write lock, and by the
+	// host under its read lock.
+	agenda *decide.Agenda
+	// last is the service's last event that the host knows of.
+	last    uint64
+	standby bool
+	// stalled is since when a standby has seen work lie undone.
+	stalled time.Time
+	// takeovers is the runner's count when the leader was last heard of.
+	takeovers int64
+}
+
+// pass is what a decider made of one state.
+type pass struct {
+	keys []string
+	// decisions holds each key's events.
+	decisions [][]*events.Event
+	commit    []*events.Event
+	written   uint64
+	// more is set if keys are still due; wake is the next timer.
+	more bool
+	wake time.Time
+}
+
+// Host runs a decider until the context ends. Call it after Start.
+func (r *Runner) Host(ctx context.Context, d decide.Decider) error {
+	h := &host{runner: r, agenda: decide.NewAgenda(d)}
+	work := make(chan struct{}, 1)
+	defer r.Observe(func(s *state.State, change *state.Change) {
+		if change == nil {
+			h.last = s.Written[d.Name]
+			h.agenda.Add(d.All(s))
+		} else if keys := d.Keys(s, change); len(keys) > 0 {
+			h.agenda.Add(keys)
+			select {
+			case work <- struct{}{}:
+			default:
+			}
+		}
+	})()
+	for ctx.Err() == nil {
+		p, err := h.decide()
+		if err != nil {
+			return err
+		}
+		if pause := h.act(ctx, p); pause > 0 {
+			r.Read(func(*state.State) { h.agenda.Add(p.keys) })
+			wait(ctx, nil, time.Now().Add(pause))
+		} else if !p.more {
+			wait(ctx, work, p.wake)
+		}
+	}
+	return ctx.Err()
+}
+
+func (h *host) decide() (p pass, err error) {
+	h.runner.Read(func(s *state.State) {
+		start, size := now(), 0
+		for h.agenda.Due(start) && len(p.commit) < passEvents && size < passBytes && time.Since(start) < passTime {
+			key, decided := h.agenda.Next(s, start)
+			if len(decided) == 0 {
+				continue
+			}
+			for _, e := range decided {
+				err = errors.Join(err, e.Encode())
+				size += len(e.Raw)
+			}
+			p.keys, p.decisions, p.commit = append(p.keys, key), append(p.decisions, decided), append(p.commit, decided...)
+		}
+		p.more, p.wake, p.written = h.agenda.Due(start), h.agenda.Wake(), s.Written[h.agenda.Name]
+		err = errors.Join(err, s.Features.Admit(p.commit), decide.Stamp(p.commit, h.agenda.Name, s.Cursor.Position, start))
+	})
+	return p, err
+}
+
+// act appends a pass's decisions. If it does not, it returns how long to wait
+// before deciding on their keys again.
+func (h *host) act(ctx context.Context, p pass) (pause time.Duration) {
+	if p.written != h.last {
+		h.last = p.written
+		h.stepBack()
+	}
+	if len(p.commit) == 0 {
+		if !p.more {
+			h.stalled = time.Time{}
+		}
+		return 0
+	}
+	if h.standby {
+		if h.stalled.IsZero() {
+			h.stalled = time.Now()
+		}
+		// Leaders often share a process. Once one has proved dead, waiting for each
+		// of the others in turn would only add up.
+		if time.Since(h.stalled) >= takeover {
+			h.runner.takeovers.Add(1)
+		} else if h.runner.takeovers.Load() == h.takeovers {
+			return standbyPoll
+		}
+		h.standby = false
+		slog.Info("taking over", "service", h.agenda.Name)
+	}
+	err := h.append(ctx, p)
+	// Whatever was stored must be folded before the next decision.
+	switch err = errors.Join(err, h.runner.Await(ctx, h.last)); {
+	case err == nil || ctx.Err() != nil:
+		return 0
+	case errors.Is(err, eventlog.ErrConflict):
+		h.stepBack()
+		return standbyPoll
+	default:
+		slog.Error("cannot append", "service", h.agenda.Name, "err", err)
+		return errorPause
+	}
+}
+
+func (h *host) stepBack() {
+	h.standby, h.stalled, h.takeovers = true, time.Time{}, h.runner.takeovers.Load()
+}
+
+func (h *host) append(ctx context.Context, p pass) error {
+	commits := [][]*events.Event{p.commit}
+	if len(p.commit) < h.runner.Log.BatchFrom() {
+		commits = p.decisions
+	}
+	for _, commit := range commits {
+		for i, e := range commit {
+			e.Remaining = len(commit) - 1 - i
+		}
+		seq, err := h.runner.Log.Append(ctx, h.last, commit)
+		if err != nil {
+			return err
+		}
+		h.last = seq
+	}
+	return nil
+}
+
+// wait returns on work, at a time unless that is zero, or with the context.
+func wait(ctx context.Context, work <-chan struct{}, until time.Time) {
+	var timer <-chan time.Time
+	if !until.IsZero() {
+		timer = time.After(time.Until(until))
+	}
+	select {
+	case <-ctx.Done():
+	case <-work:
+	case <-timer:
+	}
+}

@@ -1,0 +1,110 @@
+// Package sim runs deciders on a state with no log and a clock that is set by
+// hand. Plans and transcript tests use it.
+package sim
+
+import (
+	"errors"
+	"time"
+
+	"github.com/pennant-fleet/pennant/events"
+	"github.com/pennant-fleet/pennant/services/internal/engine/decide"
+	"github.com/pennant-fleet/pennant/services/internal/engine/state"
+)
+
+// maxRounds is far more than any chain of decisions takes.
+const maxRounds = 10_000
+
+// Sim is a hub without I/O.
+type Sim struct {
+	State *state.State
+	Now   time.Time
+	// OnCommit, if set, sees each commit after it is folded.
+	OnCommit func(*state.Change)
+
+	agendas []*decide.Agenda
+}
+
+// New returns a hub that goes on from s. Deciders look only at what changes
+// from here on, until Restart.
+func New(s *state.State, now time.Time, deciders ...decide.Decider) *Sim {
+	sim := &Sim{State: s, Now: now}
+	for _, d := range deciders {
+		sim.agendas = append(sim.agendas, decide.NewAgenda(d))
+	}
+	return sim
+}
+
+// Restart makes the deciders forget their timers and look at every key.
+func (sim *Sim) Restart() {
+	for i, agenda := range sim.agendas {
+		sim.agendas[i] = decide.NewAgenda(agenda.Decider)
+		sim.agendas[i].Add(agenda.All(sim.State))
+	}
+}
+
+// Append folds one commit from a service. The events pass through their stored
+// form, as they would on a real log.
+func (sim *Sim) Append(source string, commit ...*events.Event) error {
+	if err := decide.Stamp(commit, source, sim.State.Cursor.Position, sim.Now); err != nil {
+		return err
+	}
+	stored := make([]*events.Event, len(commit))
+	for i, e := range commit {
+		e.Seq = sim.State.Cursor.Seq + 1 + uint64(i)
+		message := e.Message("")
+		var err error
+		if stored[i], err = events.FromMessage(message.Header, message.Data); err != nil {
+			return err
+		}
+	}
+	change, err := sim.State.Fold(stored)
+	if err != nil {
+		return err
+	}
+	for _, agenda := range sim.agendas {
+		agenda.Add(agenda.Keys(sim.State, change))
+	}
+	if sim.OnCommit != nil {
+		sim.OnCommit(change)
+	}
+	return nil
+}
+
+// Settle runs the deciders, in the order given, until none has work.
+func (sim *Sim) Settle() error {
+	for range maxRounds {
+		settled := true
+		for _, agenda := range sim.agendas {
+			var commit []*events.Event
+			for agenda.Due(sim.Now) {
+				_, decided := agenda.Next(sim.State, sim.Now)
+				commit = append(commit, decided...)
+			}
+			if len(commit) > 0 {
+				settled = false
+				if err := sim.Append(agenda.Name, commit...); err != nil {
+					return err
+				}
+			}
+		}
+		if settled {
+			return nil
+		}
+	}
+	return errors.New("the deciders do not settle")
+}
+
+// Advance moves the clock on, settling at each time that a decider asked for.
+func (sim *Sim) Advance(by time.Duration) error {
+	for end := sim.Now.Add(by); ; {
+		if err := sim.Settle(); err != nil || !sim.Now.Before(end) {
+			return err
+		}
+		sim.Now = end
+		for _, agenda := range sim.agendas {
+			if wake := agenda.Wake(); !wake.IsZero() && wake.Before(sim.Now) {
+				sim.Now = wake
+			}
+		}
+	}
+}

@@ -1,0 +1,214 @@
+// Package bustest runs real NATS servers for tests, set up as in production.
+package bustest
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"math/rand/v2"
+	"net"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/nats-io/nats-server/v2/server"
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/pennant-fleet/pennant/services/internal/net/bus"
+	"github.com/pennant-fleet/pennant/services/internal/net/pki"
+)
+
+const patience = time.Minute
+
+// Start returns a connection to a JetStream of one or three servers.
+func Start(t testing.TB, replicas int) *nats.Conn {
+	t.Helper()
+	return StartCluster(t, replicas).Connect(t)
+}
+
+// Embedded returns a bus with its own embedded server.
+func Embedded(t testing.TB) (*bus.Bus, *pki.Keys) {
+	t.Helper()
+	keys := newKeys(t)
+	return open(t, bus.Options{Keys: keys, StoreDir: t.TempDir(), Listen: "127.0.0.1:0"}), keys
+}
+
+// Cluster is a set of servers that run the configuration for an external NATS.
+type Cluster struct {
+	Keys *pki.Keys
+
+	nodes   []bus.Node
+	servers []*server.Server
+	adjust  []func(*server.Options)
+}
+
+// StartCluster starts the servers, and returns once they can hold a stream.
+// Each adjust function may change a server's options before it starts.
+func StartCluster(t testing.TB, replicas int, adjust ...func(*server.Options)) *Cluster {
+	t.Helper()
+	c := &Cluster{Keys: newKeys(t), servers: make([]*server.Server, replicas), adjust: adjust}
+	addresses := FreeAddresses(t, 2*replicas)
+	for i := range replicas {
+		node := bus.Node{Name: fmt.Sprint("nats-", i), Listen: addresses[i], StoreDir: t.TempDir(), ConfigDir: t.TempDir()}
+		if replicas > 1 {
+			node.ClusterListen, node.Routes = addresses[replicas+i], addresses[replicas:]
+		}
+		files, err := node.Files(c.Keys)
+		must(t, err)
+		for name, data := range files {
+			must(t, os.WriteFile(filepath.Join(node.ConfigDir, name), data, 0o600))
+		}
+		c.nodes = append(c.nodes, node)
+	}
+	t.Cleanup(func() {
+		for i := range c.servers {
+			c.Stop(i)
+		}
+	})
+	for i := range replicas {
+		c.Restart(t, i)
+	}
+	if replicas > 1 {
+		c.awaitPlacement(t)
+	}
+	return c
+}
+
+// URL lists the servers as --nats takes them.
+func (c *Cluster) URL() string {
+	var urls []string
+	for _, node := range c.nodes {
+		urls = append(urls, "tls://"+node.Listen)
+	}
+	return strings.Join(urls, ",")
+}
+
+// Open returns a new bus on the cluster, as one hub process has.
+func (c *Cluster) Open(t testing.TB) *bus.Bus {
+	t.Helper()
+	return open(t, bus.Options{Keys: c.Keys, URL: c.URL()})
+}
+
+// Connect returns a new connection in the account that has JetStream.
+func (c *Cluster) Connect(t testing.TB) *nats.Conn {
+	t.Helper()
+	return c.Open(t).Log
+}
+
+// Stop stops server i, if it runs.
+func (c *Cluster) Stop(i int) {
+	if srv := c.servers[i]; srv != nil {
+		srv.Shutdown()
+		srv.WaitForShutdown()
+		c.servers[i] = nil
+	}
+}
+
+// Restart starts server i again, on its ports and its data.
+func (c *Cluster) Restart(t testing.TB, i int) {
+	t.Helper()
+	c.Stop(i)
+	opts, err := server.ProcessConfigFile(filepath.Join(c.nodes[i].ConfigDir, "nats.conf"))
+	must(t, err)
+	opts.NoSigs = true
+	for _, adjust := range c.adjust {
+		adjust(opts)
+	}
+	c.servers[i], err = server.NewServer(opts)
+	must(t, err)
+	c.servers[i].Start()
+	if !c.servers[i].ReadyForConnections(patience) {
+		t.Fatalf("NATS server %d did not start", i)
+	}
+}
+
+// Tag gives running server i a tag by which streams can be placed.
+func (c *Cluster) Tag(t testing.TB, i int, tag string) {
+	t.Helper()
+	opts, err := server.ProcessConfigFile(filepath.Join(c.nodes[i].ConfigDir, "nats.conf"))
+	must(t, err)
+	opts.NoSigs, opts.Tags = true, []string{tag}
+	must(t, c.servers[i].ReloadOptions(opts))
+}
+
+// StreamLeader returns the server that leads a stream, or -1 if none does.
+func (c *Cluster) StreamLeader(stream string) int {
+	for i, srv := range c.servers {
+		if srv != nil && srv.JetStreamIsStreamLeader("HUB", stream) {
+			return i
+		}
+	}
+	return -1
+}
+
+// awaitPlacement waits until the servers have a leader that knows them all.
+func (c *Cluster) awaitPlacement(t testing.TB) {
+	t.Helper()
+	b := c.Open(t)
+	defer b.Close()
+	js, err := jetstream.New(b.Log)
+	must(t, err)
+	probe := jetstream.StreamConfig{Name: "probe", Replicas: len(c.servers), Storage: jetstream.MemoryStorage}
+	for deadline := time.Now().Add(patience); time.Now().Before(deadline); time.Sleep(50 * time.Millisecond) {
+		ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+		if _, err = js.CreateStream(ctx, probe); err == nil {
+			err = js.DeleteStream(ctx, probe.Name)
+		}
+		cancel()
+		if err == nil {
+			return
+		}
+	}
+	t.Fatalf("the NATS cluster did not form: %v", err)
+}
+
+// givenPorts holds the ports that FreeAddresses has returned.
+var givenPorts sync.Map
+
+// FreeAddresses returns n loopback addresses that nothing listens on. The ports
+// are below those that systems give to outgoing connections, which would take
+// one now and then while its server is being restarted.
+func FreeAddresses(t testing.TB, n int) (addresses []string) {
+	t.Helper()
+	for failures := 0; len(addresses) < n; {
+		port := 12000 + rand.IntN(20000)
+		if _, given := givenPorts.LoadOrStore(port, true); given {
+			continue
+		}
+		listener, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", port))
+		if err == nil {
+			addresses = append(addresses, listener.Addr().String())
+			must(t, listener.Close())
+		} else if failures++; failures > 100 {
+			t.Fatalf("no free port: %v", err)
+		}
+	}
+	return addresses
+}
+
+func newKeys(t testing.TB) *pki.Keys {
+	t.Helper()
+	keys, err := pki.Open(t.TempDir())
+	must(t, err)
+	return keys
+}
+
+func open(t testing.TB, options bus.Options) *bus.Bus {
+	t.Helper()
+	options.Logger = slog.New(slog.DiscardHandler)
+	b, err := bus.Open(context.Background(), options)
+	must(t, err)
+	t.Cleanup(b.Close)
+	return b
+}
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}

@@ -1,0 +1,123 @@
+package render
+
+import (
+	"encoding/json"
+	"fmt"
+	"iter"
+
+	jsonpatch "github.com/evanphx/json-patch/v5"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/pennant-fleet/pennant/events"
+	"github.com/pennant-fleet/pennant/schemas/placement"
+	"github.com/pennant-fleet/pennant/services/internal/engine/state"
+)
+
+// object is a manifest with the overrides that reach it, in order.
+type object struct {
+	ref       events.ManifestRef
+	base      *events.Manifest
+	overrides []*override
+	// forms holds the result for each distinct input.
+	forms map[string]form
+}
+
+// form is what becomes of an object. Without a manifest or an error, it is deleted.
+type form struct {
+	manifest *events.Manifest
+	err      error
+}
+
+// rulesOn yields the rules that match a cluster, each as its override and index.
+// They end at a Delete rule, which leaves nothing to patch.
+func (o *object) rulesOn(c *state.Cluster) iter.Seq2[*override, int] {
+	return func(yield func(*override, int) bool) {
+		for _, override := range o.overrides {
+			for i := range override.rules {
+				if r := &override.rules[i]; r.matches(c) && (!yield(override, i) || r.deletes) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func (o *object) formOn(c *state.Cluster) form {
+	inputs := inputsOf(o.overrides, c)
+	f, known := o.forms[string(inputs)]
+	if !known {
+		f.manifest, f.err = o.patch(c)
+		o.forms[string(inputs)] = f
+	}
+	return f
+}
+
+func (o *object) patch(c *state.Cluster) (*events.Manifest, error) {
+	body, patched := []byte(o.base.Body), false
+	for override, i := range o.rulesOn(c) {
+		r := &override.rules[i]
+		if r.deletes {
+			return nil, nil
+		}
+		var err error
+		if body, err = r.apply(o.ref.Key, body, c); err != nil {
+			key := override.ref.Key
+			return nil, fmt.Errorf("%s %s-%d, rule %d, on %s: %w", key.Kind(), key.Name(), override.ref.Index, i+1, o.ref.Key, err)
+		}
+		patched = true
+	}
+	if !patched {
+		return o.base, nil
+	}
+	// Encoding afresh sorts the keys, so equal objects get one digest.
+	var decoded unstructured.Unstructured
+	if err := decoded.UnmarshalJSON(body); err != nil {
+		return nil, fmt.Errorf("read %s after its patches: %w", o.ref.Key, err)
+	}
+	manifest, err := events.NewManifest(&decoded)
+	return &manifest, err
+}
+
+func (r *rule) apply(key events.Key, body []byte, c *state.Cluster) (_ []byte, err error) {
+	for _, patch := range r.patches {
+		if patch.Value, err = expand(patch.Value, r.variables, c); err != nil {
+			return nil, err
+		}
+		patched, err := applyOne(body, patch)
+		if err != nil {
+			patched, err = applyOne(withFields(body, implied(key, patch.Path)), patch)
+		}
+		if err != nil {
+			return nil, err
+		}
+		if body = patched; len(body) > MaxObjectBytes {
+			return nil, fmt.Errorf("the patched object passes the limit of %d MiB", MaxObjectBytes>>20)
+		}
+	}
+	return body, nil
+}
+
+// withFields adds each field that is absent, as an empty object, if its parent is there.
+func withFields(body []byte, fields []string) []byte {
+	for _, path := range fields {
+		if _, err := applyOne(body, placement.JSONPatch{Op: placement.PatchRemove, Path: path}); err == nil {
+			continue
+		}
+		if filled, err := applyOne(body, placement.JSONPatch{Op: placement.PatchAdd, Path: path, Value: []byte("{}")}); err == nil {
+			body = filled
+		}
+	}
+	return body
+}
+
+func applyOne(body []byte, operation placement.JSONPatch) ([]byte, error) {
+	text, err := json.Marshal([]placement.JSONPatch{operation})
+	if err != nil {
+		return nil, err
+	}
+	patch, err := jsonpatch.DecodePatch(text)
+	if err != nil {
+		return nil, err
+	}
+	return patch.Apply(body)
+}

@@ -1,0 +1,101 @@
+package render
+
+import (
+	"slices"
+
+	"github.com/pennant-fleet/pennant/events"
+	"github.com/pennant-fleet/pennant/schemas/placement"
+	"github.com/pennant-fleet/pennant/services/internal/engine/state"
+	"github.com/pennant-fleet/pennant/services/internal/kube/match"
+)
+
+// override is an override of either kind, ready to apply.
+type override struct {
+	ref   events.OverrideRef
+	uid   string
+	named []named
+	rules []rule
+}
+
+// named is an object that an override names.
+type named struct {
+	key     events.Key
+	version string
+}
+
+type rule struct {
+	// clusters holds alternatives; with none, the rule matches no cluster.
+	clusters []match.Labels
+	deletes  bool
+	patches  []placement.JSONPatch
+	// variables lists those that the patches' values use.
+	variables []variable
+}
+
+// document decodes both kinds of override.
+type document struct {
+	Spec struct {
+		placement.OverrideSpec
+		ClusterResourceSelectors, ResourceSelectors []placement.NamedResource
+	}
+}
+
+func newOverride(stored *state.Override) *override {
+	spec := state.Decode[document](stored.Object).Spec
+	o := &override{ref: stored.Ref(), uid: stored.UID}
+	for _, s := range slices.Concat(spec.ClusterResourceSelectors, spec.ResourceSelectors) {
+		o.named = append(o.named, named{events.NewKey(s.Group, s.Kind, stored.Key.Namespace(), s.Name), s.Version})
+	}
+	if spec.Policy != nil {
+		for _, r := range spec.Policy.OverrideRules {
+			o.rules = append(o.rules, newRule(r))
+		}
+	}
+	return o
+}
+
+func newRule(spec placement.OverrideRule) rule {
+	r := rule{deletes: spec.OverrideType == placement.OverrideDelete, patches: spec.JSONPatchOverrides}
+	if selector := spec.ClusterSelector; selector != nil {
+		for _, term := range selector.ClusterSelectorTerms {
+			r.clusters = append(r.clusters, match.NewLabels(term.LabelSelector))
+		}
+		if len(r.clusters) == 0 {
+			r.clusters = []match.Labels{nil}
+		}
+	}
+	for _, patch := range r.patches {
+		r.variables = append(r.variables, variablesIn(patch.Value)...)
+	}
+	return r
+}
+
+func (r *rule) matches(c *state.Cluster) bool {
+	return slices.ContainsFunc(r.clusters, func(term match.Labels) bool { return term.Matches(c.Labels) })
+}
+
+// reaches reports whether the override names the manifest, or its Namespace.
+func (o *override) reaches(m *events.Manifest) bool {
+	namespace := state.NamespaceKey(m.Key.Namespace())
+	return slices.ContainsFunc(o.named, func(n named) bool {
+		return n == named{m.Key, m.Version} || m.Key.Namespace() != "" && n == named{namespace, "v1"}
+	})
+}
+
+// appendInputs appends all that the override reads of a cluster: which rules
+// match, and the values of their variables. It appends nothing if none matches.
+func (o *override) appendInputs(inputs []byte, c *state.Cluster) []byte {
+	for i := range o.rules {
+		if r := &o.rules[i]; r.matches(c) {
+			inputs = append(inputs, byte(i))
+			for _, v := range r.variables {
+				value, found := v.value(c)
+				if !found {
+					value = "?" // which no label value holds
+				}
+				inputs = append(append(inputs, value...), ',')
+			}
+		}
+	}
+	return inputs
+}

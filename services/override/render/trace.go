@@ -1,0 +1,91 @@
+package render
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/pennant-fleet/pennant/events"
+	"github.com/pennant-fleet/pennant/services/internal/engine/state"
+)
+
+// OpDelete is the Op of an edit that keeps the whole object off a cluster.
+const OpDelete = "delete"
+
+// Edit is one thing that an override does to an object. It holds no value,
+// since that may be secret.
+type Edit struct {
+	Object   events.Key `json:"object"`
+	Override events.Key `json:"override"`
+	// Rule counts from 1.
+	Rule int `json:"rule"`
+	// Op is a patch operation or OpDelete.
+	Op   string `json:"op"`
+	Path string `json:"path,omitempty"`
+	// Clusters is for how many of the clusters asked about it is made.
+	Clusters int `json:"clusters"`
+}
+
+// Edits lists what the overrides do for some clusters, by object and then in order.
+func (r *Renderer) Edits(clusters []*state.Cluster) (edits []Edit) {
+	groups := r.groupByRules(clusters)
+	for _, o := range r.reached {
+		counts := map[*rule]int{}
+		for _, group := range groups {
+			for override, i := range o.rulesOn(group[0]) {
+				counts[&override.rules[i]] += len(group)
+			}
+		}
+		for _, override := range o.overrides {
+			for i := range override.rules {
+				if rule := &override.rules[i]; counts[rule] > 0 {
+					edits = append(edits, rule.edits(Edit{Object: o.ref.Key, Override: override.ref.Key, Rule: i + 1, Clusters: counts[rule]})...)
+				}
+			}
+		}
+	}
+	return edits
+}
+
+// groupByRules puts together the clusters that match the same rules.
+func (r *Renderer) groupByRules(clusters []*state.Cluster) map[string][]*state.Cluster {
+	groups := map[string][]*state.Cluster{}
+	for _, c := range clusters {
+		var matched []byte
+		for _, o := range r.overrides {
+			for i := range o.rules {
+				if o.rules[i].matches(c) {
+					matched = append(matched, byte(i))
+				}
+			}
+			matched = append(matched, ';')
+		}
+		groups[string(matched)] = append(groups[string(matched)], c)
+	}
+	return groups
+}
+
+func (r *rule) edits(edit Edit) (edits []Edit) {
+	if r.deletes {
+		edit.Op = OpDelete
+		return []Edit{edit}
+	}
+	for _, patch := range r.patches {
+		edit.Op, edit.Path = string(patch.Op), patch.Path
+		edits = append(edits, edit)
+	}
+	return edits
+}
+
+// Deletes reports whether a Delete rule keeps an object off a cluster.
+func (r *Renderer) Deletes(c *state.Cluster, key events.Key) bool {
+	at, found := slices.BinarySearchFunc(r.reached, key, func(o *object, key events.Key) int { return cmp.Compare(o.ref.Key, key) })
+	if !found {
+		return false
+	}
+	for override, i := range r.reached[at].rulesOn(c) {
+		if override.rules[i].deletes {
+			return true
+		}
+	}
+	return false
+}
