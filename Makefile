@@ -13,7 +13,7 @@ CONCURRENT := ./events/... ./services/agent/... ./services/api ./services/member
 	./services/hub ./services/internal/net/bus/... ./services/internal/engine/runner/... \
 	./services/internal/log/eventlog/... ./services/internal/log/vault/...
 
-.PHONY: build demo test race-build race e2e bench bench-small lint generate release tools
+.PHONY: build demo test race-build race e2e pods pods-all node-tools bench bench-small lint generate release tools
 
 build:
 	go build -o bin/ ./services/cmd/...
@@ -32,7 +32,14 @@ race:
 
 # One package at a time: each starts API servers of its own.
 e2e: build tools
-	go test -p 1 -count 1 -timeout 30m ./e2e/...
+	go test -p 1 -count 1 -timeout 30m $$(go list ./e2e/... | grep -v /e2e/pods)
+
+# The tests on clusters that run pods: a short set, and all of them.
+pods: build node-tools
+	go test -p 1 -count 1 -timeout 30m -short ./e2e/pods/...
+
+pods-all: build node-tools
+	go test -p 1 -count 1 -timeout 2h ./e2e/pods/...
 
 bench: build tools
 	go run ./e2e/bench $(BENCH)
@@ -56,5 +63,8 @@ tools: $(TOOLS)/installed
 $(TOOLS)/installed: .ci/tools
 	.ci/tools $(TOOLS)
 	touch $@
+
+node-tools: tools
+	.ci/node-tools $(TOOLS)/current/node
 
 -include deploy/deploy.mk

@@ -114,8 +114,8 @@ func serverFlags(dir, name, etcd, address string) []string {
 }
 
 // writeCredentials writes a server's keys and its administrator's kubeconfig.
-func writeCredentials(dir, name, address string) error {
-	certificate, key, err := cert.GenerateSelfSignedCertKey("127.0.0.1", nil, nil)
+func writeCredentials(dir, name, address string, otherIPs ...net.IP) error {
+	certificate, key, err := cert.GenerateSelfSignedCertKey("127.0.0.1", otherIPs, nil)
 	if err != nil {
 		return err
 	}

@@ -86,8 +86,10 @@ func (p *Process) Output() string {
 }
 
 // Tail returns the last lines that the process has printed.
-func (p *Process) Tail() string {
-	lines := strings.Split(strings.TrimSpace(p.Output()), "\n")
+func (p *Process) Tail() string { return lastLines(p.Output()) }
+
+func lastLines(text string) string {
+	lines := strings.Split(strings.TrimSpace(text), "\n")
 	return strings.Join(lines[max(0, len(lines)-30):], "\n")
 }
 

@@ -1,5 +1,6 @@
 // Package rig runs the real parts that end-to-end tests and benchmarks need, all
 // on loopback: etcd, kube-apiservers, controller managers, the hub and agents.
+// A PodCluster also has a kubelet, and runs pods.
 //
 // Functions return errors, so that a program can use them. A test wraps them:
 //
@@ -12,6 +13,7 @@ package rig
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net"
 	"os"
@@ -38,6 +40,7 @@ type Rig struct {
 
 	mu        sync.Mutex
 	processes []*Process
+	closers   []func() error
 }
 
 // New returns a rig in a new temporary folder. Nothing runs until it is asked for.
@@ -49,12 +52,26 @@ func New() (*Rig, error) {
 	return &Rig{Dir: dir}, nil
 }
 
-// Close kills the rig's processes, newest first, and removes its folder.
+// Close kills the rig's processes, newest first, ends its clusters and removes its folder.
 func (r *Rig) Close() error {
 	for _, p := range slices.Backward(r.started()) {
 		p.Kill()
 	}
-	return os.RemoveAll(r.Dir)
+	r.mu.Lock()
+	closers := r.closers
+	r.closers = nil
+	r.mu.Unlock()
+	var err error
+	for _, closer := range slices.Backward(closers) {
+		err = errors.Join(err, closer())
+	}
+	return errors.Join(err, os.RemoveAll(r.Dir))
+}
+
+func (r *Rig) onClose(closer func() error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.closers = append(r.closers, closer)
 }
 
 func (r *Rig) started() []*Process {

@@ -1,6 +1,9 @@
 package rig
 
-import "testing"
+import (
+	"errors"
+	"testing"
+)
 
 // ForTest returns a rig that closes with the test, and shows its processes' last output if the test failed.
 func ForTest(t testing.TB) *Rig {
@@ -26,9 +29,12 @@ func Must[T any](value T, err error) func(testing.TB) T {
 	}
 }
 
-// Check ends the test on an error.
+// Check ends the test on an error. A test that cannot run on a given cluster is skipped.
 func Check(t testing.TB, err error) {
 	t.Helper()
+	if errors.Is(err, ErrGivenCluster) {
+		t.Skip(err)
+	}
 	if err != nil {
 		t.Fatal(err)
 	}
