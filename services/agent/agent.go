@@ -8,6 +8,20 @@
 //	a, err := agent.New(ctx, config, agent.Options{})
 //	// Give a to the link as its Member and IdentityStore, then:
 //	err = a.Run(ctx, hub)
+//
+// This package only puts the parts together. Each job has a package below it:
+//
+//	inventory   claims, records and progress; a worker's Turn on one object
+//	wave        the order of work within a placement
+//	place       what is due for a wanted object: create, adopt, change or compare
+//	apply       how an object is written
+//	health      whether an applied object is available
+//	drift       comparing, and repairing changes made on the member
+//	remove      deleting or releasing what is no longer wanted
+//	result      what became of an object, and a placement's outcome
+//	watch       the live state of objects
+//	persist     saving and loading the inventory, in the Secrets of package store
+//	properties  the member's version, health and capacity
 package agent
 
 import (
@@ -16,23 +30,23 @@ import (
 	"errors"
 	"log/slog"
 	"sync"
-	"time"
 
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/workqueue"
 
 	"github.com/pennant-fleet/pennant/events"
-	"github.com/pennant-fleet/pennant/services/agent/facts"
+	"github.com/pennant-fleet/pennant/services/agent/inventory"
 	"github.com/pennant-fleet/pennant/services/agent/kube"
 	"github.com/pennant-fleet/pennant/services/agent/link"
+	"github.com/pennant-fleet/pennant/services/agent/persist"
+	"github.com/pennant-fleet/pennant/services/agent/properties"
 	"github.com/pennant-fleet/pennant/services/agent/store"
+	"github.com/pennant-fleet/pennant/services/agent/watch"
+	"github.com/pennant-fleet/pennant/services/internal/net/wire"
 )
 
 // DefaultNamespace is where an agent keeps its identity and state.
-const DefaultNamespace = "pennant-system"
-
-// workers is how many objects are worked on at once.
-const workers = 16
+const DefaultNamespace = wire.AgentNamespace
 
 // Options vary an agent. The zero value is ready for use.
 type Options struct {
@@ -47,46 +61,23 @@ type Options struct {
 // Agent is the engine of a member agent. It is a link.Member and a link.IdentityStore.
 type Agent struct {
 	link.IdentityStore
-	client    *kube.Client
-	catalog   *kube.Catalog
 	namespace string
 	// reportsNamespaces is Options.ReportNamespaces.
 	reportsNamespaces bool
 	log               *slog.Logger
-	queue             workqueue.TypedDelayingInterface[events.Key]
-	// news wakes the reporter, and questions the loop that asks the hub about objects.
-	news, questions kube.Signal
+
+	client      *kube.Client
+	catalog     *kube.Catalog
+	watches     *watch.Set
+	autoscalers *watch.Autoscalers
+	inventory   *inventory.Inventory
+	saver       *persist.Saver
+	queue       workqueue.TypedDelayingInterface[events.Key]
+	memories    memories
 
 	// These are set by Run.
-	hub     link.Hub
-	stop    context.CancelCauseFunc
-	running sync.WaitGroup
-
-	// saving guards the next three fields, and is taken before mu.
-	saving  sync.Mutex
-	journal *store.Journal
-	// secrets holds the journal's manifests that have secret values.
-	secrets map[events.Digest]events.Key
-	// scrubbed is when the journal was last written anew to be rid of one.
-	scrubbed time.Time
-
-	mu     sync.Mutex
-	cursor events.Cursor
-	// heard is set once the hub has spoken to this process.
-	heard      bool
-	placements map[events.PlacementID]*placed
-	objects    map[events.Key]*object
-	manifests  map[events.Digest]*events.Manifest
-	repairs    map[events.Key]uint64
-	watches    map[kube.Scope]*watch
-	scaled     autoscalers
-	unsaved    unsaved
-	// retrying holds the objects that wait for another try, with the reason.
-	retrying map[events.Key]string
-	// asking holds the objects that wait for the hub's word.
-	asking map[events.Key]bool
-	// changed holds the placements whose outcome may differ from the last report.
-	changed map[events.PlacementID]bool
+	hub  link.Hub
+	stop context.CancelCauseFunc
 }
 
 // New returns an agent with the state that the member has stored.
@@ -97,28 +88,23 @@ func New(ctx context.Context, config *rest.Config, o Options) (*Agent, error) {
 	}
 	a := &Agent{
 		client: client, namespace: cmp.Or(o.Namespace, DefaultNamespace), log: cmp.Or(o.Log, slog.Default()),
-		reportsNamespaces: o.ReportNamespaces, news: kube.NewSignal(), questions: kube.NewSignal(),
-		placements: map[events.PlacementID]*placed{}, objects: map[events.Key]*object{},
-		manifests: map[events.Digest]*events.Manifest{}, watches: map[kube.Scope]*watch{},
-		secrets:  map[events.Digest]events.Key{},
-		retrying: map[events.Key]string{}, asking: map[events.Key]bool{}, changed: map[events.PlacementID]bool{},
+		reportsNamespaces: o.ReportNamespaces, queue: workqueue.NewTypedDelayingQueue[events.Key](),
+		memories: memories{byKey: map[events.Key]*memory{}},
 	}
 	a.catalog = kube.NewCatalog(client, a.kindsChanged)
+	a.watches = watch.NewSet(client, a.log, a.queue.Add)
+	a.autoscalers = watch.NewAutoscalers(a.watches)
+	a.inventory = inventory.New(a.queue, a.watches, a.log, a.memories.drop)
 	stored := store.New(client, a.namespace)
-	a.IdentityStore = stored
-	var entries store.Entries
-	if a.journal, entries, err = stored.OpenJournal(ctx); err != nil {
-		return nil, err
-	}
-	state, err := merge(entries)
+	saver, damaged, err := persist.Open(ctx, stored, a.inventory, func(err error) { a.stop(err) })
 	if err != nil {
+		a.queue.ShutDown()
 		return nil, err
 	}
-	if entries.Damaged {
+	if damaged {
 		a.log.Warn("part of the stored state is missing; objects that it no longer lists will be adopted, and never deleted", "namespace", a.namespace)
 	}
-	a.queue = workqueue.NewTypedDelayingQueue[events.Key]()
-	a.restore(state)
+	a.IdentityStore, a.saver = stored, saver
 	return a, nil
 }
 
@@ -128,22 +114,24 @@ func (a *Agent) Run(ctx context.Context, hub link.Hub) error {
 	ctx, a.stop = context.WithCancelCause(ctx)
 	defer a.stop(nil)
 	a.hub = hub
-	a.running.Go(func() { a.catalog.Run(ctx) })
-	a.running.Go(func() {
-		facts.Run(ctx, a.client, a.catalog, a.reportsNamespaces, func(f events.Facts) { hub.Report(events.MemberReport{Facts: &f}) })
+	var running sync.WaitGroup
+	running.Go(func() { a.catalog.Run(ctx) })
+	running.Go(func() {
+		properties.Run(ctx, a.client, a.catalog, a.reportsNamespaces, func(f events.Facts) { hub.Report(events.MemberReport{Facts: &f}) })
 	})
-	a.running.Go(func() { a.report(ctx) })
-	a.running.Go(func() { a.ask(ctx) })
+	running.Go(func() { a.report(ctx) })
+	running.Go(func() { a.inventory.Ask(ctx, hub) })
 	select {
 	case <-a.catalog.Ready():
 		for range workers {
-			a.running.Go(func() { a.work(ctx) })
+			running.Go(func() { a.work(ctx) })
 		}
 	case <-ctx.Done():
 	}
 	<-ctx.Done()
 	a.queue.ShutDown()
-	a.running.Wait()
+	running.Wait()
+	a.watches.Wait()
 	if cause := context.Cause(ctx); errors.Is(cause, store.ErrFenced) {
 		return cause
 	}
@@ -153,15 +141,19 @@ func (a *Agent) Run(ctx context.Context, hub link.Hub) error {
 // kindsChanged tells the hub of the member's APIs, and looks again at objects of the changed kinds.
 func (a *Agent) kindsChanged(served *kube.Served, kinds []string) {
 	a.hub.Report(events.MemberReport{APIs: served.APIs()})
-	changed := map[string]bool{}
-	for _, kind := range kinds {
-		changed[kind] = true
-	}
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	for key := range a.objects {
-		if changed[key.GroupKind()] {
-			a.queue.Add(key)
-		}
-	}
+	a.inventory.QueueKinds(kinds)
+}
+
+// Cursor implements link.Member.
+func (a *Agent) Cursor() events.Cursor { return a.inventory.Cursor() }
+
+// Holds implements link.Member.
+func (a *Agent) Holds(digest events.Digest) bool { return a.inventory.Holds(digest) }
+
+// Assigned implements link.Member.
+func (a *Agent) Assigned() map[events.PlacementID]events.Digest { return a.inventory.Assigned() }
+
+// Receive implements link.Member.
+func (a *Agent) Receive(ctx context.Context, u *events.MemberUpdate) error {
+	return a.inventory.Receive(ctx, u)
 }

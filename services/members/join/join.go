@@ -129,6 +129,6 @@ func newCluster(o Options) *cluster.MemberCluster {
 		TypeMeta:   metav1.TypeMeta{APIVersion: cluster.Group + "/" + cluster.Version, Kind: cluster.KindMemberCluster},
 		ObjectMeta: metav1.ObjectMeta{Name: o.Name, Labels: o.Labels},
 		// The field is required, as in KubeFleet, and has no effect.
-		Spec: cluster.MemberClusterSpec{Identity: rbacv1.Subject{Kind: rbacv1.ServiceAccountKind, Namespace: "pennant-system", Name: "pennant-agent"}},
+		Spec: cluster.MemberClusterSpec{Identity: rbacv1.Subject{Kind: rbacv1.ServiceAccountKind, Namespace: wire.AgentNamespace, Name: "pennant-agent"}},
 	}
 }

@@ -1,0 +1,123 @@
+package inventory
+
+import (
+	"slices"
+	"time"
+
+	"github.com/pennant-fleet/pennant/events"
+	"github.com/pennant-fleet/pennant/schemas/placement"
+	"github.com/pennant-fleet/pennant/services/agent/kube"
+	"github.com/pennant-fleet/pennant/services/agent/watch"
+)
+
+// Claim is what one placement wants of one object.
+type Claim struct {
+	Placement events.PlacementID
+	Manifest  *events.Manifest
+	Settings  *events.Settings
+}
+
+// Observes reports whether the claim only compares.
+func (c Claim) Observes() bool { return c.Settings.Apply.Type == placement.ReportDiff }
+
+// Claims are in the order in which they were made.
+type Claims []Claim
+
+// Of returns a placement's claim.
+func (cs Claims) Of(id events.PlacementID) (Claim, bool) {
+	if i := cs.index(id); i >= 0 {
+		return cs[i], true
+	}
+	return Claim{}, false
+}
+
+func (cs Claims) index(id events.PlacementID) int {
+	return slices.IndexFunc(cs, func(c Claim) bool { return c.Placement == id })
+}
+
+// Rivals returns the claims to apply a manifest other than the owner's.
+func (cs Claims) Rivals(owner events.PlacementID) (rivals Claims) {
+	if held, ok := cs.Of(owner); ok {
+		for _, c := range cs {
+			if !c.Observes() && c.Manifest.Digest != held.Manifest.Digest {
+				rivals = append(rivals, c)
+			}
+		}
+	}
+	return rivals
+}
+
+// HoldsSecrets reports whether a manifest has secret values. An override can put
+// a sealed value into any kind. The hub opens it after taking the manifest's
+// digest, so such a manifest no longer matches its digest.
+func HoldsSecrets(m *events.Manifest) bool {
+	return m.Key.GroupKind() == kube.SecretKind || events.Sum(m.Body) != m.Digest
+}
+
+// object is all that the agent knows about one key.
+type object struct {
+	key    events.Key
+	claims Claims
+	// generation counts changes to claims. The results of a turn that began before one are dropped.
+	generation int
+	record     Record
+	// tokenAt is the edit of the inventory that stores record.Token.
+	tokenAt uint64
+	// applied is the manifest that record.Digest names, if it is known.
+	applied *events.Manifest
+	live    *watch.Object
+	// answer is the hub's answer about the object. It serves one turn.
+	answer Answer
+	effort effort
+}
+
+// effort describes the turns that one generation of an object's claims has had.
+type effort struct {
+	generation int
+	// tries counts the failed turns in a row.
+	tries int
+	// since is when the first turn began.
+	since time.Time
+}
+
+// object returns what is known about a key, which it adds if need be.
+func (inv *Inventory) object(key events.Key) *object {
+	if inv.objects[key] == nil {
+		inv.objects[key] = &object{key: key, live: inv.watches.Track(key)}
+	}
+	return inv.objects[key]
+}
+
+// discard drops an object that is neither claimed nor recorded, and reports whether it did.
+func (inv *Inventory) discard(o *object) bool {
+	if len(o.claims) > 0 || o.record.Owner != "" {
+		return false
+	}
+	o.live.Untrack()
+	inv.dropped(o.key)
+	delete(inv.objects, o.key)
+	delete(inv.retrying, o.key)
+	return true
+}
+
+// elect settles the object's owner: the present one while it has a claim to
+// apply, otherwise the first placement that has.
+func (o *object) elect() {
+	if c, ok := o.claims.Of(o.record.Owner); ok && !c.Observes() {
+		return
+	}
+	if i := slices.IndexFunc(o.claims, func(c Claim) bool { return !c.Observes() }); i >= 0 {
+		o.record.Owner = o.claims[i].Placement
+	}
+}
+
+// leaving reports whether the object is recorded and no longer wanted.
+func (o *object) leaving() bool {
+	return o.record.Owner != "" && o.claims.index(o.record.Owner) < 0
+}
+
+// wanted reports whether some placement is to apply the object.
+func (o *object) wanted() bool {
+	c, ok := o.claims.Of(o.record.Owner)
+	return ok && !c.Observes()
+}

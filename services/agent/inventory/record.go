@@ -1,0 +1,78 @@
+package inventory
+
+import (
+	"crypto/rand"
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/pennant-fleet/pennant/events"
+)
+
+// Record is what the agent stores about one object.
+type Record struct {
+	// Owner is the placement whose manifest counts. When its claim ends and no
+	// other placement has one, the object is removed on its behalf.
+	Owner events.PlacementID `json:"owner"`
+	// Token is stored before the object is created, and put on it. After a crash
+	// that lost the UID it proves who made the object. An adopted object has none.
+	Token string    `json:"token,omitempty"`
+	UID   types.UID `json:"uid,omitempty"`
+	// Keep forbids deleting the object: it was adopted or abandoned.
+	Keep bool `json:"keep,omitempty"`
+
+	// Inherited is set on an object that the cluster's former hub placed, until the present hub lists it.
+	Inherited bool `json:"inherited,omitempty"`
+	// Ahead names a manifest that another placement has brought first and that the
+	// owner is also rolling out. It is applied in place of the owner's.
+	Ahead events.Digest `json:"ahead,omitempty"`
+	// Agreeing lists the other placements that are rolling out the same manifest as the owner.
+	// It is a text with spaces, so that records can be compared.
+	Agreeing string `json:"agreeing,omitempty"`
+
+	// Digest names the manifest that was applied last, and Schema the kind's schema at that time.
+	Digest events.Digest `json:"digest,omitempty"`
+	Schema string        `json:"schema,omitempty"`
+	// Definition is the CRD of a custom object.
+	Definition events.Key `json:"definition,omitempty"`
+	// Print and FullPrint are digests of the compared fields, and of all fields,
+	// as they were when the object last matched that manifest.
+	Print     events.Digest `json:"print,omitempty"`
+	FullPrint events.Digest `json:"fullPrint,omitempty"`
+
+	// DriftSince is set while a drift that the hub was told of is not resolved.
+	DriftSince time.Time `json:"driftSince,omitzero"`
+	// Repaired is the last repair order that was carried out.
+	Repaired uint64   `json:"repaired,omitempty"`
+	Job      JobState `json:"job,omitempty"`
+}
+
+// NewToken returns a value for Record.Token.
+func NewToken() string { return rand.Text()[:16] }
+
+// Anew returns the record for another object of the same name.
+func (r Record) Anew(token string) Record {
+	return Record{
+		Owner: r.Owner, Token: token, Inherited: r.Inherited, Ahead: r.Ahead, Agreeing: r.Agreeing, DriftSince: r.DriftSince, Repaired: r.Repaired,
+	}
+}
+
+// Agrees reports whether a placement is rolling out the same manifest as the owner.
+func (r Record) Agrees(id events.PlacementID) bool {
+	return slices.Contains(strings.Fields(r.Agreeing), string(id))
+}
+
+// JobState is what was last seen of a Job that its TTL will remove. It is empty for any other object.
+type JobState string
+
+// The states of a Job.
+const (
+	JobRunning  JobState = "Running"
+	JobComplete JobState = "Complete"
+	JobFailed   JobState = "Failed"
+)
+
+// Ended reports whether the Job has completed or failed.
+func (s JobState) Ended() bool { return s == JobComplete || s == JobFailed }

@@ -1,0 +1,150 @@
+package inventory
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/pennant-fleet/pennant/events"
+	"github.com/pennant-fleet/pennant/services/agent/wave"
+)
+
+// Format is the format of the stored state. It is raised when an older agent could misread that.
+const Format = 1
+
+// rememberWithdrawals is how long a finished withdrawal is kept, for a hub that missed the report.
+const rememberWithdrawals = 7 * 24 * time.Hour
+
+// State is the stored form of the whole inventory, or of what changed in it.
+type State struct {
+	Format     int                          `json:"format"`
+	Cursor     events.Cursor                `json:"cursor"`
+	Placements map[events.PlacementID]order `json:"placements,omitempty"`
+	// Objects holds nil for an object that is no longer recorded.
+	Objects   map[events.Key]*Record             `json:"objects,omitempty"`
+	Manifests map[events.Digest]*events.Manifest `json:"manifests,omitempty"`
+}
+
+// NewState returns an empty state.
+func NewState() State {
+	return State{
+		Format: Format, Placements: map[events.PlacementID]order{},
+		Objects: map[events.Key]*Record{}, Manifests: map[events.Digest]*events.Manifest{},
+	}
+}
+
+// unsaved names what has changed since Collect was last called.
+type unsaved struct {
+	// edits counts all changes to the inventory since the start.
+	edits      uint64
+	placements []events.PlacementID
+	objects    []events.Key
+	manifests  []*events.Manifest
+}
+
+func (u *unsaved) placement(id events.PlacementID) {
+	u.placements = append(u.placements, id)
+	u.edits++
+}
+
+func (u *unsaved) manifest(m *events.Manifest) { u.manifests = append(u.manifests, m) }
+
+// recorded takes note if an object's record is not as it was before.
+func (inv *Inventory) recorded(o *object, before Record) {
+	if o.record == before {
+		return
+	}
+	inv.unsaved.objects = append(inv.unsaved.objects, o.key)
+	inv.unsaved.edits++
+	if o.record.Token != before.Token {
+		o.tokenAt = inv.unsaved.edits
+	}
+}
+
+// Edits returns how many changes the inventory has had.
+func (inv *Inventory) Edits() uint64 {
+	inv.mu.Lock()
+	defer inv.mu.Unlock()
+	return inv.unsaved.edits
+}
+
+// Touch counts as a change, so that the next save writes.
+func (inv *Inventory) Touch() {
+	inv.mu.Lock()
+	defer inv.mu.Unlock()
+	inv.unsaved.edits++
+}
+
+// Needs reports whether a manifest of a key is claimed, or is the one that was applied last.
+func (inv *Inventory) Needs(key events.Key, digest events.Digest) bool {
+	inv.mu.Lock()
+	defer inv.mu.Unlock()
+	o := inv.objects[key]
+	return inv.manifests[digest] != nil || o != nil && o.record.Digest == digest
+}
+
+// Collect returns the whole state, or what changed since the last call, and the number of edits that it covers.
+func (inv *Inventory) Collect(whole bool) (State, uint64) {
+	inv.mu.Lock()
+	defer inv.mu.Unlock()
+	u := inv.unsaved
+	inv.unsaved = unsaved{edits: u.edits}
+	if whole {
+		inv.expireWithdrawals()
+		u.placements, u.objects = slices.Collect(maps.Keys(inv.placements)), slices.Collect(maps.Keys(inv.objects))
+		u.manifests = slices.Collect(maps.Values(inv.manifests))
+	}
+	entry := NewState()
+	entry.Cursor = inv.cursor
+	for _, id := range u.placements {
+		entry.Placements[id] = inv.placements[id].order
+	}
+	for _, key := range u.objects {
+		entry.Objects[key] = nil
+		if o := inv.objects[key]; o != nil && o.record.Owner != "" {
+			entry.Objects[key] = new(o.record)
+			// The manifest that was applied last may be one that no placement lists any more.
+			if o.applied != nil && (whole || inv.manifests[o.applied.Digest] == nil) {
+				u.manifests = append(u.manifests, o.applied)
+			}
+		}
+	}
+	for _, m := range u.manifests {
+		entry.Manifests[m.Digest] = m
+	}
+	return entry, u.edits
+}
+
+func (inv *Inventory) expireWithdrawals() {
+	maps.DeleteFunc(inv.placements, func(id events.PlacementID, p *placed) bool {
+		return p.Withdrawal != nil && len(p.results) == 0 && p.open() == wave.Count && !inv.changed[id] &&
+			time.Since(p.Received) > rememberWithdrawals
+	})
+}
+
+// Restore takes up a stored state, with every object pending. Call it before any other method.
+func (inv *Inventory) Restore(state State) {
+	inv.cursor = state.Cursor
+	for key, r := range state.Objects {
+		if r != nil {
+			o := inv.object(key)
+			o.record, o.applied = *r, state.Manifests[r.Digest]
+		}
+	}
+	for _, id := range slices.Sorted(maps.Keys(state.Placements)) {
+		p := inv.placement(id)
+		p.order, inv.changed[id] = state.Placements[id], true
+		for _, ref := range p.objects() {
+			o := inv.object(ref.Key)
+			inv.manifests[ref.Digest] = state.Manifests[ref.Digest]
+			o.claims = append(o.claims, Claim{id, state.Manifests[ref.Digest], &p.Assignment.Settings})
+			inv.track(id, o)
+		}
+	}
+	for _, o := range inv.objects {
+		inv.track(o.record.Owner, o)
+	}
+	for _, p := range inv.placements {
+		inv.advance(p)
+	}
+}

@@ -1,0 +1,183 @@
+// Package properties keeps track of a member's properties: its health, versions and resources.
+package properties
+
+import (
+	"context"
+	"encoding/json"
+	"maps"
+	"slices"
+	"strconv"
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	"github.com/pennant-fleet/pennant/events"
+	"github.com/pennant-fleet/pennant/services/agent/kube"
+	"github.com/pennant-fleet/pennant/services/internal/version"
+)
+
+const (
+	nodeCount = "kubernetes-fleet.io/node-count"
+	// probeEvery is how often the server is asked for its health and version, which cannot be watched.
+	probeEvery = 3 * time.Second
+	// gather is how long changes to nodes and pods are left to add up.
+	gather = 500 * time.Millisecond
+	// maxNamespaces keeps the facts within the size that a hub takes.
+	maxNamespaces = 500
+)
+
+type quantities = map[string]resource.Quantity
+
+type node struct {
+	Status struct {
+		Capacity    quantities `json:"capacity"`
+		Allocatable quantities `json:"allocatable"`
+		NodeInfo    struct {
+			KubeletVersion string `json:"kubeletVersion"`
+		} `json:"nodeInfo"`
+	} `json:"status"`
+}
+
+// collector holds a few numbers for each node and pod, and no objects.
+type collector struct {
+	changed kube.Signal
+
+	mu    sync.Mutex
+	nodes map[events.Key]node
+	usage usage
+	// namespaces holds those that are not being deleted.
+	namespaces map[events.Key]bool
+}
+
+// Run calls report with the cluster's facts, first when they are complete and
+// then whenever they change, until ctx ends.
+func Run(ctx context.Context, client *kube.Client, catalog *kube.Catalog, withNamespaces bool, report func(events.Facts)) {
+	c := &collector{changed: kube.NewSignal(), nodes: map[events.Key]node{}, usage: newUsage(), namespaces: map[events.Key]bool{}}
+	var watches sync.WaitGroup
+	defer watches.Wait()
+	var lists []kube.Signal
+	follow := func(scope kube.Scope, set func(kube.Item), keep func(map[events.Key]bool)) {
+		listed := kube.NewSignal()
+		lists = append(lists, listed)
+		watches.Go(func() { client.Follow(ctx, scope, c.handler(listed, set, keep)) })
+	}
+	follow(kube.Scope{Resource: kube.Nodes}, c.setNode, keepOnly(c.nodes))
+	follow(kube.Scope{Resource: kube.Pods}, c.usage.set, c.usage.keep)
+	if withNamespaces {
+		follow(kube.Scope{Resource: kube.Namespaces, MetadataOnly: true}, c.setNamespace, keepOnly(c.namespaces))
+	}
+	for _, listed := range lists {
+		listed.Wait(ctx)
+	}
+
+	var last events.Facts
+	for ctx.Err() == nil {
+		facts := c.sum()
+		facts.Kubernetes, facts.Healthy = probe(ctx, client, catalog, last.Kubernetes)
+		if ctx.Err() == nil && !equality.Semantic.DeepEqual(facts, last) {
+			last = facts
+			report(facts)
+		}
+		select {
+		case <-ctx.Done():
+		case <-time.After(probeEvery):
+		case <-c.changed:
+			kube.Sleep(ctx, gather)
+		}
+	}
+}
+
+// probe returns the server's version, or the known one if it does not answer, and whether it is ready.
+func probe(ctx context.Context, client *kube.Client, catalog *kube.Catalog, known string) (string, bool) {
+	ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
+	defer cancel()
+	kubernetes, err := catalog.Version(ctx)
+	if err != nil {
+		return known, false
+	}
+	return kubernetes, client.Ready(ctx) == nil
+}
+
+func (c *collector) handler(listed kube.Signal, set func(kube.Item), keep func(map[events.Key]bool)) kube.Handler {
+	return kube.Handler{
+		Item: func(item kube.Item) {
+			c.mu.Lock()
+			defer c.mu.Unlock()
+			set(item)
+			c.changed.Raise()
+		},
+		Listed: func(keys map[events.Key]bool, err error) {
+			c.mu.Lock()
+			defer c.mu.Unlock()
+			if err == nil {
+				keep(keys)
+			}
+			listed.Raise()
+		},
+	}
+}
+
+func (c *collector) setNode(item kube.Item) {
+	var n node
+	if item.Gone || json.Unmarshal(item.JSON, &n) != nil {
+		delete(c.nodes, item.Key)
+	} else {
+		c.nodes[item.Key] = n
+	}
+}
+
+func (c *collector) setNamespace(item kube.Item) {
+	if item.Gone || item.DeletionTimestamp != "" {
+		delete(c.namespaces, item.Key)
+	} else {
+		c.namespaces[item.Key] = true
+	}
+}
+
+func keepOnly[V any](known map[events.Key]V) func(map[events.Key]bool) {
+	return func(listed map[events.Key]bool) {
+		maps.DeleteFunc(known, func(key events.Key, _ V) bool { return !listed[key] })
+	}
+}
+
+func (c *collector) sum() events.Facts {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	// A cluster with no nodes has none of these two, which differs from not knowing.
+	zero := quantities{"cpu": {Format: resource.DecimalSI}, "memory": {Format: resource.BinarySI}}
+	facts := events.Facts{
+		Agent:        version.Release,
+		Properties:   map[string]string{nodeCount: strconv.Itoa(len(c.nodes))},
+		NodeVersions: map[string]int{},
+		Capacity:     maps.Clone(zero), Allocatable: maps.Clone(zero), Available: quantities{},
+	}
+	for _, n := range c.nodes {
+		add(facts.Capacity, n.Status.Capacity)
+		add(facts.Allocatable, n.Status.Allocatable)
+		if kubelet := n.Status.NodeInfo.KubeletVersion; kubelet != "" {
+			facts.NodeVersions[kubelet]++
+		}
+	}
+	for name, allocatable := range facts.Allocatable {
+		free := allocatable.DeepCopy()
+		if free.Sub(c.usage.total[name]); free.Sign() < 0 {
+			free.Set(0)
+		}
+		facts.Available[name] = free
+	}
+	for _, key := range slices.Sorted(maps.Keys(c.namespaces))[:min(len(c.namespaces), maxNamespaces)] {
+		facts.Namespaces = append(facts.Namespaces, key.Name())
+	}
+	facts.MoreNamespaces = len(c.namespaces) > maxNamespaces
+	return facts
+}
+
+func add(sums, more quantities) {
+	for name, quantity := range more {
+		sum := sums[name].DeepCopy()
+		sum.Add(quantity)
+		sums[name] = sum
+	}
+}

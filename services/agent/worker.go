@@ -1,0 +1,88 @@
+package agent
+
+import (
+	"context"
+	"sync"
+
+	"github.com/pennant-fleet/pennant/events"
+	"github.com/pennant-fleet/pennant/services/agent/apply"
+	"github.com/pennant-fleet/pennant/services/agent/drift"
+	"github.com/pennant-fleet/pennant/services/agent/inventory"
+	"github.com/pennant-fleet/pennant/services/agent/place"
+	"github.com/pennant-fleet/pennant/services/agent/remove"
+	"github.com/pennant-fleet/pennant/services/agent/result"
+)
+
+// workers is how many objects are worked on at once.
+const workers = 16
+
+// memory is what one turn leaves for the next on the same object. Only the worker that has the key uses it.
+type memory struct {
+	drift drift.Memory
+}
+
+// memories holds the memory of each object in the inventory.
+type memories struct {
+	mu    sync.Mutex
+	byKey map[events.Key]*memory
+}
+
+func (m *memories) of(key events.Key) *memory {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.byKey[key] == nil {
+		m.byKey[key] = &memory{}
+	}
+	return m.byKey[key]
+}
+
+func (m *memories) drop(key events.Key) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	delete(m.byKey, key)
+}
+
+// work takes turns on queued objects until ctx ends.
+func (a *Agent) work(ctx context.Context) {
+	for {
+		key, shutDown := a.queue.Get()
+		if shutDown || ctx.Err() != nil {
+			return
+		}
+		if t := a.inventory.Begin(key); t != nil {
+			if results := a.take(ctx, t); ctx.Err() == nil {
+				t.End(results)
+			}
+		}
+		a.queue.Done(key)
+	}
+}
+
+// take does a turn's work, and returns a result for each placement that is concerned with the object.
+func (a *Agent) take(ctx context.Context, t *inventory.Turn) map[events.PlacementID]*result.Result {
+	writer := &apply.Writer{
+		Client: a.client, Catalog: a.catalog, Autoscalers: a.autoscalers, Inventory: a.inventory, Saver: a.saver,
+		Namespace: a.namespace, Turn: t,
+	}
+	checker := &drift.Checker{Turn: t, Writer: writer, Hub: a.hub, Memory: &a.memories.of(t.Key).drift}
+	placer := &place.Placer{Turn: t, Writer: writer, Drift: checker}
+
+	results := make(map[events.PlacementID]*result.Result, len(t.Claims))
+	owner := t.Record.Owner
+	held, claimed := t.Claims.Of(owner)
+	switch {
+	case claimed && !held.Observes():
+		placer.PlaceForAll(ctx, held, results)
+	case !claimed && owner != "":
+		remover := &remove.Remover{
+			Client: a.client, Catalog: a.catalog, Inventory: a.inventory, Saver: a.saver, Log: a.log, Turn: t, Drift: checker,
+		}
+		results[owner] = t.Attempt(events.ReasonFailedToRemove, func() (*result.Result, error) { return remover.Remove(ctx) })
+	}
+	for _, c := range t.Claims {
+		if c.Observes() {
+			results[c.Placement] = t.Attempt(result.ReasonDiffFailed, func() (*result.Result, error) { return placer.Observe(ctx, c) })
+		}
+	}
+	return results
+}
