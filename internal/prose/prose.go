@@ -3,6 +3,7 @@ package prose
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
 )
 
@@ -20,4 +21,12 @@ func First(most int, names []string) string {
 		return strings.Join(names, ", ")
 	}
 	return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
+}
+
+// AndMore counts what a message leaves out, if it leaves out anything.
+func AndMore(n int) string {
+	if n <= 0 {
+		return ""
+	}
+	return " (and " + strconv.Itoa(n) + " more)"
 }

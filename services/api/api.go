@@ -11,9 +11,7 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"log/slog"
-	"maps"
 	"net"
-	"net/http"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
@@ -30,13 +28,12 @@ import (
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/schemas"
 	"github.com/pennant-fleet/pennant/services/api/kubeapi"
-	"github.com/pennant-fleet/pennant/services/api/plan"
 	"github.com/pennant-fleet/pennant/services/internal/engine/decide"
-	"github.com/pennant-fleet/pennant/services/internal/engine/query"
 	"github.com/pennant-fleet/pennant/services/internal/engine/runner"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
 	"github.com/pennant-fleet/pennant/services/internal/log/vault"
 	"github.com/pennant-fleet/pennant/services/internal/net/bus"
+	"github.com/pennant-fleet/pennant/services/internal/net/rpc"
 )
 
 // The first sweep of the vault comes early, so that a hub that restarts often has one.
@@ -60,11 +57,10 @@ type Config struct {
 	Authenticators []authenticator.Request
 	// Admission runs after the service's own.
 	Admission admission.Interface
-	// Past answers queries about an earlier state; see query.Handler.
+	// Past answers queries about an earlier state; see rpc.Handler.
 	Past func(ctx context.Context, at string) (*state.State, error)
-	// Handlers serve further paths; one that ends in a slash is a prefix. Their
-	// requests are authenticated, but neither authorized nor timed out.
-	Handlers map[string]http.Handler
+	// Routes are served beside the Kubernetes API, queries and plans.
+	Routes []rpc.Route
 	// Ready is a further check for /readyz.
 	Ready func(context.Context) error
 	// Metrics is served on /metrics.
@@ -87,12 +83,9 @@ func New(config Config) (*Service, error) {
 	if config.Admission != nil {
 		admit = admission.NewChainHandler(admit, config.Admission)
 	}
-	handlers := map[string]http.Handler{
-		events.CredentialPath: config.Bus.Credentials(config.Authorizer),
-		plan.Path:             newPlanHandler(s, config.Deciders),
-		query.Path:            &query.Handler{Hub: config.Runner, Authorizer: config.Authorizer, Past: config.Past},
-	}
-	maps.Copy(handlers, config.Handlers)
+	routes := append([]rpc.Route{planRoute(s, config.Deciders), rpc.Queries(config.Runner, config.Past)}, config.Routes...)
+	handlers := rpc.Handlers(config.Authorizer, routes...)
+	handlers[events.CredentialPath] = config.Bus.Credentials(config.Authorizer)
 	certificates := x509request.New(x509.VerifyOptions{Roots: config.ClientCAs, KeyUsages: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth}},
 		x509request.CommonNameUserConversion)
 

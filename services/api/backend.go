@@ -18,6 +18,7 @@ import (
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/services/api/kubeapi"
 	"github.com/pennant-fleet/pennant/services/api/status"
+	"github.com/pennant-fleet/pennant/services/internal/engine/display"
 	"github.com/pennant-fleet/pennant/services/internal/engine/runner"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
 	"github.com/pennant-fleet/pennant/services/internal/log/vault"
@@ -166,7 +167,7 @@ func (b *backend) addStatus(ctx context.Context, r *kubeapi.Record) ([]byte, err
 			if name, isCluster := o.Key.Cluster(); isCluster && b.lastHeard != nil {
 				rendered, err = status.ClusterHeardAt(s, o, b.lastHeard(name))
 			} else {
-				rendered, err = status.Of(s, o, callFrom(ctx).detail)
+				rendered, err = display.Status(s, o, callFrom(ctx).detail)
 			}
 			mirrored = status.Mirrored(s, o.Key)
 		}

@@ -2,13 +2,9 @@ package api
 
 import (
 	"context"
-	"encoding/json"
-	"fmt"
-	"net/http"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apiserver/pkg/endpoints/request"
 
 	"github.com/pennant-fleet/pennant/events"
@@ -16,10 +12,10 @@ import (
 	"github.com/pennant-fleet/pennant/services/internal/engine/decide"
 	"github.com/pennant-fleet/pennant/services/internal/engine/query"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
-	"github.com/pennant-fleet/pennant/services/internal/net/bus"
+	"github.com/pennant-fleet/pennant/services/internal/net/rpc"
 )
 
-// planHandler serves plan.Path.
+// planHandler serves plan.Make.
 type planHandler struct {
 	service  *Service
 	deciders []decide.Decider
@@ -27,39 +23,23 @@ type planHandler struct {
 	turn chan struct{}
 }
 
-func newPlanHandler(service *Service, deciders []decide.Decider) http.Handler {
-	return &planHandler{service: service, deciders: deciders, turn: make(chan struct{}, 1)}
+func planRoute(service *Service, deciders []decide.Decider) rpc.Route {
+	h := &planHandler{service: service, deciders: deciders, turn: make(chan struct{}, 1)}
+	return plan.Make.Answer(h.serve)
 }
 
-func (h *planHandler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	result, err := h.serve(w, r)
-	if err != nil {
-		query.WriteError(w, err)
-		return
-	}
-	w.Header().Set("Content-Type", "application/json")
-	_ = json.NewEncoder(w).Encode(result) // only a client that has gone makes it fail
-}
-
-func (h *planHandler) serve(w http.ResponseWriter, r *http.Request) (*plan.Plan, error) {
-	if r.Method != http.MethodPost {
-		return nil, apierrors.NewMethodNotSupported(schema.GroupResource{Resource: "plan"}, r.Method)
-	}
-	var req plan.Request
-	if err := json.NewDecoder(http.MaxBytesReader(w, r.Body, bus.MaxPayload)).Decode(&req); err != nil {
-		return nil, fmt.Errorf("read the request, which may have up to %d MiB: %w", bus.MaxPayload>>20, err)
-	}
+func (h *planHandler) serve(ctx context.Context, req plan.Request) (*plan.Plan, error) {
 	var data events.Data = &req.Apply
 	if req.Delete {
 		data = &events.Delete{Objects: req.Objects, Namespace: req.Namespace}
 	}
-	who, _ := request.UserFrom(r.Context())
-	staged, answer := h.service.Stage(r.Context(), who, data)
+	who, _ := request.UserFrom(ctx)
+	staged, answer := h.service.Stage(ctx, who, data)
 	result := &plan.Plan{Answer: *answer}
 	if len(answer.Errors) > 0 || len(staged) == 0 {
 		return result, nil
 	}
-	return result, h.run(r.Context(), result, staged)
+	return result, h.run(ctx, result, staged)
 }
 
 func (h *planHandler) run(ctx context.Context, result *plan.Plan, staged []*events.Event) (err error) {
@@ -89,9 +69,9 @@ func (h *planHandler) access(ctx context.Context, id events.PlacementID) plan.Ac
 		contents.Resource = "resourcesnapshots"
 	}
 	switch authorizer := h.service.config.Authorizer; {
-	case query.Authorize(ctx, authorizer, outline) != nil:
+	case rpc.Authorize(ctx, authorizer, outline) != nil:
 		return plan.NoAccess
-	case query.Authorize(ctx, authorizer, contents) != nil:
+	case rpc.Authorize(ctx, authorizer, contents) != nil:
 		return plan.SeeOutline
 	}
 	return plan.SeeContents

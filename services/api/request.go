@@ -13,7 +13,7 @@ import (
 	"k8s.io/apiserver/pkg/endpoints/request"
 
 	"github.com/pennant-fleet/pennant/services/api/placed"
-	"github.com/pennant-fleet/pennant/services/api/status"
+	"github.com/pennant-fleet/pennant/services/internal/engine/display"
 )
 
 // call is what the backend knows of the HTTP request that it serves.
@@ -21,7 +21,7 @@ type call struct {
 	method string
 	// synced is set once the fold has caught up with the log for this request.
 	synced atomic.Bool
-	detail status.Detail
+	detail display.Detail
 	// style says how body relates to the object.
 	style placed.Style
 	// body is as much of a write's body as has been read.
@@ -34,7 +34,7 @@ func callFrom(ctx context.Context) *call {
 	if c, ok := ctx.Value(callKey{}).(*call); ok {
 		return c
 	}
-	return &call{detail: status.Full}
+	return &call{detail: display.Full}
 }
 
 func (s *Service) wrap(next http.Handler) http.Handler {
@@ -44,10 +44,10 @@ func (s *Service) wrap(next http.Handler) http.Handler {
 			next.ServeHTTP(w, r)
 			return
 		}
-		c := &call{method: r.Method, detail: status.Full}
+		c := &call{method: r.Method, detail: display.Full}
 		// Nobody reads the status in the answers to a batch's requests.
 		if r.Method == http.MethodGet && wantsColumnsOnly(r) || batchFrom(r.Context()) != nil {
-			c.detail = status.Brief
+			c.detail = display.Brief
 		}
 		r = r.WithContext(context.WithValue(r.Context(), callKey{}, c))
 		if r.Method == http.MethodGet {

@@ -24,6 +24,7 @@ import (
 	"github.com/pennant-fleet/pennant/services/api/kubeapi"
 	"github.com/pennant-fleet/pennant/services/api/placed"
 	"github.com/pennant-fleet/pennant/services/internal/engine/query"
+	"github.com/pennant-fleet/pennant/services/internal/net/rpc"
 )
 
 const (
@@ -81,7 +82,7 @@ func (b *batch) applyUnchecked(ctx context.Context, it *item) error {
 		needs = append(needs, needs[0])
 		needs[1].Verb = "create"
 	}
-	if err := query.Authorize(request.WithUser(ctx, b.who), b.service.config.Authorizer, needs...); err != nil {
+	if err := rpc.Authorize(request.WithUser(ctx, b.who), b.service.config.Authorizer, needs...); err != nil {
 		return err
 	}
 	if ref.Namespace != "" {

@@ -17,7 +17,7 @@ import (
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
 	"github.com/pennant-fleet/pennant/services/internal/log/vault"
 	"github.com/pennant-fleet/pennant/services/internal/net/bus"
-	"github.com/pennant-fleet/pennant/services/rollout/order"
+	"github.com/pennant-fleet/pennant/services/rollout"
 	"github.com/pennant-fleet/pennant/services/upgrade/sequence"
 )
 
@@ -143,7 +143,7 @@ func (tx *transaction) events(s *state.State) ([]*events.Event, error) {
 	if err := sequence.Admit(s, commit); err != nil {
 		return nil, err
 	}
-	if err := order.Admit(s, commit); err != nil {
+	if err := rollout.Admit(s, commit); err != nil {
 		return nil, err
 	}
 	if len(commit) > 0 {

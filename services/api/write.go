@@ -18,6 +18,7 @@ import (
 	"github.com/pennant-fleet/pennant/services/api/kubeapi"
 	"github.com/pennant-fleet/pennant/services/api/placed"
 	"github.com/pennant-fleet/pennant/services/api/status"
+	"github.com/pennant-fleet/pennant/services/internal/engine/display"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
 	"github.com/pennant-fleet/pennant/services/internal/log/vault"
 )
@@ -131,7 +132,7 @@ func (b *backend) keepStatus(ctx context.Context, obj *unstructured.Unstructured
 		obj.Object["status"] = map[string]any{"conditions": approvedConditions(obj)}
 		return nil
 	}
-	rendered := status.Rendered(w.Kind.String())
+	rendered := display.HasStatus(w.Kind.String())
 	b.runner.Read(func(s *state.State) { rendered = rendered || status.Mirrored(s, keyOf(w.Ref)) != nil })
 	if !rendered {
 		return nil

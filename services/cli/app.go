@@ -20,6 +20,7 @@ import (
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/services/internal/engine/query"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
+	"github.com/pennant-fleet/pennant/services/internal/net/rpc"
 )
 
 // App is what every command shares: its streams and the way to the hub.
@@ -66,12 +67,12 @@ func (a *App) Config() (*rest.Config, error) {
 }
 
 // Hub returns a client for queries and commands.
-func (a *App) Hub() (*query.Client, error) {
+func (a *App) Hub() (*rpc.Client, error) {
 	config, err := a.Config()
 	if err != nil {
 		return nil, err
 	}
-	return query.NewClient(config)
+	return rpc.NewClient(config)
 }
 
 // Dynamic returns a client for the hub's objects.

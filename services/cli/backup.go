@@ -55,7 +55,7 @@ func (a *App) download(ctx context.Context, path string) (summary backup.Summary
 	if err != nil {
 		return summary, err
 	}
-	body, err := client.REST.Get().AbsPath(backup.Path).Stream(ctx)
+	body, err := backup.Download.Open(ctx, client, struct{}{})
 	if err != nil {
 		return summary, err
 	}

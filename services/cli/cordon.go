@@ -14,6 +14,7 @@ import (
 	"k8s.io/client-go/util/retry"
 
 	"github.com/pennant-fleet/pennant/schemas/cluster"
+	"github.com/pennant-fleet/pennant/services/api/queries"
 	"github.com/pennant-fleet/pennant/services/internal/engine/query"
 )
 
@@ -81,7 +82,7 @@ func (a *App) unknownCluster(ctx context.Context, name string) error {
 		return err
 	}
 	// Without the right to list clusters there is merely no suggestion.
-	names, _ := query.Names.Ask(ctx, hub, query.NamesRequest{Clusters: true})
+	names, _ := queries.Names.Ask(ctx, hub, queries.NamesRequest{Clusters: true})
 	return query.NotFound("cluster", name, names)
 }
 

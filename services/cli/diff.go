@@ -11,7 +11,6 @@ import (
 	"github.com/pennant-fleet/pennant/internal/prose"
 	"github.com/pennant-fleet/pennant/services/api/audit"
 	"github.com/pennant-fleet/pennant/services/api/plan"
-	"github.com/pennant-fleet/pennant/services/internal/engine/query"
 )
 
 func init() { register(diffCommand) }
@@ -66,13 +65,7 @@ func (h *history) diff(ctx context.Context, options events.ReplayOptions) (*audi
 	if err != nil {
 		return nil, err
 	}
-	request := hub.REST.Get().AbsPath(audit.DiffPath)
-	for name, values := range options.Values() {
-		for _, value := range values {
-			request.Param(name, value)
-		}
-	}
-	return query.Decode[*audit.Diff](request.Do(ctx))
+	return audit.AskDiff.Ask(ctx, hub, options)
 }
 
 func (a *App) printPastChanges(diff *audit.Diff) {

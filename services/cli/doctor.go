@@ -12,7 +12,7 @@ import (
 
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/services/hub/doctor"
-	"github.com/pennant-fleet/pennant/services/internal/engine/query"
+	"github.com/pennant-fleet/pennant/services/internal/net/rpc"
 )
 
 func init() { register(doctorCommand) }
@@ -76,11 +76,13 @@ func (a *App) examine(ctx context.Context, config *rest.Config) (findings doctor
 }
 
 func askHealth(ctx context.Context, config *rest.Config) (doctor.Findings, error) {
-	hub, err := query.NewClient(config)
+	hub, err := rpc.NewClient(config)
 	if err != nil {
 		return nil, err
 	}
-	return query.Decode[doctor.Findings](hub.REST.Get().AbsPath(doctor.Path).Timeout(doctorTimeout).MaxRetries(0).Do(ctx))
+	ctx, cancel := context.WithTimeout(ctx, doctorTimeout)
+	defer cancel()
+	return doctor.Examine.Ask(ctx, hub, struct{}{})
 }
 
 // clientCertificate returns nil for a kubeconfig that has other credentials.

@@ -17,6 +17,7 @@ import (
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/schemas/placement"
 	"github.com/pennant-fleet/pennant/services/internal/engine/query"
+	"github.com/pennant-fleet/pennant/services/scheduler"
 )
 
 func init() { register(newDrain) }
@@ -60,7 +61,7 @@ type drainer struct {
 	cluster   string
 	hub       query.Source
 	evictions dynamic.ResourceInterface
-	seen      query.Occupancy
+	seen      scheduler.Occupancy
 	// said holds the last line printed about each placement.
 	said map[events.PlacementID]string
 }
@@ -79,7 +80,7 @@ func newDrainer(app *App, cluster string) (*drainer, error) {
 }
 
 func (d *drainer) look(ctx context.Context) error {
-	seen, err := query.Occupants.Ask(ctx, d.hub, query.OccupantsRequest{Cluster: d.cluster})
+	seen, err := scheduler.Occupants.Ask(ctx, d.hub, scheduler.OccupantsRequest{Cluster: d.cluster})
 	if err == nil {
 		d.seen = seen
 	}
@@ -143,7 +144,7 @@ func (d *drainer) pass(ctx context.Context) (hopeful bool, _ error) {
 	return hopeful, nil
 }
 
-func (d *drainer) hindrance(o query.Occupant) string {
+func (d *drainer) hindrance(o scheduler.Occupant) string {
 	switch {
 	case o.Withdrawn && d.seen.Reachable:
 		return "is being removed"

@@ -17,14 +17,15 @@ import (
 
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/schemas/placement"
-	"github.com/pennant-fleet/pennant/services/internal/engine/query"
-	"github.com/pennant-fleet/pennant/services/internal/engine/state"
+	"github.com/pennant-fleet/pennant/services/drift"
+	driftfacts "github.com/pennant-fleet/pennant/services/drift/facts"
+	"github.com/pennant-fleet/pennant/services/internal/net/rpc"
 )
 
 func init() { register(driftCommand) }
 
 func driftCommand(app *App) *cobra.Command {
-	var req query.DriftRequest
+	var req drift.Request
 	cmd := &cobra.Command{
 		Use: "drift [PLACEMENT [OBJECT]]", GroupID: groupInspect, Args: cobra.MaximumNArgs(2), ValidArgsFunction: app.CompletePlacements,
 		Short: "List changes made to placed objects behind the hub's back",
@@ -55,7 +56,7 @@ the hub's value and "+" the member's. OBJECT is written as the list shows it.`,
 	return cmd
 }
 
-func (a *App) episodes(ctx context.Context, req query.DriftRequest, args []string) (*query.Client, []state.Episode, error) {
+func (a *App) episodes(ctx context.Context, req drift.Request, args []string) (*rpc.Client, []driftfacts.Episode, error) {
 	if req.Namespace = a.Namespace; len(args) > 0 {
 		req.Placement = a.Placement(args[0])
 	}
@@ -66,11 +67,11 @@ func (a *App) episodes(ctx context.Context, req query.DriftRequest, args []strin
 	if err != nil {
 		return nil, nil, err
 	}
-	episodes, err := query.Drift.Ask(ctx, hub, req)
+	episodes, err := drift.Episodes.Ask(ctx, hub, req)
 	return hub, episodes, err
 }
 
-func (a *App) printEpisodes(episodes []state.Episode) {
+func (a *App) printEpisodes(episodes []driftfacts.Episode) {
 	if len(episodes) == 0 {
 		a.Printf("no drift\n")
 	}
@@ -99,7 +100,7 @@ func (a *App) printSide(mark, value string) {
 	}
 }
 
-func episodeState(e state.Episode) string {
+func episodeState(e driftfacts.Episode) string {
 	text := "held"
 	if e.Contested {
 		text = "contested"
@@ -121,8 +122,8 @@ func episodeState(e state.Episode) string {
 	return text
 }
 
-func choiceOf(episodes []state.Episode) query.DriftChoice {
-	choice := query.DriftChoice{Placement: episodes[0].Placement}
+func choiceOf(episodes []driftfacts.Episode) drift.Choice {
+	choice := drift.Choice{Placement: episodes[0].Placement}
 	for _, e := range episodes {
 		choice.Episodes = append(choice.Episodes, e.ID)
 	}
@@ -135,7 +136,7 @@ func driftRepairCommand(app *App, cluster *string) *cobra.Command {
 		Short:   "Overwrite held or contested drifts with the hub's values, once",
 		Example: "  pennant drift repair shop\n  pennant drift repair shop ConfigMap/shop/settings --cluster east",
 		RunE: func(cmd *cobra.Command, args []string) error {
-			hub, episodes, err := app.episodes(cmd.Context(), query.DriftRequest{Cluster: *cluster}, args)
+			hub, episodes, err := app.episodes(cmd.Context(), drift.Request{Cluster: *cluster}, args)
 			if err != nil {
 				return err
 			}
@@ -143,7 +144,7 @@ func driftRepairCommand(app *App, cluster *string) *cobra.Command {
 				app.Printf("nothing to repair: no such drift stands\n")
 				return nil
 			}
-			if _, err := query.RepairDrift.Send(cmd.Context(), hub, choiceOf(episodes)); err != nil {
+			if _, err := drift.Repair.Send(cmd.Context(), hub, choiceOf(episodes)); err != nil {
 				return err
 			}
 			for _, e := range episodes {
@@ -170,7 +171,7 @@ OBJECT it takes that object's latest drift, even one that was repaired at once.`
 		if *cluster == "" {
 			return errors.New("name the cluster whose values to keep with --cluster")
 		}
-		hub, episodes, err := app.episodes(cmd.Context(), query.DriftRequest{Cluster: *cluster, Ended: len(args) - 1}, args)
+		hub, episodes, err := app.episodes(cmd.Context(), drift.Request{Cluster: *cluster, Ended: len(args) - 1}, args)
 		if err != nil {
 			return err
 		}
@@ -180,10 +181,10 @@ OBJECT it takes that object's latest drift, even one that was repaired at once.`
 		if len(args) == 2 {
 			episodes = episodes[:1]
 		}
-		overrides, err := query.DriftOverrides.Ask(cmd.Context(), hub, choiceOf(episodes))
+		overrides, err := drift.Overrides.Ask(cmd.Context(), hub, choiceOf(episodes))
 		for i := 0; i < len(overrides) && err == nil; i++ {
 			if err = app.saveOverride(cmd.Context(), &overrides[i], dryRun); err == nil && !dryRun {
-				_, err = query.AcceptDrift.Send(cmd.Context(), hub, choiceOf(episodes[i:i+1]))
+				_, err = drift.Accept.Send(cmd.Context(), hub, choiceOf(episodes[i:i+1]))
 			}
 		}
 		return err
@@ -192,7 +193,7 @@ OBJECT it takes that object's latest drift, even one that was repaired at once.`
 }
 
 // saveOverride goes through the Kubernetes API, where the user's right to write overrides is checked.
-func (a *App) saveOverride(ctx context.Context, o *query.DriftOverride, dryRun bool) error {
+func (a *App) saveOverride(ctx context.Context, o *drift.Override, dryRun bool) error {
 	client, err := a.Dynamic()
 	if err != nil {
 		return err
@@ -201,7 +202,7 @@ func (a *App) saveOverride(ctx context.Context, o *query.DriftOverride, dryRun b
 	overrides := client.Resource(resource).Namespace(o.Namespace)
 	existing, err := overrides.Get(ctx, o.Name, metav1.GetOptions{})
 	if err == nil {
-		var stored query.DriftOverride
+		var stored drift.Override
 		if err := runtime.DefaultUnstructuredConverter.FromUnstructured(existing.Object, &stored); err != nil {
 			return err
 		}

@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"github.com/pennant-fleet/pennant/services/api/queries"
 	"github.com/pennant-fleet/pennant/services/api/status"
-	"github.com/pennant-fleet/pennant/services/internal/engine/query"
 )
 
 func init() { register(newExplain) }
@@ -19,7 +19,7 @@ func init() { register(newExplain) }
 const explainRows = 20
 
 func newExplain(app *App) *cobra.Command {
-	var req query.ExplainRequest
+	var req queries.ExplainRequest
 	var at string
 	cmd := &cobra.Command{
 		Use: "explain PLACEMENT", GroupID: groupInspect,
@@ -39,10 +39,10 @@ func newExplain(app *App) *cobra.Command {
 			return err
 		}
 		hub.At, req.Placement = at, app.Placement(args[0])
-		e, err := query.Explain.Ask(cmd.Context(), hub, req)
+		e, err := queries.Explain.Ask(cmd.Context(), hub, req)
 		if apierrors.IsForbidden(err) {
 			req.PickedOnly = true
-			if e, err = query.Explain.Ask(cmd.Context(), hub, req); err == nil {
+			if e, err = queries.Explain.Ask(cmd.Context(), hub, req); err == nil {
 				app.Progress("note: you may not read MemberClusters, so clusters that are not picked are only counted")
 			}
 		}
@@ -54,7 +54,7 @@ func newExplain(app *App) *cobra.Command {
 	return cmd
 }
 
-func (a *App) printExplanation(e query.Explanation, withReasons, all bool) {
+func (a *App) printExplanation(e queries.Explanation, withReasons, all bool) {
 	a.Printf("%s: %s, placed on %d of %d wanted clusters (%d considered)\n", e.Placement, e.Type, e.Picked, e.Wanted, e.Considered)
 	if withReasons {
 		for _, reason := range e.Reasons {
@@ -65,7 +65,7 @@ func (a *App) printExplanation(e query.Explanation, withReasons, all bool) {
 		a.Printf("Selection: %s\n", problem)
 	}
 	// Troubled clusters come first, so that a shortened table keeps them.
-	slices.SortStableFunc(e.Clusters, func(a, b query.ExplainedCluster) int { return healthOf(a).Compare(healthOf(b)) })
+	slices.SortStableFunc(e.Clusters, func(a, b queries.ExplainedCluster) int { return healthOf(a).Compare(healthOf(b)) })
 	var picked, others, waits, edits [][]string
 	for _, c := range e.Clusters {
 		spread, affinity, why := "-", "-", c.Reason
@@ -96,7 +96,7 @@ func (a *App) printExplanation(e query.Explanation, withReasons, all bool) {
 	a.explainTable(all, edits, "OVERRIDDEN", "OP", "FIELD", "BY", "CLUSTERS")
 }
 
-func healthOf(c query.ExplainedCluster) status.Health {
+func healthOf(c queries.ExplainedCluster) status.Health {
 	if c.Standing == nil {
 		return status.Available
 	}

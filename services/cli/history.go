@@ -9,6 +9,7 @@ import (
 
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/services/api/audit"
+	"github.com/pennant-fleet/pennant/services/api/queries"
 	"github.com/pennant-fleet/pennant/services/internal/engine/query"
 )
 
@@ -85,7 +86,7 @@ func (h *history) at(ctx context.Context, at moment) (query.Source, error) {
 // mistyped names a placement or a cluster of the options that does not exist
 // now. That is no error, since the log tells of deleted ones too.
 func (h *history) mistyped(ctx context.Context, options events.ReplayOptions) string {
-	unknown := func(noun, name string, req query.NamesRequest) string {
+	unknown := func(noun, name string, req queries.NamesRequest) string {
 		if name == "" {
 			return ""
 		}
@@ -93,12 +94,12 @@ func (h *history) mistyped(ctx context.Context, options events.ReplayOptions) st
 		if err != nil {
 			return ""
 		}
-		names, err := query.Names.Ask(ctx, source, req)
+		names, err := queries.Names.Ask(ctx, source, req)
 		if err != nil || slices.Contains(names, name) {
 			return ""
 		}
 		return "; there is " + query.NotFound(noun, name, names).Error()
 	}
-	return cmp.Or(unknown("placement", options.Placement.Name(), query.NamesRequest{Namespace: options.Placement.Namespace()}),
-		unknown("cluster", options.Cluster, query.NamesRequest{Clusters: true}))
+	return cmp.Or(unknown("placement", options.Placement.Name(), queries.NamesRequest{Namespace: options.Placement.Namespace()}),
+		unknown("cluster", options.Cluster, queries.NamesRequest{Clusters: true}))
 }

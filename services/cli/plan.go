@@ -2,17 +2,14 @@ package cli
 
 import (
 	"context"
-	"encoding/json"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
-	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/internal/prose"
 	"github.com/pennant-fleet/pennant/services/api/plan"
-	"github.com/pennant-fleet/pennant/services/internal/engine/query"
 )
 
 func init() { register(newPlan) }
@@ -55,12 +52,8 @@ func (a *App) plan(ctx context.Context, files *fileFlags, deleting bool) (*plan.
 	if err != nil {
 		return nil, err
 	}
-	request, err := json.Marshal(plan.Request{Apply: events.Apply{Objects: set.JSON(), Namespace: namespace}, Delete: deleting})
-	if err != nil {
-		return nil, err
-	}
 	stop := a.whileWaiting(func() string { return "planning" })
-	result, err := query.Decode[*plan.Plan](hub.REST.Post().AbsPath(plan.Path).SetHeader("Content-Type", runtime.ContentTypeJSON).Body(request).Do(ctx))
+	result, err := plan.Make.Ask(ctx, hub, plan.Request{Apply: events.Apply{Objects: set.JSON(), Namespace: namespace}, Delete: deleting})
 	if stop(); err != nil {
 		return nil, err
 	}

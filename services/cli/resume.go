@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/pennant-fleet/pennant/services/internal/engine/query"
+	"github.com/pennant-fleet/pennant/services/members"
 )
 
 func init() { register(resumeCommand) }
@@ -34,18 +34,18 @@ back to the hub's version of each placement.`,
 		if err != nil {
 			return err
 		}
-		held, err := query.Held.Ask(cmd.Context(), hub, query.HeldRequest{Clusters: names})
+		held, err := members.Held.Ask(cmd.Context(), hub, members.HeldRequest{Clusters: names})
 		if err != nil {
 			return err
 		}
 		verb := "held"
 		if !dryRun && len(held) > 0 {
 			// Only those that are listed, though others may have been held since.
-			var listed query.HeldRequest
+			var listed members.HeldRequest
 			for _, c := range held {
 				listed.Clusters = append(listed.Clusters, c.Name)
 			}
-			if _, err := query.Resume.Send(cmd.Context(), hub, listed); err != nil {
+			if _, err := members.Resume.Send(cmd.Context(), hub, listed); err != nil {
 				return err
 			}
 			verb = "resumed"
@@ -55,7 +55,7 @@ back to the hub's version of each placement.`,
 	return cmd
 }
 
-func (a *App) printHeld(held []query.HeldCluster, verb string) {
+func (a *App) printHeld(held []members.HeldCluster, verb string) {
 	if len(held) == 0 {
 		a.Printf("nothing to resume: no such cluster is held\n")
 	}

@@ -35,11 +35,11 @@ func rolloutCommand(app *App) *cobra.Command {
 type rolloutCall struct {
 	ctx context.Context
 	hub query.Source
-	req query.RolloutRequest
+	req rollout.Ref
 }
 
 func (c rolloutCall) report() (rollout.Report, error) {
-	return query.RolloutStatus.Ask(c.ctx, c.hub, c.req)
+	return rollout.Status.Ask(c.ctx, c.hub, c.req)
 }
 
 // onRollout completes a subcommand whose one argument is a placement.
@@ -50,7 +50,7 @@ func (a *App) onRollout(cmd *cobra.Command, run func(rolloutCall) error) *cobra.
 		if err != nil {
 			return err
 		}
-		return run(rolloutCall{ctx: cmd.Context(), hub: hub, req: query.RolloutRequest{Placement: a.Placement(args[0])}})
+		return run(rolloutCall{ctx: cmd.Context(), hub: hub, req: rollout.Ref{Placement: a.Placement(args[0])}})
 	}
 	return cmd
 }
@@ -91,7 +91,7 @@ func rolloutApproveCommand(app *App) *cobra.Command {
 			return fmt.Errorf("both %s and %s wait; choose with --run and --stage", pending[0].Request.Name(), pending[1].Request.Name())
 		}
 		done := fmt.Sprintf("approved %s stage %s of run %s", pending[0].When, pending[0].Stage, pending[0].Run)
-		return sendRollout(app, c, query.ApproveStage, query.ApproveRequest{RolloutRequest: c.req, Request: pending[0].Request}, done, done)
+		return sendRollout(app, c, rollout.ApproveStage, rollout.ApproveRequest{Ref: c.req, Request: pending[0].Request}, done, done)
 	})
 }
 
@@ -102,7 +102,7 @@ func rolloutPauseCommand(app *App) *cobra.Command {
 	}
 	reason := cmd.Flags().String("reason", "", "why, for the log and the status")
 	return app.onRollout(cmd, func(c rolloutCall) error {
-		return sendRollout(app, c, query.PauseRollout, query.PauseRequest{RolloutRequest: c.req, Reason: *reason}, "paused", "already paused")
+		return sendRollout(app, c, rollout.Pause, rollout.PauseRequest{Ref: c.req, Reason: *reason}, "paused", "already paused")
 	})
 }
 
@@ -114,7 +114,7 @@ func rolloutResumeCommand(app *App) *cobra.Command {
 	}
 	retry := cmd.Flags().Bool("retry", false, "end a rollback, and try the newest revision again")
 	return app.onRollout(cmd, func(c rolloutCall) error {
-		return sendRollout(app, c, query.ResumeRollout, query.ResumeRequest{RolloutRequest: c.req, Retry: *retry}, "resumed", "not paused")
+		return sendRollout(app, c, rollout.Resume, rollout.ResumeRequest{Ref: c.req, Retry: *retry}, "resumed", "not paused")
 	})
 }
 
@@ -132,11 +132,11 @@ as they are, and the next change to them rolls out as usual.`,
 	}
 	to := cmd.Flags().Int("to-revision", 0, "a revision from pennant rollout history")
 	return app.onRollout(cmd, func(c rolloutCall) error {
-		req := query.UndoRequest{RolloutRequest: c.req}
+		req := rollout.UndoRequest{Ref: c.req}
 		if cmd.Flags().Changed("to-revision") {
 			req.Revision = to
 		}
-		return sendRollout(app, c, query.UndoRollout, req,
+		return sendRollout(app, c, rollout.Undo, req,
 			"undo started; follow it with: pennant rollout status "+string(c.req.Placement), "that revision is the one in place")
 	})
 }
@@ -155,13 +155,13 @@ clusters, and from at least five, or leave it with no objects.`,
 		if err != nil {
 			return err
 		}
-		req, done := query.ConfirmRequest{RolloutRequest: c.req}, "confirmed the removal of every object"
+		req, done := rollout.ConfirmRequest{Ref: c.req}, "confirmed the removal of every object"
 		if held := report.Removal; held != nil {
 			if req.Clusters, req.Empty = held.Clusters, held.Empty; !held.Empty {
 				done = fmt.Sprintf("confirmed the removal from %d clusters", len(held.Clusters))
 			}
 		}
-		return sendRollout(app, c, query.ConfirmRemoval, req, done, "no removal is held")
+		return sendRollout(app, c, rollout.ConfirmRemoval, req, done, "no removal is held")
 	})
 }
 
@@ -178,7 +178,7 @@ objects or overrides. Budgets and gates still hold. The log records who allowed 
 	lasts := cmd.Flags().Duration("for", 24*time.Hour, "how long it lasts at most")
 	return app.onRollout(cmd, func(c rolloutCall) error {
 		done := fmt.Sprintf("the present change passes freezes and windows for %s", *lasts)
-		return sendRollout(app, c, query.AllowHotfix, query.HotfixRequest{RolloutRequest: c.req, Reason: *reason, For: *lasts}, done, done)
+		return sendRollout(app, c, rollout.AllowHotfix, rollout.HotfixRequest{Ref: c.req, Reason: *reason, For: *lasts}, done, done)
 	})
 }
 
@@ -202,6 +202,6 @@ catch up when they can. The log records who skipped it.`,
 			return err
 		}
 		done := fmt.Sprintf("stage %s of run %s completed by hand", *stage, report.Run)
-		return sendRollout(app, c, query.WaiveStage, query.WaiveRequest{RolloutRequest: c.req, Run: report.Run, Stage: *stage, Reason: *reason}, done, done)
+		return sendRollout(app, c, rollout.WaiveStage, rollout.WaiveRequest{Ref: c.req, Run: report.Run, Stage: *stage, Reason: *reason}, done, done)
 	})
 }

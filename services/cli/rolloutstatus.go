@@ -13,7 +13,6 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/pennant-fleet/pennant/services/internal/engine/query"
 	"github.com/pennant-fleet/pennant/services/rollout"
 )
 
@@ -193,7 +192,7 @@ func rolloutHistoryCommand(app *App) *cobra.Command {
 	}
 	format := AddFormat(cmd)
 	return app.onRollout(cmd, func(c rolloutCall) error {
-		records, err := query.RolloutHistory.Ask(c.ctx, c.hub, c.req)
+		records, err := rollout.History.Ask(c.ctx, c.hub, c.req)
 		if err != nil {
 			return err
 		}
@@ -216,7 +215,7 @@ func rolloutHistoryCommand(app *App) *cobra.Command {
 	})
 }
 
-func revisionNotes(r query.RevisionRecord) string {
+func revisionNotes(r rollout.RevisionRecord) string {
 	var notes []string
 	switch {
 	case r.RolledBack:

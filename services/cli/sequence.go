@@ -16,7 +16,7 @@ import (
 	"k8s.io/client-go/dynamic"
 
 	"github.com/pennant-fleet/pennant/schemas/pennant"
-	"github.com/pennant-fleet/pennant/services/internal/engine/query"
+	"github.com/pennant-fleet/pennant/services/upgrade"
 	"github.com/pennant-fleet/pennant/services/upgrade/sequence"
 )
 
@@ -165,7 +165,7 @@ upgrades. Changing only soak times does not.`,
 
 func (a *App) loadSequence(ctx context.Context, name string) (dynamic.ResourceInterface, *pennant.RolloutSequence, error) {
 	// Unlike a plain read, the query suggests the nearest name.
-	if _, err := askHub(ctx, a, query.Sequences, query.SequencesRequest{Name: name}); err != nil {
+	if _, err := askHub(ctx, a, upgrade.Sequences, upgrade.SequencesRequest{Name: name}); err != nil {
 		return nil, nil, err
 	}
 	client, err := a.sequences()

@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/pennant-fleet/pennant/services/internal/engine/query"
+	"github.com/pennant-fleet/pennant/services/upgrade"
 	"github.com/pennant-fleet/pennant/services/upgrade/sequence"
 )
 
@@ -16,7 +16,7 @@ func sequenceList(app *App) *cobra.Command {
 	cmd := &cobra.Command{Use: "list", Args: cobra.NoArgs, Short: "List the sequences", Example: "  pennant sequence list"}
 	format := AddFormat(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		list, err := askHub(cmd.Context(), app, query.Sequences, query.SequencesRequest{})
+		list, err := askHub(cmd.Context(), app, upgrade.Sequences, upgrade.SequencesRequest{})
 		if err != nil {
 			return err
 		}
@@ -42,7 +42,7 @@ func sequenceDescribe(app *App) *cobra.Command {
 	}
 	format := AddFormat(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		list, err := askHub(cmd.Context(), app, query.Sequences, query.SequencesRequest{Name: cmp.Or(args[0], " ")})
+		list, err := askHub(cmd.Context(), app, upgrade.Sequences, upgrade.SequencesRequest{Name: cmp.Or(args[0], " ")})
 		if err != nil {
 			return err
 		}
@@ -68,7 +68,7 @@ func sequenceDescribe(app *App) *cobra.Command {
 }
 
 func (a *App) completeSequences(cmd *cobra.Command, _ []string, _ string) (names []string, _ cobra.ShellCompDirective) {
-	list, _ := askHub(cmd.Context(), a, query.Sequences, query.SequencesRequest{}) // A shell cannot show the error.
+	list, _ := askHub(cmd.Context(), a, upgrade.Sequences, upgrade.SequencesRequest{}) // A shell cannot show the error.
 	for _, seq := range list {
 		names = append(names, seq.Name)
 	}

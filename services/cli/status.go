@@ -13,6 +13,7 @@ import (
 
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/internal/prose"
+	"github.com/pennant-fleet/pennant/services/api/queries"
 	"github.com/pennant-fleet/pennant/services/api/status"
 	"github.com/pennant-fleet/pennant/services/internal/engine/query"
 )
@@ -54,8 +55,8 @@ Of a fleet of more than 20 clusters, those that are well are listed only with
 			}
 			return app.Print(*format, fleet, func() { app.printFleet(fleet, past, *format == Wide) })
 		}
-		p, err := slowly(app, func() (query.PlacementStatus, error) {
-			return query.Placement.Ask(ctx, source, query.PlacementRequest{Placement: app.Placement(args[0])})
+		p, err := slowly(app, func() (queries.PlacementStatus, error) {
+			return queries.Placement.Ask(ctx, source, queries.PlacementRequest{Placement: app.Placement(args[0])})
 		})
 		if err != nil {
 			return err
@@ -74,12 +75,12 @@ type fleetStatus struct {
 }
 
 func (a *App) fleetStatus(ctx context.Context, source query.Source) (fleetStatus, error) {
-	placements, err := query.AllPlacements(ctx, source, a.Namespace)
+	placements, err := queries.AllPlacements(ctx, source, a.Namespace)
 	fleet := fleetStatus{Cursor: placements.Cursor, Time: placements.Time, Placements: placements.Items}
 	if err != nil || a.Namespace != "" {
 		return fleet, a.suggestNamespace(err)
 	}
-	clusters, err := query.AllClusters(ctx, source)
+	clusters, err := queries.AllClusters(ctx, source)
 	if fleet.Clusters = clusters.Items; apierrors.IsForbidden(err) {
 		err = nil
 	}
@@ -162,7 +163,7 @@ func (a *App) printClusters(clusters []status.ClusterSummary, now time.Time, wid
 	}
 }
 
-func (a *App) printPlacement(p query.PlacementStatus, past bool) {
+func (a *App) printPlacement(p queries.PlacementStatus, past bool) {
 	if past {
 		a.printMoment(p.Cursor, p.Time)
 	}

@@ -11,8 +11,7 @@ import (
 
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/schemas/pennant"
-	"github.com/pennant-fleet/pennant/services/api/status"
-	"github.com/pennant-fleet/pennant/services/internal/engine/query"
+	"github.com/pennant-fleet/pennant/services/upgrade"
 )
 
 func init() { register(upgradeCommand) }
@@ -62,14 +61,14 @@ func upgradeStart(app *App) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if _, err := query.StartUpgrade.Send(cmd.Context(), hub, query.StartUpgradeRequest{Sequence: args[0], Version: version, Types: types}); err != nil {
+		if _, err := upgrade.Start.Send(cmd.Context(), hub, upgrade.StartRequest{Sequence: args[0], Version: version, Types: types}); err != nil {
 			return err
 		}
-		list, err := query.Upgrades.Ask(cmd.Context(), hub, query.UpgradesRequest{Sequence: args[0]})
+		list, err := upgrade.List.Ask(cmd.Context(), hub, upgrade.ListRequest{Sequence: args[0]})
 		if err != nil {
 			return fmt.Errorf("the upgrade has started, but cannot be listed: %w", err)
 		}
-		list = slices.DeleteFunc(list, func(u query.UpgradeInfo) bool { return u.Version != version })
+		list = slices.DeleteFunc(list, func(u upgrade.Info) bool { return u.Version != version })
 		for _, u := range list[max(0, len(list)-len(types)):] {
 			app.Printf("upgrade %s created\n", u.Name)
 		}
@@ -95,7 +94,7 @@ func upgradeControl(app *App, control events.UpgradeControl, done, short string)
 			return err
 		}
 		for _, req.Rollout = range args {
-			receipt, err := query.ControlUpgrade.Send(cmd.Context(), hub, req)
+			receipt, err := upgrade.Control.Send(cmd.Context(), hub, req)
 			if err != nil {
 				return err
 			}
@@ -117,7 +116,7 @@ func upgradeList(app *App) *cobra.Command {
 	}
 	format := AddFormat(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		list, err := askHub(cmd.Context(), app, query.Upgrades, query.UpgradesRequest{Sequence: strings.Join(args, "")})
+		list, err := askHub(cmd.Context(), app, upgrade.List, upgrade.ListRequest{Sequence: strings.Join(args, "")})
 		if err != nil {
 			return err
 		}
@@ -140,7 +139,7 @@ func upgradeDescribe(app *App) *cobra.Command {
 	}
 	format := AddFormat(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		list, err := askHub(cmd.Context(), app, query.Upgrades, query.UpgradesRequest{Name: cmp.Or(args[0], " ")})
+		list, err := askHub(cmd.Context(), app, upgrade.List, upgrade.ListRequest{Name: cmp.Or(args[0], " ")})
 		if err != nil {
 			return err
 		}
@@ -149,7 +148,7 @@ func upgradeDescribe(app *App) *cobra.Command {
 	return cmd
 }
 
-func (a *App) printUpgrade(u *query.UpgradeInfo) {
+func (a *App) printUpgrade(u *upgrade.Info) {
 	when := func(t time.Time) string {
 		if t.IsZero() {
 			return "-"
@@ -163,7 +162,7 @@ func (a *App) printUpgrade(u *query.UpgradeInfo) {
 	stages := [][]string{{"STAGE", "STATE", "START", "END", "SOAK", "CLUSTERS"}}
 	for _, stage := range u.Stages {
 		var counts []string
-		for _, state := range status.UpgradeStates {
+		for _, state := range upgrade.States {
 			if n := stage.Clusters[state]; n > 0 {
 				counts = append(counts, fmt.Sprintf("%d %s", n, strings.ToLower(string(state))))
 			}
@@ -190,7 +189,7 @@ func (a *App) printUpgrade(u *query.UpgradeInfo) {
 }
 
 func (a *App) completeUpgrades(cmd *cobra.Command, _ []string, _ string) (names []string, _ cobra.ShellCompDirective) {
-	list, _ := askHub(cmd.Context(), a, query.Upgrades, query.UpgradesRequest{}) // A shell cannot show the error.
+	list, _ := askHub(cmd.Context(), a, upgrade.List, upgrade.ListRequest{}) // A shell cannot show the error.
 	for _, u := range list {
 		names = append(names, u.Name)
 	}

@@ -3,19 +3,18 @@ package cli
 import (
 	"context"
 	"crypto/x509"
-	"encoding/json"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/pennant-fleet/pennant/services/internal/engine/query"
+	"github.com/pennant-fleet/pennant/services/api/access"
 	"github.com/pennant-fleet/pennant/services/internal/net/pki"
 )
 
 func init() { register(userCommand) }
 
 type userOptions struct {
-	request           query.UserRequest
+	request           access.UserRequest
 	out, keys, server string
 }
 
@@ -78,7 +77,7 @@ func (o userOptions) kubeconfig(ctx context.Context, app *App) ([]byte, error) {
 	return pki.Kubeconfig(o.server, []byte(issued.CA), o.request.Name, pki.Pair{Cert: []byte(issued.Certificate), Key: keyPEM})
 }
 
-func (o userOptions) issue(ctx context.Context, app *App) (issued query.UserCertificate, err error) {
+func (o userOptions) issue(ctx context.Context, app *App) (issued access.UserCertificate, err error) {
 	if o.keys != "" {
 		keys, err := pki.Load(o.keys)
 		if err != nil {
@@ -90,15 +89,5 @@ func (o userOptions) issue(ctx context.Context, app *App) (issued query.UserCert
 	if err != nil {
 		return issued, err
 	}
-	body, err := json.Marshal(o.request)
-	if err != nil {
-		return issued, err
-	}
-	result := hub.REST.Post().AbsPath(query.UsersPath).Body(body).Do(ctx)
-	if err := result.Error(); err != nil {
-		return issued, err
-	}
-	body, _ = result.Raw()
-	err = json.Unmarshal(body, &issued)
-	return issued, err
+	return access.IssueCertificate.Ask(ctx, hub, o.request)
 }

@@ -11,7 +11,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/pennant-fleet/pennant/events"
-	"github.com/pennant-fleet/pennant/services/internal/engine/query"
+	"github.com/pennant-fleet/pennant/services/api/queries"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
 	"github.com/pennant-fleet/pennant/services/internal/version"
 )
@@ -19,8 +19,8 @@ import (
 func init() { register(versionCommand) }
 
 type versionReport struct {
-	Client string               `json:"client"`
-	Fleet  *query.FleetVersions `json:"fleet,omitempty"`
+	Client string                 `json:"client"`
+	Fleet  *queries.FleetVersions `json:"fleet,omitempty"`
 }
 
 func versionCommand(app *App) *cobra.Command {
@@ -44,12 +44,12 @@ func versionCommand(app *App) *cobra.Command {
 	return cmd
 }
 
-func (a *App) fleetVersions(ctx context.Context) (*query.FleetVersions, error) {
+func (a *App) fleetVersions(ctx context.Context) (*queries.FleetVersions, error) {
 	hub, err := a.Hub()
 	if err != nil {
 		return nil, err
 	}
-	fleet, err := query.Versions.Ask(ctx, hub, struct{}{})
+	fleet, err := queries.Versions.Ask(ctx, hub, struct{}{})
 	if err != nil {
 		return nil, err
 	}
@@ -145,7 +145,7 @@ func raiseLevelCommand(app *App) *cobra.Command {
 			}
 			hub, err := app.Hub()
 			if err == nil {
-				_, err = query.RaiseLevel.Send(cmd.Context(), hub, events.LevelRaised{Level: level})
+				_, err = queries.RaiseLevel.Send(cmd.Context(), hub, events.LevelRaised{Level: level})
 			}
 			if err == nil {
 				app.Printf("the log is at feature level %d\n", level)
@@ -163,7 +163,7 @@ func forgetProcessCommand(app *App) *cobra.Command {
 		RunE: func(cmd *cobra.Command, args []string) error {
 			hub, err := app.Hub()
 			if err == nil {
-				_, err = query.ForgetProcess.Send(cmd.Context(), hub, events.ProcessRetired{Process: args[0]})
+				_, err = queries.ForgetProcess.Send(cmd.Context(), hub, events.ProcessRetired{Process: args[0]})
 			}
 			if err == nil {
 				app.Printf("%s forgotten\n", args[0])

@@ -13,6 +13,7 @@ import (
 
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/internal/prose"
+	"github.com/pennant-fleet/pennant/services/api/queries"
 	"github.com/pennant-fleet/pennant/services/api/status"
 	"github.com/pennant-fleet/pennant/services/internal/engine/query"
 )
@@ -64,7 +65,7 @@ func (a *App) awaitObjects(ctx context.Context, keys []events.Key, namespace str
 
 func (w *waiter) find(ctx context.Context, keys []events.Key) error {
 	for some := range slices.Chunk(keys, keysPerQuery) {
-		ids, err := query.Concerned.Ask(ctx, w.hub, query.ConcernedRequest{Namespace: w.namespace, Keys: some})
+		ids, err := queries.Concerned.Ask(ctx, w.hub, queries.ConcernedRequest{Namespace: w.namespace, Keys: some})
 		if err != nil {
 			return err
 		}
@@ -100,7 +101,7 @@ func (w *waiter) run(ctx context.Context) error {
 func (w *waiter) poll(ctx context.Context) error {
 	var pending []events.PlacementID
 	for some := range slices.Chunk(w.pending, query.PlacementsPerPage) {
-		summaries, err := query.Summaries.Ask(ctx, w.hub, query.SummariesRequest{Namespace: w.namespace, Placements: some})
+		summaries, err := queries.Summaries.Ask(ctx, w.hub, queries.SummariesRequest{Namespace: w.namespace, Placements: some})
 		if err != nil {
 			return err
 		}

@@ -6,13 +6,16 @@ import (
 	"net/http"
 	"slices"
 
+	"github.com/pennant-fleet/pennant/services/drift"
 	"github.com/pennant-fleet/pennant/services/internal/engine/query"
+	"github.com/pennant-fleet/pennant/services/rollout"
+	"github.com/pennant-fleet/pennant/services/upgrade"
 )
 
 // offered lists the commands that a page may send.
 var offered = []string{
-	query.ApproveStage.Name, query.PauseRollout.Name, query.ResumeRollout.Name, query.UndoRollout.Name,
-	query.ControlUpgrade.Name, query.RepairDrift.Name,
+	rollout.ApproveStage.Name, rollout.Pause.Name, rollout.Resume.Name, rollout.Undo.Name,
+	upgrade.Control.Name, drift.Repair.Name,
 }
 
 // button sends one command with the request that the page was rendered for.

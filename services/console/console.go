@@ -23,7 +23,8 @@ import (
 
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/services/api/audit"
-	"github.com/pennant-fleet/pennant/services/internal/engine/query"
+	"github.com/pennant-fleet/pennant/services/api/queries"
+	"github.com/pennant-fleet/pennant/services/internal/net/rpc"
 )
 
 //go:embed templates static
@@ -46,7 +47,7 @@ type Server struct {
 
 // Start checks that the hub answers, and serves the console until ctx ends.
 func Start(ctx context.Context, config *rest.Config, o Options) (*Server, error) {
-	hub, err := query.NewClient(config)
+	hub, err := rpc.NewClient(config)
 	if err != nil {
 		return nil, err
 	}
@@ -54,7 +55,7 @@ func Start(ctx context.Context, config *rest.Config, o Options) (*Server, error)
 	if err != nil {
 		return nil, err
 	}
-	if _, err := query.Head.Ask(ctx, hub, struct{}{}); err != nil {
+	if _, err := queries.Head.Ask(ctx, hub, struct{}{}); err != nil {
 		return nil, err
 	}
 	listener, err := listen(cmp.Or(o.Listen, "127.0.0.1:0"))
@@ -87,7 +88,7 @@ func listen(address string) (net.Listener, error) {
 
 // console holds what the pages are made from.
 type console struct {
-	hub       *query.Client
+	hub       *rpc.Client
 	log       audit.Replayer
 	namespace string
 }

@@ -5,8 +5,8 @@ import (
 	"context"
 
 	"github.com/pennant-fleet/pennant/events"
-	"github.com/pennant-fleet/pennant/services/internal/engine/query"
-	"github.com/pennant-fleet/pennant/services/internal/engine/state"
+	"github.com/pennant-fleet/pennant/services/drift"
+	driftfacts "github.com/pennant-fleet/pennant/services/drift/facts"
 )
 
 const endedEpisodes = 100
@@ -18,13 +18,13 @@ type driftPage struct {
 }
 
 type episode struct {
-	state.Episode
+	driftfacts.Episode
 	State   string
 	Buttons []button
 }
 
 func loadDrift(ctx context.Context, p *page) (*driftPage, error) {
-	all, err := query.Drift.Ask(ctx, p.source, query.DriftRequest{
+	all, err := drift.Episodes.Ask(ctx, p.source, drift.Request{
 		Namespace: p.Namespace, Placement: events.PlacementID(p.Params.Get("placement")), Ended: endedEpisodes,
 	})
 	if err != nil {
@@ -43,7 +43,7 @@ func loadDrift(ctx context.Context, p *page) (*driftPage, error) {
 			if e.Contested {
 				shown.State = "Contested"
 			}
-			shown.Buttons = []button{newButton("Repair", query.RepairDrift, query.DriftChoice{Placement: e.Placement, Episodes: []uint64{e.ID}}).
+			shown.Buttons = []button{newButton("Repair", drift.Repair, drift.Choice{Placement: e.Placement, Episodes: []uint64{e.ID}}).
 				asking("Overwrite %s on %s with the hub's manifest?", e.Object.Key, e.Cluster)}
 		}
 		d.Episodes = append(d.Episodes, shown)

@@ -8,8 +8,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/pennant-fleet/pennant/events"
+	"github.com/pennant-fleet/pennant/services/api/queries"
 	"github.com/pennant-fleet/pennant/services/api/status"
-	"github.com/pennant-fleet/pennant/services/internal/engine/query"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
 )
 
@@ -54,12 +54,12 @@ type cell struct {
 func (c cell) Worst() share { return c.Shares[0] }
 
 func loadFleet(ctx context.Context, p *page) (*fleet, error) {
-	placements, err := query.AllPlacements(ctx, p.source, p.Namespace)
+	placements, err := queries.AllPlacements(ctx, p.source, p.Namespace)
 	if err != nil {
 		return nil, err
 	}
 	// A user who may not list clusters sees those that the placements are on.
-	clusters, err := query.AllClusters(ctx, p.source)
+	clusters, err := queries.AllClusters(ctx, p.source)
 	confined := apierrors.IsForbidden(err)
 	if err != nil && !confined {
 		return nil, err
@@ -74,11 +74,11 @@ func loadFleet(ctx context.Context, p *page) (*fleet, error) {
 		return nil, err
 	}
 	found, f.RowPager = paged(p, "placements", found, rowsPerPage)
-	var req query.HealthsRequest
+	var req queries.HealthsRequest
 	for _, sum := range found {
 		req.Placements = append(req.Placements, sum.Placement)
 	}
-	grid, err := query.Healths.Ask(ctx, p.source, req)
+	grid, err := queries.Healths.Ask(ctx, p.source, req)
 	if err != nil {
 		return nil, err
 	}
@@ -107,11 +107,11 @@ func searchPlacements(ctx context.Context, p *page, all []status.Summary, cluste
 	if strings.TrimSpace(p.Params.Get("clusters")) == "" || confined {
 		return found, nil
 	}
-	req := query.PlacedOnRequest{Namespace: p.Namespace}
+	req := queries.PlacedOnRequest{Namespace: p.Namespace}
 	for _, c := range clusters {
 		req.Clusters = append(req.Clusters, c.Name)
 	}
-	placed, err := query.PlacedOn.Ask(ctx, p.source, req)
+	placed, err := queries.PlacedOn.Ask(ctx, p.source, req)
 	return slices.DeleteFunc(found, func(sum status.Summary) bool {
 		_, there := slices.BinarySearch(placed, sum.Placement)
 		return !there

@@ -6,7 +6,7 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/pennant-fleet/pennant/services/internal/engine/query"
+	"github.com/pennant-fleet/pennant/services/api/queries"
 )
 
 const (
@@ -39,7 +39,7 @@ func (c *console) live(w http.ResponseWriter, r *http.Request) {
 func (c *console) head(ctx context.Context) string {
 	ctx, cancel := context.WithTimeout(ctx, headPatience)
 	defer cancel()
-	head, err := query.Head.Ask(ctx, c.hub, struct{}{})
+	head, err := queries.Head.Ask(ctx, c.hub, struct{}{})
 	if err != nil {
 		return "away"
 	}

@@ -16,7 +16,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/duration"
 
 	"github.com/pennant-fleet/pennant/services/api/audit"
+	"github.com/pennant-fleet/pennant/services/api/queries"
 	"github.com/pennant-fleet/pennant/services/internal/engine/query"
+	"github.com/pennant-fleet/pennant/services/internal/net/rpc"
 )
 
 // page is one request, as loaders and templates see it.
@@ -27,7 +29,7 @@ type page struct {
 	// At is the past moment that the page shows, or empty for the present.
 	At string
 	// Shown is where the log stood at that moment, and Last where it ends.
-	Shown, Last query.LogHead
+	Shown, Last queries.LogHead
 	Error       string
 
 	source query.Source
@@ -64,10 +66,10 @@ func view[T any](c *console, name string, load func(context.Context, *page) (*T,
 func (c *console) open(r *http.Request, name string) (p *page, err error) {
 	p = &page{View: name, Params: r.URL.Query(), Namespace: c.namespace, log: c.log}
 	p.At = p.Params.Get("at")
-	p.source = &query.Client{REST: c.hub.REST, At: p.At}
-	p.Last, err = query.Head.Ask(r.Context(), c.hub, struct{}{})
+	p.source = &rpc.Client{REST: c.hub.REST, At: p.At}
+	p.Last, err = queries.Head.Ask(r.Context(), c.hub, struct{}{})
 	if p.Shown = p.Last; err == nil && p.At != "" {
-		p.Shown, err = query.Head.Ask(r.Context(), p.source, struct{}{})
+		p.Shown, err = queries.Head.Ask(r.Context(), p.source, struct{}{})
 	}
 	return p, err
 }

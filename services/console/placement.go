@@ -9,24 +9,25 @@ import (
 
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/services/api/plan"
+	"github.com/pennant-fleet/pennant/services/api/queries"
 	"github.com/pennant-fleet/pennant/services/api/status"
-	"github.com/pennant-fleet/pennant/services/internal/engine/query"
 	"github.com/pennant-fleet/pennant/services/override/render"
+	"github.com/pennant-fleet/pennant/services/rollout"
 )
 
 const listPerPage = 20
 
 type placementPage struct {
-	query.PlacementStatus
+	queries.PlacementStatus
 	Health bar
 	// Rollout is nil for a placement that is deleted and not yet gone.
 	Rollout *timeline
 
-	Why                query.Explanation
-	Picked, Passed     []query.ExplainedCluster
+	Why                queries.Explanation
+	Picked, Passed     []queries.ExplainedCluster
 	Edits              []render.Edit
 	Leftovers          []status.Leftover
-	Revisions          []query.RevisionRecord
+	Revisions          []rollout.RevisionRecord
 	Chosen             int
 	Diff               plan.RevisionDiff
 	DiffError          string
@@ -37,14 +38,14 @@ type placementPage struct {
 
 func loadPlacement(ctx context.Context, p *page) (_ *placementPage, err error) {
 	id, d := events.PlacementID(p.Params.Get("id")), new(placementPage)
-	if d.PlacementStatus, err = query.Placement.Ask(ctx, p.source, query.PlacementRequest{Placement: id}); err != nil {
+	if d.PlacementStatus, err = queries.Placement.Ask(ctx, p.source, queries.PlacementRequest{Placement: id}); err != nil {
 		return nil, err
 	}
 	d.Health = barOf(healths, d.Counts)
 	if d.Leftovers, d.Leaving = paged(p, "leftovers", d.PlacementStatus.Leaving, listPerPage); d.Summary.Health == status.Removing {
 		return d, nil
 	}
-	report, err := query.RolloutStatus.Ask(ctx, p.source, query.RolloutRequest{Placement: id})
+	report, err := rollout.Status.Ask(ctx, p.source, rollout.Ref{Placement: id})
 	if err != nil {
 		return nil, err
 	}
@@ -56,12 +57,12 @@ func loadPlacement(ctx context.Context, p *page) (_ *placementPage, err error) {
 }
 
 func (d *placementPage) loadWhy(ctx context.Context, p *page) (err error) {
-	req := query.ExplainRequest{Placement: d.Placement}
-	if d.Why, err = query.Explain.Ask(ctx, p.source, req); apierrors.IsForbidden(err) {
+	req := queries.ExplainRequest{Placement: d.Placement}
+	if d.Why, err = queries.Explain.Ask(ctx, p.source, req); apierrors.IsForbidden(err) {
 		req.PickedOnly = true
-		d.Why, err = query.Explain.Ask(ctx, p.source, req)
+		d.Why, err = queries.Explain.Ask(ctx, p.source, req)
 	}
-	var picked, passed []query.ExplainedCluster
+	var picked, passed []queries.ExplainedCluster
 	for _, c := range d.Why.Clusters {
 		if c.Picked && c.Standing != nil {
 			picked = append(picked, c)
@@ -69,7 +70,7 @@ func (d *placementPage) loadWhy(ctx context.Context, p *page) (err error) {
 			passed = append(passed, c)
 		}
 	}
-	slices.SortStableFunc(picked, func(a, b query.ExplainedCluster) int { return a.Standing.Health.Compare(b.Standing.Health) })
+	slices.SortStableFunc(picked, func(a, b queries.ExplainedCluster) int { return a.Standing.Health.Compare(b.Standing.Health) })
 	d.Picked, d.PickedPager = paged(p, "clusters", picked, listPerPage)
 	d.Passed, d.PassedPager = paged(p, "others", passed, listPerPage)
 	d.Edits, d.EditPager = paged(p, "edits", d.Why.Edits, listPerPage)
@@ -77,7 +78,7 @@ func (d *placementPage) loadWhy(ctx context.Context, p *page) (err error) {
 }
 
 func (d *placementPage) loadRevisions(ctx context.Context, p *page) (err error) {
-	if d.Revisions, err = query.RolloutHistory.Ask(ctx, p.source, query.RolloutRequest{Placement: d.Placement}); len(d.Revisions) == 0 {
+	if d.Revisions, err = rollout.History.Ask(ctx, p.source, rollout.Ref{Placement: d.Placement}); len(d.Revisions) == 0 {
 		return err
 	}
 	slices.Reverse(d.Revisions)
@@ -85,7 +86,7 @@ func (d *placementPage) loadRevisions(ctx context.Context, p *page) (err error) 
 		d.Chosen = d.Revisions[0].Revision
 	}
 	// The rest of the page is of use to someone who may not read manifests.
-	if d.Diff, err = query.RevisionDiff.Ask(ctx, p.source, query.RevisionRequest{Placement: d.Placement, Revision: d.Chosen}); err != nil {
+	if d.Diff, err = queries.RevisionDiff.Ask(ctx, p.source, queries.RevisionRequest{Placement: d.Placement, Revision: d.Chosen}); err != nil {
 		d.DiffError = err.Error()
 	}
 	return nil

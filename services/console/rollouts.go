@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/pennant-fleet/pennant/services/internal/engine/query"
 	"github.com/pennant-fleet/pennant/services/rollout"
 )
 
@@ -33,7 +32,7 @@ type rolloutsPage struct {
 }
 
 func loadRollouts(ctx context.Context, p *page) (*rolloutsPage, error) {
-	all, err := query.AllRollouts(ctx, p.source, p.Namespace)
+	all, err := rollout.AllReports(ctx, p.source, p.Namespace)
 	if err != nil {
 		return nil, err
 	}
@@ -77,17 +76,17 @@ func rolloutTimeline(p *page, r *rollout.Report) timeline {
 }
 
 func rolloutButtons(r *rollout.Report) (buttons []button) {
-	of := query.RolloutRequest{Placement: r.Placement}
+	of := rollout.Ref{Placement: r.Placement}
 	for _, a := range r.Approvals {
-		buttons = append(buttons, newButton("Approve "+a.Stage, query.ApproveStage, query.ApproveRequest{RolloutRequest: of, Request: a.Request}).primary())
+		buttons = append(buttons, newButton("Approve "+a.Stage, rollout.ApproveStage, rollout.ApproveRequest{Ref: of, Request: a.Request}).primary())
 	}
 	if r.Paused != nil {
-		buttons = append(buttons, newButton("Resume", query.ResumeRollout, query.ResumeRequest{RolloutRequest: of}).primary())
+		buttons = append(buttons, newButton("Resume", rollout.Resume, rollout.ResumeRequest{Ref: of}).primary())
 	} else if r.Phase != rollout.Complete && r.Phase != rollout.RolledBack {
-		buttons = append(buttons, newButton("Pause", query.PauseRollout, query.PauseRequest{RolloutRequest: of}))
+		buttons = append(buttons, newButton("Pause", rollout.Pause, rollout.PauseRequest{Ref: of}))
 	}
 	if r.LastGood != nil && r.Revision > 0 && r.Rollback == nil {
-		buttons = append(buttons, newButton("Undo", query.UndoRollout, query.UndoRequest{RolloutRequest: of}).
+		buttons = append(buttons, newButton("Undo", rollout.Undo, rollout.UndoRequest{Ref: of}).
 			asking("Return %s to the last good revision before revision %d?", r.Placement, r.Revision))
 	}
 	return buttons

@@ -7,11 +7,11 @@ import (
 
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/schemas/pennant"
-	"github.com/pennant-fleet/pennant/services/internal/engine/query"
+	"github.com/pennant-fleet/pennant/services/upgrade"
 )
 
 type upgradesPage struct {
-	Sequences []query.SequenceInfo
+	Sequences []upgrade.SequenceInfo
 	Timelines []timeline
 	// Clusters is filled on the page of one upgrade.
 	Clusters []pennant.UpgradeClusterStatus
@@ -20,18 +20,18 @@ type upgradesPage struct {
 
 func loadUpgrades(ctx context.Context, p *page) (*upgradesPage, error) {
 	d, name := new(upgradesPage), p.Params.Get("name")
-	list, err := query.Upgrades.Ask(ctx, p.source, query.UpgradesRequest{Name: name})
+	list, err := upgrade.List.Ask(ctx, p.source, upgrade.ListRequest{Name: name})
 	if err != nil {
 		return nil, err
 	}
 	if name != "" {
 		d.Clusters, d.Pager = paged(p, "clusters", list[0].Clusters, 2*listPerPage)
 	} else {
-		active := slices.DeleteFunc(slices.Clone(list), func(u query.UpgradeInfo) bool { return u.Ended() })
-		ended := slices.DeleteFunc(list, func(u query.UpgradeInfo) bool { return !u.Ended() })
+		active := slices.DeleteFunc(slices.Clone(list), func(u upgrade.Info) bool { return u.Ended() })
+		ended := slices.DeleteFunc(list, func(u upgrade.Info) bool { return !u.Ended() })
 		slices.Reverse(ended)
 		list, d.Pager = paged(p, "upgrades", append(active, ended...), listPerPage)
-		d.Sequences, err = query.Sequences.Ask(ctx, p.source, query.SequencesRequest{})
+		d.Sequences, err = upgrade.Sequences.Ask(ctx, p.source, upgrade.SequencesRequest{})
 	}
 	for i := range list {
 		d.Timelines = append(d.Timelines, upgradeTimeline(p, &list[i]))
@@ -39,7 +39,7 @@ func loadUpgrades(ctx context.Context, p *page) (*upgradesPage, error) {
 	return d, err
 }
 
-func upgradeTimeline(p *page, u *query.UpgradeInfo) timeline {
+func upgradeTimeline(p *page, u *upgrade.Info) timeline {
 	t := timeline{
 		Title: u.Name, Link: p.Link("upgrades", "name", u.Name), State: string(u.State), Message: u.Message,
 		Detail: fmt.Sprintf("%s to %s, created %s", words(u.Type), u.Version, p.Ago(u.CreateTime)),
@@ -60,9 +60,9 @@ func upgradeTimeline(p *page, u *query.UpgradeInfo) timeline {
 	return t
 }
 
-func upgradeButtons(u *query.UpgradeInfo) []button {
+func upgradeButtons(u *upgrade.Info) []button {
 	control := func(label string, control events.UpgradeControl, stage int32) button {
-		return newButton(label, query.ControlUpgrade, events.UpgradeControlled{Rollout: u.Name, Control: control, Stage: stage})
+		return newButton(label, upgrade.Control, events.UpgradeControlled{Rollout: u.Name, Control: control, Stage: stage})
 	}
 	buttons := []button{control("Pause", events.PauseUpgrade, 0)}
 	if u.State == pennant.Paused {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/pennant-fleet/pennant/events"
+	"github.com/pennant-fleet/pennant/services/drift/facts"
 	"github.com/pennant-fleet/pennant/services/internal/engine/decide"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
 )
@@ -17,7 +18,7 @@ const maxBatch = 256 << 10
 var Decider = decide.Decider{Name: "drift", All: all, Keys: keys, Decide: decideFor}
 
 func all(s *state.State) []string {
-	return append(state.SortedKeys(s.Drifts.Observed), state.SortedKeys(s.Drifts.Open)...)
+	return append(state.SortedKeys(facts.Of(s).Observed), state.SortedKeys(facts.Of(s).Open)...)
 }
 
 func keys(s *state.State, change *state.Change) (clusters []string) {
@@ -29,7 +30,7 @@ func keys(s *state.State, change *state.Change) (clusters []string) {
 	}
 	// A release or a withdrawal may have taken a drifted object away.
 	for cluster := range change.Streams {
-		if len(s.Drifts.Open[cluster]) > 0 {
+		if len(facts.Of(s).Open[cluster]) > 0 {
 			clusters = append(clusters, cluster)
 		}
 	}
@@ -44,8 +45,8 @@ type decision struct {
 
 func decideFor(s *state.State, cluster string, _ time.Time) (result decide.Result) {
 	var d decision
-	open, seen, size := s.Drifts.Open[cluster], map[events.Key]bool{}, 0
-	for _, observed := range s.Drifts.Observed[cluster] {
+	open, seen, size := facts.Of(s).Open[cluster], map[events.Key]bool{}, 0
+	for _, observed := range facts.Of(s).Observed[cluster] {
 		key := observed.Object.Key
 		if seen[key] || size > maxBatch {
 			break
@@ -85,7 +86,7 @@ func sizeOf(d events.Difference) int {
 }
 
 // judge takes in one difference. open is the object's episode, or nil.
-func (d *decision) judge(difference events.Difference, open *state.Episode) {
+func (d *decision) judge(difference events.Difference, open *facts.Episode) {
 	drift := events.Drift{Placement: difference.Placement, Object: difference.Object, Manager: difference.Manager}
 	switch difference.State {
 	case events.DifferenceHeld:
@@ -108,7 +109,7 @@ func (d *decision) resolve(id events.PlacementID, key events.Key, resolution eve
 }
 
 // ending returns the resolution, unless a user's override is what ended the episode.
-func ending(open *state.Episode, resolution events.Resolution) events.Resolution {
+func ending(open *facts.Episode, resolution events.Resolution) events.Resolution {
 	if open != nil && open.AcceptedBy != "" {
 		return events.ResolvedAccepted
 	}

@@ -10,9 +10,9 @@ import (
 
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/services/drift"
+	"github.com/pennant-fleet/pennant/services/drift/facts"
+	"github.com/pennant-fleet/pennant/services/hub/simtest"
 	"github.com/pennant-fleet/pennant/services/internal/engine/query"
-	"github.com/pennant-fleet/pennant/services/internal/engine/sim/simtest"
-	"github.com/pennant-fleet/pennant/services/internal/engine/state"
 	"github.com/pennant-fleet/pennant/services/override"
 	"github.com/pennant-fleet/pennant/services/rollout"
 	"github.com/pennant-fleet/pennant/services/scheduler"
@@ -45,7 +45,7 @@ var commands = map[string]simtest.Command{
 		return ""
 	},
 	"episodes": func(f *simtest.Fleet, _ []string, _ string) (out string) {
-		for _, e := range list(f, state.KeptEpisodes) {
+		for _, e := range list(f, facts.KeptEpisodes) {
 			out += fmt.Sprintf("%s on %s by %q, %d fields, contested=%v resolution=%q\n",
 				e.Object.Key, e.Cluster, e.Manager, len(e.Object.Fields), e.Contested, e.Resolution)
 		}
@@ -57,10 +57,10 @@ var commands = map[string]simtest.Command{
 		return out
 	},
 	// repair and accept take every open episode.
-	"repair": func(f *simtest.Fleet, _ []string, _ string) string { return send(f, query.RepairDrift, choice(f)) },
+	"repair": func(f *simtest.Fleet, _ []string, _ string) string { return send(f, drift.Repair, choice(f)) },
 	"accept": func(f *simtest.Fleet, _ []string, _ string) string {
 		chosen := choice(f)
-		overrides, err := query.DriftOverrides.Answer(f.State, chosen, f.Now)
+		overrides, err := drift.Overrides.Answer(f.State, chosen, f.Now)
 		if err != nil {
 			return err.Error() + "\n"
 		}
@@ -69,7 +69,7 @@ var commands = map[string]simtest.Command{
 			f.Must(err)
 			f.Apply(string(document))
 		}
-		return send(f, query.AcceptDrift, chosen)
+		return send(f, drift.Accept, chosen)
 	},
 	// manifest CLUSTER, with a key as input
 	"manifest": func(f *simtest.Fleet, args []string, input string) string {
@@ -80,21 +80,21 @@ var commands = map[string]simtest.Command{
 	},
 }
 
-func list(f *simtest.Fleet, ended int) []state.Episode {
-	episodes, err := query.Drift.Answer(f.State, query.DriftRequest{Ended: ended}, f.Now)
+func list(f *simtest.Fleet, ended int) []facts.Episode {
+	episodes, err := drift.Episodes.Answer(f.State, drift.Request{Ended: ended}, f.Now)
 	f.Must(err)
 	return episodes
 }
 
-func choice(f *simtest.Fleet) query.DriftChoice {
-	c := query.DriftChoice{Placement: "shop"}
+func choice(f *simtest.Fleet) drift.Choice {
+	c := drift.Choice{Placement: "shop"}
 	for _, e := range list(f, 0) {
 		c.Episodes = append(c.Episodes, e.ID)
 	}
 	return c
 }
 
-func send(f *simtest.Fleet, command query.Command[query.DriftChoice], chosen query.DriftChoice) string {
+func send(f *simtest.Fleet, command query.Command[drift.Choice], chosen drift.Choice) string {
 	data, err := command.Decide(f.State, chosen, f.Now)
 	if err != nil {
 		return err.Error() + "\n"

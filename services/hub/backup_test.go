@@ -24,6 +24,7 @@ import (
 	"github.com/pennant-fleet/pennant/services/internal/log/gzfile"
 	"github.com/pennant-fleet/pennant/services/internal/net/bus"
 	"github.com/pennant-fleet/pennant/services/internal/net/pki"
+	membersfacts "github.com/pennant-fleet/pennant/services/members/facts"
 )
 
 // pad appends events that change nothing.
@@ -70,8 +71,8 @@ func TestBackupAndRestore(t *testing.T) {
 	h := hubtest.StartWith(t, hub.Options{Data: data})
 	wantPassword(t, h)
 	h.Runner.Read(func(s *state.State) {
-		if s.Clusters["east"] == nil || len(s.Identities.Tokens) > 0 {
-			t.Errorf("want the cluster without its join token; got %v and %v", s.ClusterNames(), s.Identities.Tokens)
+		if s.Clusters["east"] == nil || len(membersfacts.Of(s).Identities.Tokens) > 0 {
+			t.Errorf("want the cluster without its join token; got %v and %v", s.ClusterNames(), membersfacts.Of(s).Identities.Tokens)
 		}
 	})
 	// The new history passes the sequence at which the watch left the old one.

@@ -8,15 +8,13 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/services/api"
 	"github.com/pennant-fleet/pennant/services/api/access"
 	"github.com/pennant-fleet/pennant/services/api/audit"
 	"github.com/pennant-fleet/pennant/services/hub/backup"
 	"github.com/pennant-fleet/pennant/services/hub/deciders"
-	"github.com/pennant-fleet/pennant/services/hub/doctor"
-	"github.com/pennant-fleet/pennant/services/internal/engine/query"
 	"github.com/pennant-fleet/pennant/services/internal/engine/runner"
+	"github.com/pennant-fleet/pennant/services/internal/net/rpc"
 )
 
 // serve starts the listener: the API, or only the health endpoints.
@@ -62,12 +60,9 @@ func (h *Hub) newAPI(ctx context.Context, certificate tls.Certificate) (*api.Ser
 		Certificate: certificate, ClientCAs: h.keys.Pool(),
 		Authenticators: authenticators, Authorizer: authz, Admission: policy.Admission(),
 		Past: past.At, Metrics: h.monitor.Metrics(), Deciders: deciders.All(),
-		Handlers: map[string]http.Handler{
-			events.LogPath:  &audit.Handler{Log: h.Runner.Log, Authorizer: authz},
-			backup.Path:     backup.Handler(h.Runner, h.vault, h.keys, authz),
-			doctor.Path:     h.monitor.Handler(authz),
-			audit.DiffPath:  &audit.DiffHandler{Past: past, Authorizer: authz},
-			query.UsersPath: query.Users(h.keys, authz),
+		Routes: []rpc.Route{
+			audit.LogRoute(h.Runner.Log, authz), past.Route(), backup.Route(h.Runner, h.vault, h.keys),
+			h.monitor.Route(), access.CertificateRoute(h.keys),
 		},
 	})
 }

@@ -93,7 +93,7 @@ func (m *Service) afford(p *peer, request wire.Request, size int) bool {
 	if p.dropped += cost; p.dropped > floodDrops && p.heardAt.After(p.bannedUntil) {
 		p.bannedUntil = p.heardAt.Add(floodBan)
 		m.options.Log.Warn("an agent floods the hub and is shut out", "cluster", request.Cluster, "for", floodBan)
-		signal(m.revoked)
+		m.revoked.Send()
 	}
 	return false
 }

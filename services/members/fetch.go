@@ -84,7 +84,7 @@ func (m *Service) claims(ctx context.Context, p *peer, _ wire.Request, asked *wi
 			return
 		}
 		for _, key := range asked.Keys {
-			if s.Claimed(asked.Placement, p.agent.Cluster, key) {
+			if claimed(s, asked.Placement, p.agent.Cluster, key) {
 				answer.Keys = append(answer.Keys, key)
 			}
 		}
@@ -103,7 +103,7 @@ func agreed(s *state.State, cluster string, asked *wire.Claims) (map[events.Key]
 	}
 	digests := map[events.Key]events.Digest{}
 	for _, key := range asked.Keys {
-		if digest := s.Agreed(asked.Placement, asked.Rival, cluster, key); digest != "" {
+		if digest := agreedManifest(s, asked.Placement, asked.Rival, cluster, key); digest != "" {
 			digests[key] = digest
 		}
 	}

@@ -8,9 +8,9 @@ import (
 
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/services/agent/link"
-	"github.com/pennant-fleet/pennant/services/internal/engine/query"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
 	"github.com/pennant-fleet/pennant/services/internal/log/eventlog"
+	"github.com/pennant-fleet/pennant/services/members"
 )
 
 // backUp copies the data folder, and returns the function that goes back to the copy.
@@ -63,8 +63,8 @@ func TestAHubThatIsBehindDestroysNothing(t *testing.T) {
 			east.awaitSaying("pennant resume east")
 			west.awaitValue("site", "two")
 
-			var held []query.HeldCluster
-			h.runner.Read(func(s *state.State) { held = must(query.Held.Answer(s, query.HeldRequest{}, time.Now())) })
+			var held []members.HeldCluster
+			h.runner.Read(func(s *state.State) { held = must(members.Held.Answer(s, members.HeldRequest{}, time.Now())) })
 			want := "[{east [{later only on the cluster; would stay} {shop the cluster has other content; would be replaced by the hub's and pruned to it}]}]"
 			if got := fmt.Sprint(held); got != want {
 				t.Errorf("held: %s", got)
@@ -79,7 +79,7 @@ func TestAHubThatIsBehindDestroysNothing(t *testing.T) {
 			}
 
 			h.write(func(s *state.State) []events.Data {
-				return must(query.Resume.Decide(s, query.HeldRequest{}, time.Now()))
+				return must(members.Resume.Decide(s, members.HeldRequest{}, time.Now()))
 			})
 			east.awaitValue("shop", "three")
 			h.awaitPhase("shop", "east", events.PhaseAvailable)

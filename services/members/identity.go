@@ -11,6 +11,7 @@ import (
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
 	"github.com/pennant-fleet/pennant/services/internal/net/bus"
 	"github.com/pennant-fleet/pennant/services/internal/net/wire"
+	"github.com/pennant-fleet/pennant/services/members/facts"
 )
 
 // enrolmentTime is how long a connection without a valid certificate lasts.
@@ -61,7 +62,7 @@ func enrolmentGrant(role string, agent wire.Agent) bus.Grant {
 }
 
 func speaksFor(s *state.State, agent wire.Agent) error {
-	if s.Identities.Agents[agent.Cluster].Key != agent.Key {
+	if facts.Of(s).Identities.Agents[agent.Cluster].Key != agent.Key {
 		return failure(wire.CodeRevoked, "cluster %q was removed, or another agent has joined under its name", agent.Cluster)
 	}
 	return nil
@@ -70,7 +71,7 @@ func speaksFor(s *state.State, agent wire.Agent) error {
 // mayJoin accepts an open token, and a spent one from the key that it was spent
 // on, whose answer may have been lost.
 func mayJoin(s *state.State, agent wire.Agent, token string) error {
-	sum, joined, open := wire.TokenSum(token), s.Identities.Agents[agent.Cluster], s.Identities.Tokens[agent.Cluster]
+	sum, joined, open := wire.TokenSum(token), facts.Of(s).Identities.Agents[agent.Cluster], facts.Of(s).Identities.Tokens[agent.Cluster]
 	switch {
 	case joined.Token == sum && joined.Key == agent.Key:
 		return nil

@@ -8,6 +8,7 @@ import (
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
 	"github.com/pennant-fleet/pennant/services/internal/net/wire"
+	rolloutfacts "github.com/pennant-fleet/pennant/services/rollout/facts"
 )
 
 const (
@@ -78,7 +79,7 @@ func clockRuns(s *state.State) bool {
 			return true
 		}
 	}
-	return s.Rollouts.UnderWay()
+	return rolloutfacts.Of(s).UnderWay()
 }
 
 func (m *Service) checkPeers() {

@@ -26,6 +26,7 @@ import (
 	"github.com/pennant-fleet/pennant/services/internal/net/bus"
 	"github.com/pennant-fleet/pennant/services/internal/net/pki"
 	"github.com/pennant-fleet/pennant/services/internal/net/wire"
+	"github.com/pennant-fleet/pennant/services/internal/wake"
 )
 
 // Name is the service's name, and the source of its events.
@@ -55,7 +56,7 @@ type Service struct {
 	publisher *publisher
 	recorder  *recorder
 	// revoked asks for the connections of former agents to be closed.
-	revoked chan struct{}
+	revoked wake.Signal
 
 	// mu is taken under the runner's lock, so its holder must not call the runner.
 	mu    sync.Mutex
@@ -76,7 +77,7 @@ func New(o Options) *Service {
 	return &Service{
 		options: o, replicas: newReplicas(o.Bus.Log),
 		publisher: newPublisher(o.Bus.Fleet, o.Log), recorder: newRecorder(o.Runner.Writer(Name)),
-		revoked: make(chan struct{}, 1), peers: map[string]*peer{},
+		revoked: wake.New(), peers: map[string]*peer{},
 	}
 }
 
@@ -133,13 +134,5 @@ func (m *Service) observe(s *state.State, change *state.Change) {
 			p.credit = min(p.credit+creditPerRelease*float64(len(stream.Placements)+1), maxEarnedCredit)
 			m.publisher.add(s, c, stream, parcels)
 		}
-	}
-}
-
-// signal wakes the reader of a channel with room for one.
-func signal(c chan struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
 	}
 }

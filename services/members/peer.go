@@ -8,6 +8,7 @@ import (
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
 	"github.com/pennant-fleet/pennant/services/internal/net/wire"
+	"github.com/pennant-fleet/pennant/services/members/facts"
 )
 
 // maxHeartbeat bounds the time between heartbeats, whatever the spec allows.
@@ -51,10 +52,10 @@ type peer struct {
 // track brings a cluster's peer up to date with the fold.
 func (m *Service) track(s *state.State, name string) {
 	c, p := s.Clusters[name], m.peers[name]
-	agent := wire.Agent{Cluster: name, Key: s.Identities.Agents[name].Key}
+	agent := wire.Agent{Cluster: name, Key: facts.Of(s).Identities.Agents[name].Key}
 	if p != nil && (c == nil || p.agent != agent) {
 		if p.agent.Key != "" {
-			signal(m.revoked)
+			m.revoked.Send()
 		}
 		delete(m.peers, name)
 		p = nil

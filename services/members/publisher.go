@@ -16,6 +16,7 @@ import (
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
 	"github.com/pennant-fleet/pennant/services/internal/net/wire"
 	"github.com/pennant-fleet/pennant/services/internal/version"
+	"github.com/pennant-fleet/pennant/services/internal/wake"
 )
 
 // Messages go out at once while they are few: a burst covers two changes to the
@@ -35,7 +36,7 @@ const (
 type publisher struct {
 	conn *nats.Conn
 	log  *slog.Logger
-	wake chan struct{}
+	wake wake.Signal
 	pace *rate.Limiter
 	// buffer belongs to run.
 	buffer []byte
@@ -57,7 +58,7 @@ type outgoing struct {
 
 func newPublisher(conn *nats.Conn, log *slog.Logger) *publisher {
 	return &publisher{
-		conn: conn, log: log, wake: make(chan struct{}, 1), open: map[string]*draft{},
+		conn: conn, log: log, wake: wake.New(), open: map[string]*draft{},
 		pace: rate.NewLimiter(rate.Limit(messagesPerCore*runtime.GOMAXPROCS(0)), minBurst),
 	}
 }
@@ -87,7 +88,7 @@ func (p *publisher) add(s *state.State, c *state.Cluster, stream *state.StreamCh
 			d.news[id] = news{withdrawal: &withdrawal}
 		}
 	}
-	signal(p.wake)
+	p.wake.Send()
 }
 
 // seal keeps later news out of a cluster's queued message.
@@ -104,7 +105,7 @@ func (p *publisher) notify(agent wire.Agent, cursor events.Cursor) {
 	defer p.mu.Unlock()
 	delete(p.open, agent.Cluster)
 	p.queue = append(p.queue, outgoing{agent: agent, cursor: cursor})
-	signal(p.wake)
+	p.wake.Send()
 }
 
 func (p *publisher) next() (next outgoing, ok bool) {

@@ -10,6 +10,7 @@ import (
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/services/internal/engine/runner"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
+	"github.com/pennant-fleet/pennant/services/internal/wake"
 )
 
 const (
@@ -25,7 +26,7 @@ const (
 // recorder gathers what many agents say into few commits.
 type recorder struct {
 	writer *runner.Writer
-	wake   chan struct{}
+	wake   wake.Signal
 
 	mu    sync.Mutex
 	queue []*job
@@ -40,7 +41,7 @@ type job struct {
 }
 
 func newRecorder(writer *runner.Writer) *recorder {
-	return &recorder{writer: writer, wake: make(chan struct{}, 1)}
+	return &recorder{writer: writer, wake: wake.New()}
 }
 
 // post queues news that will be found again if it cannot be recorded.
@@ -62,7 +63,7 @@ func (r *recorder) enqueue(j *job) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.queue = append(r.queue, j)
-	signal(r.wake)
+	r.wake.Send()
 }
 
 func (r *recorder) take() []*job {
@@ -76,7 +77,7 @@ func (r *recorder) take() []*job {
 	}
 	jobs := r.queue[:n]
 	if r.queue = slices.Clone(r.queue[n:]); len(r.queue) > 0 {
-		signal(r.wake)
+		r.wake.Send()
 	}
 	return jobs
 }

@@ -6,6 +6,8 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 	"github.com/nats-io/nats.go"
+
+	"github.com/pennant-fleet/pennant/services/internal/wake"
 )
 
 const (
@@ -23,7 +25,7 @@ type replicas struct {
 	conn *nats.Conn
 	self string
 	// changed says that clusters may have moved.
-	changed chan struct{}
+	changed wake.Signal
 
 	mu sync.Mutex
 	// others counts the ticks since each other replica was heard.
@@ -31,7 +33,7 @@ type replicas struct {
 }
 
 func newReplicas(conn *nats.Conn) *replicas {
-	return &replicas{conn: conn, self: rand.Text(), changed: make(chan struct{}, 1), others: map[string]int{}}
+	return &replicas{conn: conn, self: rand.Text(), changed: wake.New(), others: map[string]int{}}
 }
 
 func (r *replicas) join() (leave func(), err error) {
@@ -64,7 +66,7 @@ func (r *replicas) hear(msg *nats.Msg) {
 		r.send(aliveSubject)
 	}
 	if !known || msg.Subject == goneSubject {
-		signal(r.changed)
+		r.changed.Send()
 	}
 }
 
@@ -75,7 +77,7 @@ func (r *replicas) tick() {
 	for id := range r.others {
 		if r.others[id]++; r.others[id] > missedBeacons {
 			delete(r.others, id)
-			signal(r.changed)
+			r.changed.Send()
 		}
 	}
 }

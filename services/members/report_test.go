@@ -7,8 +7,8 @@ import (
 	"testing"
 
 	"github.com/pennant-fleet/pennant/events"
-	"github.com/pennant-fleet/pennant/services/api/status"
-	"github.com/pennant-fleet/pennant/services/internal/engine/sim/simtest"
+	"github.com/pennant-fleet/pennant/services/hub/simtest"
+	"github.com/pennant-fleet/pennant/services/internal/engine/display"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
 	"github.com/pennant-fleet/pennant/services/override"
 	"github.com/pennant-fleet/pennant/services/scheduler"
@@ -67,7 +67,7 @@ func FuzzReport(f *testing.F) {
 			t.Error("east's report changed west")
 		}
 		for _, key := range []events.Key{events.ClusterKey("east"), events.PlacementID("shop").Key()} {
-			_, err := status.Of(s, s.Objects[key], status.Full)
+			_, err := display.Status(s, s.Objects[key], display.Full)
 			fleet.Must(err)
 		}
 		saved, err := json.Marshal(s)

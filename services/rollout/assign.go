@@ -13,6 +13,7 @@ import (
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
 	"github.com/pennant-fleet/pennant/services/internal/kube/match"
 	"github.com/pennant-fleet/pennant/services/override/render"
+	"github.com/pennant-fleet/pennant/services/rollout/facts"
 )
 
 // selectors holds each stage's, or nil for a stage that has none.
@@ -37,10 +38,10 @@ func (all selectors) first(from int, labels map[string]string) int {
 }
 
 // misfit names a cluster that a strategy does not put in exactly one place.
-func (pl *plan) misfit(strategy *placement.StagedStrategySpec) string {
+func (rd *round) misfit(strategy *placement.StagedStrategySpec) string {
 	all := selectorsOf(strategy)
-	for _, cluster := range pl.p.Scheduled() {
-		labels := pl.s.Clusters[cluster].Labels
+	for _, cluster := range rd.p.Scheduled() {
+		labels := rd.s.Clusters[cluster].Labels
 		at := all.first(0, labels)
 		if at == events.NoStage {
 			return fmt.Sprintf("cluster %s is in no stage", cluster)
@@ -72,22 +73,22 @@ func rank(spec *placement.Stage, labels map[string]string) (n int, valid bool) {
 // keeps the variant that it was given, so later edits of overrides need a run of
 // their own. One that comes or moves later is left out, unless a variant of the
 // run's own overrides is there for it.
-func (pl *plan) assign(run *state.Run) {
+func (rd *round) assign(run *facts.Run) {
 	type slot struct {
 		stage   int
 		variant events.Digest
 	}
 	groups := map[slot][]string{}
-	all, rendered := selectorsOf(run.Strategy), pl.p.Revision(run.Revision).Rendered
-	gated := pl.gatedVariants(run)
+	all, rendered := selectorsOf(run.Strategy), rd.p.Revision(run.Revision).Rendered
+	gated := rd.gatedVariants(run)
 	// After its end a run follows the fleet, but not an edit of the policy.
-	takesIn := run.Result == "" || run.Policy == pl.p.RunPolicy()
-	for cluster, t := range pl.p.Targets {
+	takesIn := run.Result == "" || run.Policy == facts.PolicyOf(rd.p)
+	for cluster, t := range rd.p.Targets {
 		member := run.Members[cluster]
 		if !t.Scheduled() || member == nil && !takesIn {
 			continue
 		}
-		to := slot{all.first(0, pl.s.Clusters[cluster].Labels), rendered[cluster]}
+		to := slot{all.first(0, rd.s.Clusters[cluster].Labels), rendered[cluster]}
 		if member != nil && member.Variant != "" && (member.Stage == to.stage || member.Started != 0) {
 			to.variant = member.Variant
 		} else if gated != nil && (member == nil || member.Stage != to.stage || to.stage == events.NoStage) {
@@ -101,7 +102,7 @@ func (pl *plan) assign(run *state.Run) {
 	}
 	assigned := &events.RunAssigned{RunRef: run.Ref()}
 	for cluster := range run.Members {
-		if t := pl.p.Targets[cluster]; t == nil || !t.Scheduled() {
+		if t := rd.p.Targets[cluster]; t == nil || !t.Scheduled() {
 			assigned.Dropped = append(assigned.Dropped, cluster)
 		}
 	}
@@ -117,19 +118,19 @@ func (pl *plan) assign(run *state.Run) {
 		slices.SortFunc(assigned.Groups, func(a, b events.RunGroup) int {
 			return cmp.Or(cmp.Compare(a.Stage, b.Stage), cmp.Compare(a.Variant, b.Variant))
 		})
-		pl.emit(assigned)
+		rd.emit(assigned)
 	}
 }
 
 // gatedVariants returns nil unless overrides have been edited since a run's first
 // assignment. Then it finds what a cluster would have got, if any cluster did.
-func (pl *plan) gatedVariants(run *state.Run) func(cluster string) events.Digest {
-	if !run.Assigned || run.OverridesChanged == pl.p.OverridesChanged {
+func (rd *round) gatedVariants(run *facts.Run) func(cluster string) events.Digest {
+	if !run.Assigned || run.OverridesChanged == rd.p.OverridesChanged {
 		return nil
 	}
-	renderer := sync.OnceValue(func() *render.Renderer { return render.With(pl.s, pl.p, pl.p.Revision(run.Revision), run.Overrides) })
+	renderer := sync.OnceValue(func() *render.Renderer { return render.With(rd.s, rd.p, rd.p.Revision(run.Revision), run.Overrides) })
 	return func(cluster string) events.Digest {
-		if id := renderer().Identify(pl.s.Clusters[cluster]).ID; pl.p.Variants[id] != nil {
+		if id := renderer().Identify(rd.s.Clusters[cluster]).ID; rd.p.Variants[id] != nil {
 			return id
 		}
 		return ""
@@ -137,7 +138,7 @@ func (pl *plan) gatedVariants(run *state.Run) func(cluster string) events.Digest
 }
 
 // StageClusters lists each stage's clusters in the order of their update.
-func StageClusters(s *state.State, run *state.Run) [][]string {
+func StageClusters(s *state.State, run *facts.Run) [][]string {
 	stages := make([][]string, len(run.Strategy.Stages))
 	for cluster, member := range run.Members {
 		if member.Stage != events.NoStage {

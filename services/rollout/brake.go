@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
+	"github.com/pennant-fleet/pennant/services/rollout/facts"
 )
 
 // Removal is what the brake holds back until a user confirms it.
@@ -17,10 +18,10 @@ type Removal struct {
 
 // HeldRemoval returns what the brake holds back, or nil.
 func HeldRemoval(s *state.State, p *state.Placement) *Removal {
-	r := s.Rollouts.Of(p.ID)
+	r := facts.Of(s).For(p.ID)
 	removal := Removal{Clusters: r.Brake.Held(p)}
 	revision := WantedRevision(s, p)
-	if run := s.Rollouts.Runs[r.Active]; run != nil {
+	if run := facts.Of(s).Runs[r.Active]; run != nil {
 		revision = p.Revision(run.Revision)
 	}
 	if revision != nil && len(revision.Objects) == 0 && r.Rollback == nil {

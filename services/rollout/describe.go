@@ -8,87 +8,88 @@ import (
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
 	"github.com/pennant-fleet/pennant/services/internal/gates/stage"
+	"github.com/pennant-fleet/pennant/services/rollout/facts"
 )
 
 // Describe reports on a placement's rollout.
 func Describe(s *state.State, p *state.Placement, now time.Time) Report {
-	pl := newPlan(s, p.ID, now)
+	rd := newRound(s, p.ID, now)
 	report := Report{
-		Placement: p.ID, Revision: -1, Obstacle: pl.summary(),
-		Approvals: PendingApprovals(s, p), Removal: HeldRemoval(s, p), Rollback: pl.r.Rollback, Paused: pl.r.Paused,
+		Placement: p.ID, Revision: -1, Obstacle: rd.summary(),
+		Approvals: PendingApprovals(s, p), Removal: HeldRemoval(s, p), Rollback: rd.r.Rollback, Paused: rd.r.Paused,
 	}
 	if wanted := WantedRevision(s, p); wanted != nil {
 		report.Revision = wanted.Index
 	}
-	if good, found := pl.r.LastGood(); found {
+	if good, found := rd.r.LastGood(); found {
 		report.LastGood = &good
 	}
-	if hotfix := pl.r.Hotfix; hotfix != nil && now.Before(hotfix.Until) {
+	if hotfix := rd.r.Hotfix; hotfix != nil && now.Before(hotfix.Until) {
 		report.Hotfix = hotfix
 	}
-	undone := pl.r.Rollback != nil && !pl.r.Rollback.Automatic
-	if run := pl.shownRun(); run != nil && !undone && !pl.awaitsRun(&report) {
-		pl.describeRun(&report, run)
+	undone := rd.r.Rollback != nil && !rd.r.Rollback.Automatic
+	if run := rd.shownRun(); run != nil && !undone && !rd.awaitsRun(&report) {
+		rd.describeRun(&report, run)
 	} else if report.Revision >= 0 {
-		report.Stages = []StageReport{pl.describeRolling()}
+		report.Stages = []StageReport{rd.describeRolling()}
 	}
-	report.Phase = pl.phase(&report)
+	report.Phase = rd.phase(&report)
 	return report
 }
 
 // shownRun is the run that began last.
-func (pl *plan) shownRun() (shown *state.Run) {
-	for _, key := range pl.s.Rollouts.RunsOf[pl.id] {
-		if run := pl.s.Rollouts.Runs[key]; run.Begun != 0 && run.PlacementUID == pl.p.UID && (shown == nil || run.Begun > shown.Begun) {
+func (rd *round) shownRun() (shown *facts.Run) {
+	for _, key := range facts.Of(rd.s).RunsOf[rd.id] {
+		if run := facts.Of(rd.s).Runs[key]; run.Begun != 0 && run.PlacementUID == rd.p.UID && (shown == nil || run.Begun > shown.Begun) {
 			shown = run
 		}
 	}
 	return shown
 }
 
-func (pl *plan) awaitsRun(report *Report) bool {
-	return strings.HasPrefix(report.Obstacle.Why, awaitsRun) || pl.r.Active == "" && pl.r.Rollback == nil && len(pl.openRuns()) > 0
+func (rd *round) awaitsRun(report *Report) bool {
+	return strings.HasPrefix(report.Obstacle.Why, awaitsRun) || rd.r.Active == "" && rd.r.Rollback == nil && len(rd.openRuns()) > 0
 }
 
-func (pl *plan) phase(report *Report) Phase {
+func (rd *round) phase(report *Report) Phase {
 	failing := slices.ContainsFunc(report.Stages, func(st StageReport) bool { return st.Failed > 0 })
-	active := pl.s.Rollouts.Runs[pl.r.Active]
+	active := facts.Of(rd.s).Runs[rd.r.Active]
 	switch {
-	case pl.p.Pending() || pl.p.SettingsPending() || len(pl.Events) > 0:
+	case rd.p.Pending() || rd.p.SettingsPending() || len(rd.Events) > 0:
 		return Progressing
 	case report.Removal != nil:
 		return Held
-	case pl.r.Rollback != nil && (pl.obstacle.Why == "" || pl.onlyOffline):
+	case rd.r.Rollback != nil && (rd.obstacle.Why == "" || rd.onlyOffline):
 		return RolledBack
-	case pl.r.Rollback != nil:
+	case rd.r.Rollback != nil:
 		return RollingBack
-	case pl.r.Paused != nil && report.Obstacle.Why != "" || active != nil && pl.stopped(active):
+	case rd.r.Paused != nil && report.Obstacle.Why != "" || active != nil && rd.stopped(active):
 		return Paused
-	case failing || pl.p.Invalid != "":
+	case failing || rd.p.Invalid != "":
 		return Stuck
-	case pl.awaitsRun(report):
+	case rd.awaitsRun(report):
 		return AwaitingRun
-	case pl.obstacle.Why == "" || pl.onlyOffline:
+	case rd.obstacle.Why == "" || rd.onlyOffline:
 		return Complete
 	}
 	return Progressing
 }
 
-func (pl *plan) describeRolling() StageReport {
+func (rd *round) describeRolling() StageReport {
 	report := StageReport{State: "Updating"}
-	for cluster, t := range pl.p.Targets {
+	for cluster, t := range rd.p.Targets {
 		if !t.Scheduled() {
 			continue
 		}
-		m := pl.member(cluster, pl.period())
-		if want := pl.want(cluster, t); !t.Released() || t.Variant != want && (want != "" || pl.r.Rollback == nil) {
-			m.Standing = stage.Waiting
+		m := rd.member(cluster, rd.period())
+		if want := rd.want(cluster, t); !t.Released() || t.Variant != want && (want != "" || rd.r.Rollback == nil) {
+			m.State = stage.Waiting
 		}
 		report.count(m)
 	}
 	if report.Done+report.Offline == report.Total {
 		report.State = "Completed"
-	} else if pl.p.External() && pl.r.Rollback == nil {
+	} else if rd.p.External() && rd.r.Rollback == nil {
 		report.State = "Pending"
 	}
 	return report
@@ -98,26 +99,26 @@ func (report *StageReport) count(m stage.Member) {
 	switch report.Total++; {
 	case m.Offline:
 		report.Offline++
-	case m.Standing == stage.Done:
+	case m.State == stage.Done:
 		report.Done++
-	case m.Standing == stage.Busy:
+	case m.State == stage.Busy:
 		report.Updating++
-	case m.Standing == stage.Failed:
+	case m.State == stage.Failed:
 		report.Failed++
 	}
 }
 
-func (pl *plan) describeRun(report *Report, run *state.Run) {
+func (rd *round) describeRun(report *Report, run *facts.Run) {
 	report.Run, report.Revision = run.Key.Name(), run.Revision
 	for _, cluster := range state.SortedKeys(run.Members) {
 		if run.Members[cluster].Stage == events.NoStage {
 			report.LeftOut = append(report.LeftOut, cluster)
 		}
 	}
-	for i, clusters := range StageClusters(pl.s, run) {
+	for i, clusters := range StageClusters(rd.s, run) {
 		spec, record := &run.Strategy.Stages[i], run.Progress.At(i)
 		st := StageReport{Name: spec.Name, State: stageState(run, i)}
-		if st.State == "Pending" && pl.starts(run, i) {
+		if st.State == "Pending" && rd.starts(run, i) {
 			st.State = "Updating"
 		}
 		if st.State == "Soaking" {
@@ -132,10 +133,10 @@ func (pl *plan) describeRun(report *Report, run *state.Run) {
 			st.Waived = &act
 		}
 		for _, cluster := range clusters {
-			if t := pl.p.Targets[cluster]; t != nil {
-				m := pl.member(cluster, runPeriod(run))
+			if t := rd.p.Targets[cluster]; t != nil {
+				m := rd.member(cluster, runPeriod(run))
 				if !t.Released() || t.Variant != run.Members[cluster].Variant {
-					m.Standing = stage.Waiting
+					m.State = stage.Waiting
 				}
 				st.count(m)
 			}
@@ -144,9 +145,9 @@ func (pl *plan) describeRun(report *Report, run *state.Run) {
 	}
 }
 
-// starts reports whether the plan starts a stage, of which its obstacle then speaks already.
-func (pl *plan) starts(run *state.Run, at int) bool {
-	return slices.ContainsFunc(pl.Events, func(data events.Data) bool {
+// starts reports whether the round starts a stage, of which its obstacle then speaks already.
+func (rd *round) starts(run *facts.Run, at int) bool {
+	return slices.ContainsFunc(rd.Events, func(data events.Data) bool {
 		advanced, ok := data.(*events.RunAdvanced)
 		return ok && advanced.Run == run.Key && slices.ContainsFunc(advanced.Transitions, func(t events.StageTransition) bool {
 			return t.Stage == at && t.Step == events.StageStarted
@@ -154,7 +155,7 @@ func (pl *plan) starts(run *state.Run, at int) bool {
 	})
 }
 
-func stageState(run *state.Run, i int) string {
+func stageState(run *facts.Run, i int) string {
 	spec, record := &run.Strategy.Stages[i], run.Progress.At(i)
 	switch {
 	case record.Skipped:
@@ -165,7 +166,7 @@ func stageState(run *state.Run, i int) string {
 		return "Abandoned"
 	case !record.Updated.IsZero() && Soak(spec) > 0 && record.Soaked.IsZero():
 		return "Soaking"
-	case run.Requests[run.RequestKey(state.Approvable{Stage: i, After: true})] != nil && !record.After.Given(),
+	case run.Requests[run.RequestKey(facts.Approvable{Stage: i, After: true})] != nil && !record.After.Given(),
 		!record.Asked.IsZero() && !record.Before.Given():
 		return "AwaitingApproval"
 	case !record.Updated.IsZero():

@@ -6,13 +6,14 @@ import (
 	"slices"
 
 	"github.com/pennant-fleet/pennant/services/internal/gates/stage"
+	"github.com/pennant-fleet/pennant/services/rollout/facts"
 )
 
 // explain names what a rolling update waits for, the thing to act on first.
 func (v *survey) explain() {
 	var failing, busy []stage.Member
 	for _, m := range v.down {
-		if v.wakeBy(m.Until); m.Standing == stage.Failed {
+		if v.wakeBy(m.Until); m.State == stage.Failed {
 			failing = append(failing, m)
 		} else {
 			busy = append(busy, m)
@@ -37,7 +38,7 @@ func (v *survey) explain() {
 		v.wait(because("maxUnavailable (%d) keeps the placement on %s until the clusters that replace them are available", limit, some(v.leaving)))
 	case queued > 0:
 		v.wait(because("maxUnavailable is 0, so no available cluster can be updated; raise it"))
-	case v.scheduled == 0 && v.p.RunPolicy().Wanted != 0:
+	case v.scheduled == 0 && facts.PolicyOf(v.p).Wanted != 0:
 		v.wait(because("the placement is not scheduled on any cluster; see pennant explain"))
 	case len(v.offline) > 0:
 		// The rollout is over if any cluster could vouch for it.

@@ -6,6 +6,7 @@ import (
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
 	"github.com/pennant-fleet/pennant/services/internal/gates/stage"
+	"github.com/pennant-fleet/pennant/services/rollout/facts"
 )
 
 // Phase is one word for how a rollout stands.
@@ -43,9 +44,9 @@ type Report struct {
 
 	Approvals []PendingApproval `json:"approvals,omitempty"`
 	Removal   *Removal          `json:"removal,omitempty"`
-	Rollback  *state.Rollback   `json:"rollback,omitempty"`
-	Paused    *state.Act        `json:"paused,omitempty"`
-	Hotfix    *state.Hotfix     `json:"hotfix,omitempty"`
+	Rollback  *facts.Rollback   `json:"rollback,omitempty"`
+	Paused    *facts.Act        `json:"paused,omitempty"`
+	Hotfix    *facts.Hotfix     `json:"hotfix,omitempty"`
 }
 
 // StageReport counts a stage's clusters, and says where it is.
@@ -62,7 +63,7 @@ type StageReport struct {
 	SoakEnd   time.Time        `json:"soakEnd,omitzero"`
 	Approvals []stage.Approval `json:"approvals,omitempty"`
 	// Waived says who completed the stage by hand.
-	Waived *state.Act `json:"waived,omitempty"`
+	Waived *facts.Act `json:"waived,omitempty"`
 }
 
 // PendingApproval is an approval request that waits for a user.
@@ -76,9 +77,9 @@ type PendingApproval struct {
 
 // PendingApprovals lists the requests on which a placement's runs wait.
 func PendingApprovals(s *state.State, p *state.Placement) (pending []PendingApproval) {
-	r := s.Rollouts.Of(p.ID)
+	r := facts.Of(s).For(p.ID)
 	for _, key := range []events.Key{r.Active, r.Last} {
-		run := s.Rollouts.Runs[key]
+		run := facts.Of(s).Runs[key]
 		if run == nil {
 			continue
 		}
@@ -92,53 +93,53 @@ func PendingApprovals(s *state.State, p *state.Placement) (pending []PendingAppr
 }
 
 // RunObstacle says what a run that has not ended waits for.
-func RunObstacle(s *state.State, run *state.Run, now time.Time) stage.Obstacle {
-	return newPlan(s, run.Placement, now).waits[run.Key]
+func RunObstacle(s *state.State, run *facts.Run, now time.Time) stage.Obstacle {
+	return newRound(s, run.Placement, now).waits[run.Key]
 }
 
 // Obstacle says what keeps a placement from being as it is wanted everywhere.
 func Obstacle(s *state.State, p *state.Placement, now time.Time) stage.Obstacle {
-	return newPlan(s, p.ID, now).summary()
+	return newRound(s, p.ID, now).summary()
 }
 
-// summary puts what a user must know first in front of the plan's obstacle.
-func (pl *plan) summary() stage.Obstacle {
-	o := pl.obstacle
-	if removal := HeldRemoval(pl.s, pl.p); removal != nil {
+// summary puts what a user must know first in front of the round's obstacle.
+func (rd *round) summary() stage.Obstacle {
+	o := rd.obstacle
+	if removal := HeldRemoval(rd.s, rd.p); removal != nil {
 		return stage.Obstacle{Why: removal.Message}
 	}
-	if back := pl.r.Rollback; back != nil {
+	if back := rd.r.Rollback; back != nil {
 		if o.Why == "" {
 			return stage.Obstacle{Why: back.Describe()}
 		}
 		return stage.Obstacle{Why: back.Describe() + "; " + o.Why, Until: o.Until}
 	}
-	if o.Why == "" && pl.p.External() {
-		return pl.idle()
+	if o.Why == "" && rd.p.External() {
+		return rd.idle()
 	}
 	return o
 }
 
 // idle says why an External placement with no run under way is not as it is wanted.
-func (pl *plan) idle() stage.Obstacle {
-	wanted, last := WantedRevision(pl.s, pl.p), pl.s.Rollouts.Runs[pl.r.Last]
+func (rd *round) idle() stage.Obstacle {
+	wanted, last := WantedRevision(rd.s, rd.p), facts.Of(rd.s).Runs[rd.r.Last]
 	var behind, offline, leftOut []string
-	for cluster, t := range pl.p.Targets {
+	for cluster, t := range rd.p.Targets {
 		switch {
 		case !t.Scheduled():
 			behind = append(behind, cluster)
-		case t.Released() && pl.p.Variants[t.Variant].Revision == wanted.Index && (wanted != pl.p.Newest() || wanted.Rendered[cluster] == t.Variant):
+		case t.Released() && rd.p.Variants[t.Variant].Revision == wanted.Index && (wanted != rd.p.Newest() || wanted.Rendered[cluster] == t.Variant):
 		case last == nil || last.Revision != wanted.Index || last.Members[cluster] == nil:
 			behind = append(behind, cluster)
-		case selectorsOf(last.Strategy).first(0, pl.s.Clusters[cluster].Labels) == events.NoStage:
+		case selectorsOf(last.Strategy).first(0, rd.s.Clusters[cluster].Labels) == events.NoStage:
 			leftOut = append(leftOut, cluster)
-		case !pl.s.Clusters[cluster].Reachable():
+		case !rd.s.Clusters[cluster].Reachable():
 			offline = append(offline, cluster)
 		default:
 			behind = append(behind, cluster)
 		}
 	}
-	switch latest := pl.latestRun(); {
+	switch latest := rd.latestRun(); {
 	case len(behind) > 0 && latest != nil && latest.Result == events.RunFailed:
 		return because("%s; run %s failed: %s", awaitsRun, latest.Key.Name(), latest.Message)
 	case len(behind) > 0:
@@ -153,9 +154,9 @@ func (pl *plan) idle() stage.Obstacle {
 
 const awaitsRun = "waiting for a staged run"
 
-func (pl *plan) latestRun() *state.Run {
-	if keys := pl.s.Rollouts.RunsOf[pl.id]; len(keys) > 0 {
-		return pl.s.Rollouts.Runs[keys[len(keys)-1]]
+func (rd *round) latestRun() *facts.Run {
+	if keys := facts.Of(rd.s).RunsOf[rd.id]; len(keys) > 0 {
+		return facts.Of(rd.s).Runs[keys[len(keys)-1]]
 	}
 	return nil
 }

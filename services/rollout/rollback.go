@@ -8,75 +8,77 @@ import (
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/schemas/placement"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
+	"github.com/pennant-fleet/pennant/services/internal/gates/stage"
 	"github.com/pennant-fleet/pennant/services/internal/gates/stopwatch"
+	"github.com/pennant-fleet/pennant/services/rollout/facts"
 )
 
 const defaultDeadline = 10 * time.Minute
 
 // judge rolls back a rolling update, or the active run, if it has failed. It
 // reports whether it did.
-func (pl *plan) judge(policy *placement.AutoRollback, run *state.Run) bool {
-	good, found := pl.r.LastGood()
-	if policy == nil || !found || pl.r.Rollback != nil || pl.r.Paused != nil || len(pl.r.Updated) == 0 {
+func (rd *round) judge(policy *placement.AutoRollback, run *facts.Run) bool {
+	good, found := rd.r.LastGood()
+	if policy == nil || !found || rd.r.Rollback != nil || rd.r.Paused != nil || len(rd.r.Updated) == 0 {
 		return false
 	}
 	deadline := defaultDeadline
 	if seconds := policy.ProgressDeadlineSeconds; seconds != nil {
 		deadline = time.Duration(*seconds) * time.Second
 	}
-	from, reason := pl.p.Newest().Index, pl.failure(policy, deadline, run)
+	from, reason := rd.p.Newest().Index, rd.failure(policy, deadline, run)
 	if run != nil {
 		if from = run.Revision; reason == "" {
-			reason = pl.breach(run, deadline)
+			reason = rd.breach(run, deadline)
 		}
 	}
 	if reason == "" {
 		return false
 	}
-	pl.emit(&events.RolledBack{PlacementRef: pl.p.Ref(), Edition: pl.r.Edition, From: from, To: good, Automatic: true, Reason: reason})
+	rd.emit(&events.RolledBack{PlacementRef: rd.p.Ref(), Edition: rd.r.Edition, From: from, To: good, Automatic: true, Reason: reason})
 	return true
 }
 
 // failure says how the updated clusters have failed, if they have.
-func (pl *plan) failure(policy *placement.AutoRollback, deadline time.Duration, run *state.Run) string {
+func (rd *round) failure(policy *placement.AutoRollback, deadline time.Duration, run *facts.Run) string {
 	var failing, overdue []string
-	for cluster, update := range pl.r.Updated {
-		t := pl.p.Targets[cluster]
-		if t == nil || !t.Scheduled() || !pl.onTrial(cluster, run) || t.Variant == update.Before || !pl.s.Clusters[cluster].Reachable() {
+	for cluster, update := range rd.r.Updated {
+		t := rd.p.Targets[cluster]
+		if t == nil || !t.Scheduled() || !rd.onTrial(cluster, run) || t.Variant == update.Before || !rd.s.Clusters[cluster].Reachable() {
 			continue
 		}
-		if failed(t) {
+		if Assess(t) == stage.Failed {
 			failing = append(failing, cluster)
 		}
-		if !update.Down.IsZero() && pl.due(update.Down.Add(deadline)) {
+		if !update.Down.IsZero() && rd.due(update.Down.Add(deadline)) {
 			overdue = append(overdue, cluster)
 		}
 	}
 	switch {
-	case policy.FailureThreshold != nil && len(failing) > 0 && len(failing) >= scaled(policy.FailureThreshold, len(pl.p.Scheduled())):
-		return fmt.Sprintf("it failed on %s: %s", some(failing), trouble(pl.p.Targets[slices.Min(failing)]))
+	case policy.FailureThreshold != nil && len(failing) > 0 && len(failing) >= scaled(policy.FailureThreshold, len(rd.p.Scheduled())):
+		return fmt.Sprintf("it failed on %s: %s", some(failing), trouble(rd.p.Targets[slices.Min(failing)]))
 	case len(overdue) > 0:
-		return fmt.Sprintf("it was not available within %s on %s: %s", deadline, some(overdue), trouble(pl.p.Targets[slices.Min(overdue)]))
+		return fmt.Sprintf("it was not available within %s on %s: %s", deadline, some(overdue), trouble(rd.p.Targets[slices.Min(overdue)]))
 	}
 	return ""
 }
 
 // onTrial reports whether a cluster has what is being rolled out, so that the
 // failure of an earlier attempt does not count against its fix.
-func (pl *plan) onTrial(cluster string, run *state.Run) bool {
-	t := pl.p.Targets[cluster]
+func (rd *round) onTrial(cluster string, run *facts.Run) bool {
+	t := rd.p.Targets[cluster]
 	if run == nil {
-		return t.Released() && t.Variant == pl.p.Newest().Rendered[cluster]
+		return t.Released() && t.Variant == rd.p.Newest().Rendered[cluster]
 	}
 	return t.Released() && run.Members[cluster] != nil && t.Variant == run.Members[cluster].Variant
 }
 
 // breach names a metric gate that has been breached for the whole deadline.
 // No data holds a stage, but says nothing against the revision.
-func (pl *plan) breach(run *state.Run, deadline time.Duration) string {
+func (rd *round) breach(run *facts.Run, deadline time.Duration) string {
 	readings := run.Progress.At(run.Progress.Current()).Metrics
 	for _, gate := range state.SortedKeys(readings) {
-		if reading := readings[gate]; reading.Verdict == events.MetricBreached && pl.due(reading.Since.Add(deadline)) {
+		if reading := readings[gate]; reading.Verdict == events.MetricBreached && rd.due(reading.Since.Add(deadline)) {
 			return fmt.Sprintf("metric %s was breached for %s: %s", gate, deadline, reading.Message)
 		}
 	}
@@ -84,12 +86,12 @@ func (pl *plan) breach(run *state.Run, deadline time.Duration) string {
 }
 
 // due reports whether a deadline has passed, and otherwise asks to be woken for it.
-func (pl *plan) due(deadline time.Time) bool {
-	if listening := pl.s.History.Listening; !listening.IsZero() && deadline.Before(listening.Add(stopwatch.ReconnectGrace)) {
+func (rd *round) due(deadline time.Time) bool {
+	if listening := rd.s.Listening; !listening.IsZero() && deadline.Before(listening.Add(stopwatch.ReconnectGrace)) {
 		deadline = listening.Add(stopwatch.ReconnectGrace)
 	}
-	pl.wakeBy(deadline)
-	return !pl.now.Before(deadline)
+	rd.wakeBy(deadline)
+	return !rd.now.Before(deadline)
 }
 
 // WantedRevision returns the revision that the user wants on the clusters: the
@@ -97,16 +99,16 @@ func (pl *plan) due(deadline time.Time) bool {
 // automatic rollback does not change it, so a wait for an edit that failed never
 // ends on the older revision's health. It is nil before the first revision.
 func WantedRevision(s *state.State, p *state.Placement) *state.Revision {
-	r := s.Rollouts.Of(p.ID)
+	r := facts.Of(s).For(p.ID)
 	if back := r.Rollback; back != nil {
 		if !back.Automatic && back.Edition == r.Edition {
 			return p.Revision(back.To)
 		}
 		return p.Newest()
 	}
-	run := s.Rollouts.Runs[r.Active]
+	run := facts.Of(s).Runs[r.Active]
 	if run == nil {
-		run = s.Rollouts.Runs[r.Last]
+		run = facts.Of(s).Runs[r.Last]
 	}
 	if run != nil && run.Edition == r.Edition {
 		return p.Revision(run.Revision)

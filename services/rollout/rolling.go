@@ -10,6 +10,7 @@ import (
 	"github.com/pennant-fleet/pennant/schemas/placement"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
 	"github.com/pennant-fleet/pennant/services/internal/gates/stage"
+	"github.com/pennant-fleet/pennant/services/rollout/facts"
 )
 
 var defaultBudget = intstr.FromString("25%")
@@ -22,7 +23,7 @@ func scaled(limit *intstr.IntOrString, of int) int {
 
 // survey sorts a placement's clusters by what a rolling update has to do with them.
 type survey struct {
-	*plan
+	*round
 	spec   placement.RollingUpdate
 	period time.Duration
 	// scheduled counts the clusters wanted, and holding those that count against the surge.
@@ -45,39 +46,39 @@ type survey struct {
 // roll moves clusters towards what they should have, within the budgets.
 // Percentages are of the clusters that are scheduled, so a policy that cannot be
 // met neither blocks the rollout nor widens it.
-func (pl *plan) roll() {
-	v := &survey{plan: pl, period: pl.period()}
-	if spec := pl.p.Spec.Strategy.RollingUpdate; spec != nil {
+func (rd *round) roll() {
+	v := &survey{round: rd, period: rd.period()}
+	if spec := rd.p.Spec.Strategy.RollingUpdate; spec != nil {
 		v.spec = *spec
 	}
-	for cluster, t := range pl.p.Targets {
+	for cluster, t := range rd.p.Targets {
 		if t.Scheduled() {
 			v.sortScheduled(cluster, t)
-		} else if t.Dropped != events.DropFailover && !pl.p.External() {
+		} else if t.Dropped != events.DropFailover && !rd.p.External() {
 			v.sortDropped(cluster, t)
 		}
 	}
-	for cluster, leftover := range pl.s.Leftovers[pl.id] {
-		if pl.p.Targets[cluster] == nil && pl.s.Clusters[cluster].Reachable() && !leftover.Outcome.Lingering() {
+	for cluster, leftover := range rd.s.Leftovers[rd.id] {
+		if rd.p.Targets[cluster] == nil && rd.s.Clusters[cluster].Reachable() && !leftover.Outcome.Lingering() {
 			v.holding, v.removing = v.holding+1, append(v.removing, cluster)
 		}
 	}
 	v.spend()
 	v.explain()
-	if len(pl.withdrawals) > 0 {
-		pl.wait(because("withdrawing from %s", some(pl.withdrawals)))
+	if len(rd.withdrawals) > 0 {
+		rd.wait(because("withdrawing from %s", some(rd.withdrawals)))
 	}
-	if !pl.p.External() {
-		pl.finishFailovers(len(v.down) + len(v.fresh) + v.absent)
+	if !rd.p.External() {
+		rd.finishFailovers(len(v.down) + len(v.fresh) + v.absent)
 	}
 }
 
 // period is how long objects whose health cannot be told count as unavailable.
-func (pl *plan) period() time.Duration {
-	if run := pl.s.Rollouts.Runs[pl.r.Last]; run != nil {
+func (rd *round) period() time.Duration {
+	if run := facts.Of(rd.s).Runs[rd.r.Last]; run != nil {
 		return runPeriod(run)
 	}
-	if spec := pl.p.Spec.Strategy.RollingUpdate; spec != nil && spec.UnavailablePeriodSeconds != nil {
+	if spec := rd.p.Spec.Strategy.RollingUpdate; spec != nil && spec.UnavailablePeriodSeconds != nil {
 		return time.Duration(*spec.UnavailablePeriodSeconds) * time.Second
 	}
 	return time.Minute
@@ -113,15 +114,15 @@ func (v *survey) sortScheduled(cluster string, t *state.Target) {
 		v.fresh = append(v.fresh, cluster)
 	case !t.Released():
 		v.absent++
-	case moves && m.Standing == stage.Done:
+	case moves && m.State == stage.Done:
 		v.stale = append(v.stale, cluster)
 	case moves && v.serving(t):
 		v.unproven = append(v.unproven, cluster)
 	case moves:
 		// It is down already, so the fix costs nothing.
 		v.release(cluster, want)
-		v.down = append(v.down, stage.Member{Name: cluster, Standing: stage.Busy})
-	case m.Standing != stage.Done:
+		v.down = append(v.down, stage.Member{Name: cluster, State: stage.Busy})
+	case m.State != stage.Done:
 		v.down = append(v.down, m)
 	}
 }
@@ -164,7 +165,7 @@ func (v *survey) spend() {
 	added := take(&v.fresh, v.scheduled+scaled(v.spec.MaxSurge, v.scheduled)-v.holding)
 	for _, cluster := range slices.Concat(updated, added) {
 		v.release(cluster, v.want(cluster, v.p.Targets[cluster]))
-		v.down = append(v.down, stage.Member{Name: cluster, Standing: stage.Busy})
+		v.down = append(v.down, stage.Member{Name: cluster, State: stage.Busy})
 	}
 }
 
@@ -181,36 +182,36 @@ func take(clusters *[]string, n int) (taken []string) {
 
 // finishFailovers withdraws from replaced clusters, but keeps one for each
 // scheduled cluster that does not serve yet.
-func (pl *plan) finishFailovers(unready int) {
+func (rd *round) finishFailovers(unready int) {
 	var replaced []string
-	for cluster, t := range pl.p.Targets {
+	for cluster, t := range rd.p.Targets {
 		if t.Dropped != events.DropFailover {
 			continue
 		}
-		if barrier := pl.removalBarrier(cluster); barrier.Why == "" {
+		if barrier := rd.removalBarrier(cluster); barrier.Why == "" {
 			replaced = append(replaced, cluster)
 		} else {
-			pl.wakeBy(barrier.Until)
+			rd.wakeBy(barrier.Until)
 		}
 	}
-	pl.withdrawals = append(pl.withdrawals, take(&replaced, len(replaced)-unready)...)
+	rd.withdrawals = append(rd.withdrawals, take(&replaced, len(replaced)-unready)...)
 }
 
 // want returns the variant that a cluster should have, or none to leave it alone.
-func (pl *plan) want(cluster string, t *state.Target) events.Digest {
-	back := pl.r.Rollback
+func (rd *round) want(cluster string, t *state.Target) events.Digest {
+	back := rd.r.Rollback
 	switch {
 	case back == nil:
-		return pl.p.Newest().Rendered[cluster]
-	case pl.p.External() && (!t.Released() || pl.r.Updated[cluster] == nil):
+		return rd.p.Newest().Rendered[cluster]
+	case rd.p.External() && (!t.Released() || rd.r.Updated[cluster] == nil):
 		return ""
-	case pl.r.ReturnsToGood() && t.Released():
-		if update := pl.r.Updated[cluster]; update != nil && update.Before != "" {
+	case rd.r.ReturnsToGood() && t.Released():
+		if update := rd.r.Updated[cluster]; update != nil && update.Before != "" {
 			return update.Before
 		}
-		if pl.p.Variants[t.Variant].Revision == back.To {
+		if rd.p.Variants[t.Variant].Revision == back.To {
 			return t.Variant
 		}
 	}
-	return pl.p.Revision(back.To).Rendered[cluster]
+	return rd.p.Revision(back.To).Rendered[cluster]
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/pennant-fleet/pennant/services/internal/engine/decide"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
 	"github.com/pennant-fleet/pennant/services/internal/gates/window"
+	"github.com/pennant-fleet/pennant/services/rollout/facts"
 )
 
 const name = "rollout"
@@ -20,13 +21,13 @@ const name = "rollout"
 var Decider = decide.Decider{
 	Name: name, All: all, Keys: keys,
 	Decide: func(s *state.State, key string, now time.Time) decide.Result {
-		return newPlan(s, events.PlacementID(key), now).result()
+		return newRound(s, events.PlacementID(key), now).result()
 	},
 }
 
 func all(s *state.State) []string {
 	ids := decide.AllPlacements(s)
-	for id := range s.Rollouts.RunsOf {
+	for id := range facts.Of(s).RunsOf {
 		ids = append(ids, string(id))
 	}
 	return ids
@@ -39,7 +40,7 @@ func keys(s *state.State, change *state.Change) (ids []string) {
 	for id, aspect := range change.Placements {
 		// A question is followed by its answer, which is when there is work.
 		if aspect.Has(^(state.SelectionAsked | state.RenderAsked)) {
-			if ids = appendIDs(ids, s.Rollouts.Dependents[id]); aspect != state.ProgressChanged || awaitsReports(s, s.Placements[id]) {
+			if ids = appendIDs(ids, facts.Of(s).Dependents[id]); aspect != state.ProgressChanged || awaitsReports(s, s.Placements[id]) {
 				ids = append(ids, string(id))
 			}
 		}
@@ -55,7 +56,7 @@ func keys(s *state.State, change *state.Change) (ids []string) {
 		}
 	}
 	if slices.ContainsFunc(change.Objects, isStrategy) {
-		for _, run := range s.Rollouts.Runs {
+		for _, run := range facts.Of(s).Runs {
 			if run.Strategy == nil {
 				ids = append(ids, string(run.Placement))
 			}
@@ -66,7 +67,7 @@ func keys(s *state.State, change *state.Change) (ids []string) {
 
 // awaitsReports is false once a rolling update has gone out everywhere and nothing could take it back.
 func awaitsReports(s *state.State, p *state.Placement) bool {
-	return p == nil || p.External() || p.Spec.Strategy.AutoRollback != nil || s.Rollouts.Of(p.ID).Rollback != nil || p.Behind()
+	return p == nil || p.External() || p.Spec.Strategy.AutoRollback != nil || facts.Of(s).For(p.ID).Rollback != nil || p.Behind()
 }
 
 func endsOutage(e *events.Event) bool {
@@ -75,7 +76,7 @@ func endsOutage(e *events.Event) bool {
 }
 
 func isStrategy(o state.ObjectChange) bool {
-	return state.IsStaged(o.Key, placement.KindStagedStrategy)
+	return facts.IsStaged(o.Key, placement.KindStagedStrategy)
 }
 
 func appendIDs(keys []string, ids []events.PlacementID) []string {

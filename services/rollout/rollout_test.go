@@ -12,13 +12,14 @@ import (
 
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/schemas/placement"
-	"github.com/pennant-fleet/pennant/services/api/status"
+	"github.com/pennant-fleet/pennant/services/hub/simtest"
 	"github.com/pennant-fleet/pennant/services/internal/engine/decide"
+	"github.com/pennant-fleet/pennant/services/internal/engine/display"
 	"github.com/pennant-fleet/pennant/services/internal/engine/query"
-	"github.com/pennant-fleet/pennant/services/internal/engine/sim/simtest"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
 	"github.com/pennant-fleet/pennant/services/override"
 	"github.com/pennant-fleet/pennant/services/rollout"
+	"github.com/pennant-fleet/pennant/services/rollout/facts"
 	"github.com/pennant-fleet/pennant/services/scheduler"
 	"github.com/pennant-fleet/pennant/services/selector"
 )
@@ -70,7 +71,7 @@ func send[Req any](f *simtest.Fleet, command query.Command[Req], req Req) string
 	return ""
 }
 
-var onShop = query.RolloutRequest{Placement: shop}
+var onShop = rollout.Ref{Placement: shop}
 
 var commands = map[string]simtest.Command{
 	// place NAME, with more of the spec as input
@@ -136,7 +137,7 @@ var commands = map[string]simtest.Command{
 		return strings.TrimSpace(strings.ReplaceAll(text, shop.Key().Kind(), ""))
 	},
 	"history": func(f *simtest.Fleet, _ []string, _ string) (text string) {
-		records, err := query.RolloutHistory.Answer(f.State, onShop, f.Now)
+		records, err := rollout.History.Answer(f.State, onShop, f.Now)
 		f.Must(err)
 		for _, r := range records {
 			text += fmt.Sprintf("%d on %d clusters, last good %t, runs %v\n", r.Revision, r.Clusters, r.LastGood, r.Runs)
@@ -144,38 +145,38 @@ var commands = map[string]simtest.Command{
 		return text
 	},
 	"pause": func(f *simtest.Fleet, _ []string, input string) string {
-		return send(f, query.PauseRollout, query.PauseRequest{RolloutRequest: onShop, Reason: input})
+		return send(f, rollout.Pause, rollout.PauseRequest{Ref: onShop, Reason: input})
 	},
 	"resume": func(f *simtest.Fleet, args []string, _ string) string {
-		return send(f, query.ResumeRollout, query.ResumeRequest{RolloutRequest: onShop, Retry: len(args) > 0})
+		return send(f, rollout.Resume, rollout.ResumeRequest{Ref: onShop, Retry: len(args) > 0})
 	},
 	"undo": func(f *simtest.Fleet, args []string, _ string) string {
-		req := query.UndoRequest{RolloutRequest: onShop}
+		req := rollout.UndoRequest{Ref: onShop}
 		if len(args) > 0 {
 			index, err := strconv.Atoi(args[0])
 			f.Must(err)
 			req.Revision = &index
 		}
-		return send(f, query.UndoRollout, req)
+		return send(f, rollout.Undo, req)
 	},
 	"confirm": func(f *simtest.Fleet, _ []string, _ string) string { return confirm(f) },
 	"hotfix": func(f *simtest.Fleet, _ []string, input string) string {
-		return send(f, query.AllowHotfix, query.HotfixRequest{RolloutRequest: onShop, Reason: input, For: time.Hour})
+		return send(f, rollout.AllowHotfix, rollout.HotfixRequest{Ref: onShop, Reason: input, For: time.Hour})
 	},
 	"approve": func(f *simtest.Fleet, args []string, _ string) string {
-		return send(f, query.ApproveStage, query.ApproveRequest{RolloutRequest: onShop, Request: state.StagedKey(placement.KindApprovalRequest, "", args[0])})
+		return send(f, rollout.ApproveStage, rollout.ApproveRequest{Ref: onShop, Request: facts.StagedKey(placement.KindApprovalRequest, "", args[0])})
 	},
 	"skip": func(f *simtest.Fleet, args []string, input string) string {
-		return send(f, query.WaiveStage, query.WaiveRequest{RolloutRequest: onShop, Run: args[0], Stage: args[1], Reason: input})
+		return send(f, rollout.WaiveStage, rollout.WaiveRequest{Ref: onShop, Run: args[0], Stage: args[1], Reason: input})
 	},
 }
 
 func confirm(f *simtest.Fleet) string {
-	req := query.ConfirmRequest{RolloutRequest: onShop}
+	req := rollout.ConfirmRequest{Ref: onShop}
 	if held := rollout.HeldRemoval(f.State, f.State.Placements[shop]); held != nil {
 		req.Clusters, req.Empty = held.Clusters, held.Empty
 	}
-	return send(f, query.ConfirmRemoval, req)
+	return send(f, rollout.ConfirmRemoval, req)
 }
 
 func describe(f *simtest.Fleet, args []string, _ string) string {
@@ -211,7 +212,7 @@ func conditions(list []metav1.Condition) (text string) {
 }
 
 func statusOf[T any](f *simtest.Fleet, key events.Key) (rendered T) {
-	text, err := status.Of(f.State, f.State.Objects[key], status.Full)
+	text, err := display.Status(f.State, f.State.Objects[key], display.Full)
 	f.Must(err)
 	f.Must(json.Unmarshal(text, &rendered))
 	return rendered
@@ -219,7 +220,7 @@ func statusOf[T any](f *simtest.Fleet, key events.Key) (rendered T) {
 
 // runStatus prints a run's conditions and, with a second argument, all its stages.
 func runStatus(f *simtest.Fleet, args []string, _ string) string {
-	run := statusOf[placement.RunStatus](f, state.StagedKey(placement.KindStagedRun, "", args[0]))
+	run := statusOf[placement.RunStatus](f, facts.StagedKey(placement.KindStagedRun, "", args[0]))
 	text := fmt.Sprintf("run%s: %s\n", conditions(run.Conditions), run.Conditions[len(run.Conditions)-1].Message)
 	for _, change := range run.FleetChanges {
 		text += strings.TrimSpace(fmt.Sprintln(change.ClusterName, change.Change, change.StageName)) + "\n"
@@ -248,7 +249,7 @@ func requests(f *simtest.Fleet, _ []string, _ string) (text string) {
 
 // patch REQUEST STATUS OBSERVED-GENERATION writes a request's Approved condition, as kubectl does.
 func patch(f *simtest.Fleet, args []string, _ string) string {
-	key := state.StagedKey(placement.KindApprovalRequest, "", args[0])
+	key := facts.StagedKey(placement.KindApprovalRequest, "", args[0])
 	request := *state.Decode[placement.ApprovalRequest](f.State.Objects[key])
 	generation, err := strconv.ParseInt(args[2], 10, 64)
 	f.Must(err)

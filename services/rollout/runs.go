@@ -9,6 +9,7 @@ import (
 	"github.com/pennant-fleet/pennant/schemas/placement"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
 	"github.com/pennant-fleet/pennant/services/internal/gates/stage"
+	"github.com/pennant-fleet/pennant/services/rollout/facts"
 )
 
 const (
@@ -19,150 +20,150 @@ const (
 )
 
 // openRuns returns the placement's runs that have not ended, oldest first.
-func (pl *plan) openRuns() (runs []*state.Run) {
-	for _, key := range pl.s.Rollouts.RunsOf[pl.id] {
-		if run := pl.s.Rollouts.Runs[key]; run.Result == "" {
+func (rd *round) openRuns() (runs []*facts.Run) {
+	for _, key := range facts.Of(rd.s).RunsOf[rd.id] {
+		if run := facts.Of(rd.s).Runs[key]; run.Result == "" {
 			runs = append(runs, run)
 		}
 	}
 	return runs
 }
 
-func (pl *plan) waitRun(run *state.Run, o stage.Obstacle) {
-	if pl.waits == nil {
-		pl.waits = map[events.Key]stage.Obstacle{}
+func (rd *round) waitRun(run *facts.Run, o stage.Obstacle) {
+	if rd.waits == nil {
+		rd.waits = map[events.Key]stage.Obstacle{}
 	}
-	pl.waits[run.Key] = o
-	pl.wakeBy(o.Until)
+	rd.waits[run.Key] = o
+	rd.wakeBy(o.Until)
 }
 
-func (pl *plan) holdRuns(why string) {
-	pl.wait(stage.Obstacle{Why: why})
-	for _, run := range pl.openRuns() {
-		pl.waitRun(run, stage.Obstacle{Why: why})
+func (rd *round) holdRuns(why string) {
+	rd.wait(stage.Obstacle{Why: why})
+	for _, run := range rd.openRuns() {
+		rd.waitRun(run, stage.Obstacle{Why: why})
 	}
 }
 
-func (pl *plan) end(run *state.Run, result events.RunResult, message string) {
-	pl.emit(&events.RunEnded{RunRef: run.Ref(), Result: result, Message: message})
+func (rd *round) end(run *facts.Run, result events.RunResult, message string) {
+	rd.emit(&events.RunEnded{RunRef: run.Ref(), Result: result, Message: message})
 }
 
 // tidyRuns ends the runs of a deleted placement, and removes the hub's own old
 // runs. It reports whether it did either.
-func (pl *plan) tidyRuns() bool {
+func (rd *round) tidyRuns() bool {
 	var made, removed []events.Key
-	for _, key := range pl.s.Rollouts.RunsOf[pl.id] {
-		run := pl.s.Rollouts.Runs[key]
-		switch orphan := run.PlacementUID != "" && (pl.p == nil || pl.p.UID != run.PlacementUID); {
+	for _, key := range facts.Of(rd.s).RunsOf[rd.id] {
+		run := facts.Of(rd.s).Runs[key]
+		switch orphan := run.PlacementUID != "" && (rd.p == nil || rd.p.UID != run.PlacementUID); {
 		case orphan && run.Made:
 			removed = append(removed, key)
 		case orphan && run.Result == "":
-			pl.end(run, events.RunFailed, "the placement was deleted")
-		case run.Made && run.Result != "" && key != pl.r.Last:
+			rd.end(run, events.RunFailed, "the placement was deleted")
+		case run.Made && run.Result != "" && key != rd.r.Last:
 			made = append(made, key)
 		}
 	}
 	if removed = append(removed, made[:max(0, len(made)-keptRuns)]...); len(removed) > 0 {
-		pl.emit(&events.RunsRemoved{Placement: pl.id, Runs: removed})
+		rd.emit(&events.RunsRemoved{Placement: rd.id, Runs: removed})
 	}
-	return len(pl.Events) > 0
+	return len(rd.Events) > 0
 }
 
 // prepareRuns initializes new runs, keeps the clusters of all live runs up to
 // date, and begins a run whose state is Run. It reports whether there was any
 // such work, which has to be folded before a run can move.
-func (pl *plan) prepareRuns() bool {
-	var next *state.Run
-	for _, run := range pl.openRuns() {
+func (rd *round) prepareRuns() bool {
+	var next *facts.Run
+	for _, run := range rd.openRuns() {
 		if run.Strategy == nil {
-			pl.initialize(run)
+			rd.initialize(run)
 			continue
 		}
-		pl.assign(run)
+		rd.assign(run)
 		switch {
 		case run.Begun != 0:
-		case pl.s.RunSpec(run).State != placement.StateRun:
-			pl.waitRun(run, because("the run waits for its spec.state to be set to Run"))
+		case facts.RunSpec(rd.s, run).State != placement.StateRun:
+			rd.waitRun(run, because("the run waits for its spec.state to be set to Run"))
 		case next == nil:
 			next = run
 		}
 	}
-	if last := pl.s.Rollouts.Runs[pl.r.Last]; last != nil {
-		pl.assign(last)
+	if last := facts.Of(rd.s).Runs[rd.r.Last]; last != nil {
+		rd.assign(last)
 	}
 	if next != nil {
-		if active := pl.s.Rollouts.Runs[pl.r.Active]; active != nil {
+		if active := facts.Of(rd.s).Runs[rd.r.Active]; active != nil {
 			end := stage.Advance(stage.Input{Policy: policy, Newer: true}).End
-			pl.end(active, events.RunResult(end), fmt.Sprintf("by run %s, with revision %d", next.Key.Name(), next.Revision))
+			rd.end(active, events.RunResult(end), fmt.Sprintf("by run %s, with revision %d", next.Key.Name(), next.Revision))
 		}
-		pl.emit(&events.RunBegun{RunRef: next.Ref()})
+		rd.emit(&events.RunBegun{RunRef: next.Ref()})
 	}
-	return len(pl.Events) > 0
+	return len(rd.Events) > 0
 }
 
 // initialize waits for what may simply not have been applied yet, and fails a
 // run that cannot be carried out as it was written.
-func (pl *plan) initialize(run *state.Run) {
-	spec := pl.s.RunSpec(run)
-	if !pl.p.External() {
-		pl.end(run, events.RunFailed, "the placement's strategy type is not External")
+func (rd *round) initialize(run *facts.Run) {
+	spec := facts.RunSpec(rd.s, run)
+	if !rd.p.External() {
+		rd.end(run, events.RunFailed, "the placement's strategy type is not External")
 		return
 	}
-	revision := pl.p.Newest()
+	revision := rd.p.Newest()
 	if spec.ResourceSnapshotIndex != "" {
 		index, err := strconv.Atoi(spec.ResourceSnapshotIndex)
-		if revision = pl.p.Revision(index); err != nil || revision == nil {
-			pl.end(run, events.RunFailed, fmt.Sprintf("revision %s is not retained; see pennant rollout history", spec.ResourceSnapshotIndex))
+		if revision = rd.p.Revision(index); err != nil || revision == nil {
+			rd.end(run, events.RunFailed, fmt.Sprintf("revision %s is not retained; see pennant rollout history", spec.ResourceSnapshotIndex))
 			return
 		}
 	}
-	object := pl.s.Objects[state.StagedKey(placement.KindStagedStrategy, pl.id.Namespace(), spec.StagedRolloutStrategyName)]
+	object := rd.s.Objects[facts.StagedKey(placement.KindStagedStrategy, rd.id.Namespace(), spec.StagedRolloutStrategyName)]
 	if object == nil {
-		pl.waitRun(run, because("the strategy %s does not exist", spec.StagedRolloutStrategyName))
+		rd.waitRun(run, because("the strategy %s does not exist", spec.StagedRolloutStrategyName))
 		return
 	}
-	if len(pl.p.Targets) == 0 {
-		pl.waitRun(run, because("the placement is not scheduled on any cluster yet"))
+	if len(rd.p.Targets) == 0 {
+		rd.waitRun(run, because("the placement is not scheduled on any cluster yet"))
 		return
 	}
 	strategy := state.Decode[placement.StagedUpdateStrategy](object).Spec
 	// Nobody is there to replace a run that the hub made, so it takes the fleet as it is.
-	if misfit := pl.misfit(&strategy); misfit != "" && !run.Made {
-		pl.end(run, events.RunFailed, misfit)
+	if misfit := rd.misfit(&strategy); misfit != "" && !run.Made {
+		rd.end(run, events.RunFailed, misfit)
 		return
 	}
-	pl.emit(&events.RunInitialized{RunRef: run.Ref(), PlacementUID: pl.p.UID, Revision: revision.Index, Digest: revision.Digest, Strategy: strategy})
+	rd.emit(&events.RunInitialized{RunRef: run.Ref(), PlacementUID: rd.p.UID, Revision: revision.Index, Digest: revision.Digest, Strategy: strategy})
 }
 
 // autoRun makes a run for a change that no run has been made for, and reports
 // whether it did. New content supersedes a run that is under way; a change of
 // policy or labels waits for it.
-func (pl *plan) autoRun() bool {
-	auto, mark := pl.p.Spec.Strategy.AutoRun, pl.r.Mark(pl.p)
-	if auto == nil || mark == pl.r.AutoRun {
+func (rd *round) autoRun() bool {
+	auto, mark := rd.p.Spec.Strategy.AutoRun, rd.r.Mark(rd.p)
+	if auto == nil || mark == rd.r.AutoRun {
 		return false
 	}
-	active, last := pl.s.Rollouts.Runs[pl.r.Active], pl.s.Rollouts.Runs[pl.r.Last]
-	finished := last != nil && last.Edition == mark.Edition && pl.r.Rollback == nil
-	taken := finished || mark.Edition == pl.r.AutoRun.Edition || active != nil && active.Edition == mark.Edition
-	if taken && (!finished || active != nil || last.Revision != pl.p.Newest().Index || !pl.outdated(last)) {
+	active, last := facts.Of(rd.s).Runs[rd.r.Active], facts.Of(rd.s).Runs[rd.r.Last]
+	finished := last != nil && last.Edition == mark.Edition && rd.r.Rollback == nil
+	taken := finished || mark.Edition == rd.r.AutoRun.Edition || active != nil && active.Edition == mark.Edition
+	if taken && (!finished || active != nil || last.Revision != rd.p.Newest().Index || !rd.outdated(last)) {
 		return false
 	}
-	for _, run := range pl.openRuns() {
-		if run.Made && run.Strategy == nil && pl.s.RunSpec(run).StagedRolloutStrategyName == auto.StrategyName {
+	for _, run := range rd.openRuns() {
+		if run.Made && run.Strategy == nil && facts.RunSpec(rd.s, run).StagedRolloutStrategyName == auto.StrategyName {
 			return false // it will take the newest revision when it can start
 		}
 	}
-	pl.emit(NewRun(pl.s, pl.p, auto.StrategyName))
+	rd.emit(NewRun(rd.s, rd.p, auto.StrategyName))
 	return true
 }
 
 // outdated reports whether a run that succeeded would leave work undone.
-func (pl *plan) outdated(last *state.Run) bool {
-	if last.Policy != pl.p.RunPolicy() {
+func (rd *round) outdated(last *facts.Run) bool {
+	if last.Policy != facts.PolicyOf(rd.p) {
 		return true
 	}
-	rendered := pl.p.Revision(last.Revision).Rendered
+	rendered := rd.p.Revision(last.Revision).Rendered
 	for cluster, member := range last.Members {
 		if member.Stage != events.NoStage && member.Variant != rendered[cluster] {
 			return true
@@ -173,13 +174,13 @@ func (pl *plan) outdated(last *state.Run) bool {
 
 // NewRun returns the event that makes a run of the newest revision, under a free name.
 func NewRun(s *state.State, p *state.Placement, strategy string) *events.RunCreated {
-	for n := s.Rollouts.Of(p.ID).Made + 1; ; n++ {
+	for n := facts.Of(s).For(p.ID).Made + 1; ; n++ {
 		name, suffix := p.ID.Name(), "-"+strconv.Itoa(n)
 		if len(name)+len(suffix) > maxRunName {
 			suffix = "-" + string(events.Sum([]byte(name)))[:6] + suffix
 			name = strings.TrimRight(name[:maxRunName-len(suffix)], ".-")
 		}
-		if key := state.StagedKey(placement.KindStagedRun, p.ID.Namespace(), name+suffix); s.Objects[key] == nil {
+		if key := facts.StagedKey(placement.KindStagedRun, p.ID.Namespace(), name+suffix); s.Objects[key] == nil {
 			return &events.RunCreated{PlacementRef: p.Ref(), Run: key, Strategy: strategy}
 		}
 	}

@@ -13,10 +13,10 @@ import (
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/schemas/placement"
 	"github.com/pennant-fleet/pennant/services/api/status"
-	"github.com/pennant-fleet/pennant/services/internal/engine/query"
-	"github.com/pennant-fleet/pennant/services/internal/engine/sim/simtest"
+	"github.com/pennant-fleet/pennant/services/hub/simtest"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
 	"github.com/pennant-fleet/pennant/services/rollout"
+	"github.com/pennant-fleet/pennant/services/rollout/facts"
 )
 
 const soak = 10 * time.Minute
@@ -99,7 +99,7 @@ func (w *world) want(n int) {
 
 func (w *world) approve() {
 	for _, pending := range rollout.PendingApprovals(w.State, w.placement()) {
-		send(w.Fleet, query.ApproveStage, query.ApproveRequest{RolloutRequest: onShop, Request: pending.Request})
+		send(w.Fleet, rollout.ApproveStage, rollout.ApproveRequest{Ref: onShop, Request: pending.Request})
 	}
 }
 
@@ -126,7 +126,7 @@ func (w *world) step() {
 		w.Converge()
 	case action == "restart":
 		w.RestartFromCheckpoint()
-	case action == "pause" && w.State.Rollouts.Of(shop).Paused != nil:
+	case action == "pause" && facts.Of(w.State).For(shop).Paused != nil:
 		commands["resume"](w.Fleet, nil, "")
 	case action == "pause", action == "undo", action == "confirm":
 		commands[action](w.Fleet, nil, "")
@@ -157,7 +157,7 @@ func (w *world) watch(change *state.Change) {
 	if w.wasHealthy != "" {
 		w.healthy[w.wasHealthy] += w.Now.Sub(w.seen)
 	}
-	p, r := w.placement(), w.State.Rollouts.Of(shop)
+	p, r := w.placement(), facts.Of(w.State).For(shop)
 	if p == nil {
 		return
 	}
@@ -184,7 +184,7 @@ func (w *world) watch(change *state.Change) {
 	for name, target := range p.Targets {
 		w.before[name] = *target
 	}
-	if run := w.State.Rollouts.Runs[r.Active]; run != nil {
+	if run := facts.Of(w.State).Runs[r.Active]; run != nil {
 		if up, down := w.count(run, 0); up > 0 && down == 0 && len(w.waiting(run, 0)) == 0 {
 			w.wasHealthy = run.Key
 		}
@@ -208,7 +208,7 @@ func (w *world) checkBudget(released string) {
 }
 
 // count tells how many of a stage's reachable clusters are up and down on the run's revision.
-func (w *world) count(run *state.Run, stage int) (up, down int) {
+func (w *world) count(run *facts.Run, stage int) (up, down int) {
 	for name, member := range run.Members {
 		switch target := w.placement().Targets[name]; {
 		case member.Stage != stage || target == nil || target.Variant != member.Variant || !w.State.Clusters[name].Reachable():
@@ -221,7 +221,7 @@ func (w *world) count(run *state.Run, stage int) (up, down int) {
 	return up, down
 }
 
-func (w *world) waiting(run *state.Run, stage int) (names []string) {
+func (w *world) waiting(run *facts.Run, stage int) (names []string) {
 	for name, member := range run.Members {
 		if target := w.placement().Targets[name]; member.Stage == stage && target != nil && target.Variant != member.Variant && w.State.Clusters[name].Reachable() {
 			names = append(names, name)
@@ -232,10 +232,10 @@ func (w *world) waiting(run *state.Run, stage int) (names []string) {
 
 // checkStage fails unless some run had passed every gate before the cluster's stage.
 func (w *world) checkStage(released string) {
-	r, at := w.State.Rollouts.Of(shop), slices.Index(rings, w.State.Clusters[released].Labels["ring"])
+	r, at := facts.Of(w.State).For(shop), slices.Index(rings, w.State.Clusters[released].Labels["ring"])
 	var refusals []string
 	for _, key := range []events.Key{r.Active, r.Last} {
-		run := w.State.Rollouts.Runs[key]
+		run := facts.Of(w.State).Runs[key]
 		if run == nil || run.Members[released] == nil || run.Members[released].Variant != w.placement().Targets[released].Variant {
 			continue
 		}
@@ -269,7 +269,7 @@ func (w *world) checkObstacleIsNamed() {
 			w.t.Fatalf("no obstacle is named, yet %s is %s", standing.Cluster, standing.Health)
 		}
 	}
-	for _, key := range w.State.Rollouts.RunsOf[shop] {
+	for _, key := range facts.Of(w.State).RunsOf[shop] {
 		statusOf[placement.RunStatus](w.Fleet, key)
 	}
 }
@@ -306,10 +306,10 @@ func (w *world) checkAFixFinishes() {
 		}
 	}
 	// A checkpoint holds all that the fold keeps.
-	before, err := json.Marshal(w.State.Rollouts)
+	before, err := json.Marshal(facts.Of(w.State))
 	w.Must(err)
 	w.RestartFromCheckpoint()
-	if after, _ := json.Marshal(w.State.Rollouts); string(before) != string(after) {
+	if after, _ := json.Marshal(facts.Of(w.State)); string(before) != string(after) {
 		w.t.Fatalf("a restart changed\n%s\nto\n%s", before, after)
 	}
 }

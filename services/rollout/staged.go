@@ -11,6 +11,7 @@ import (
 	"github.com/pennant-fleet/pennant/schemas/placement"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
 	"github.com/pennant-fleet/pennant/services/internal/gates/stage"
+	"github.com/pennant-fleet/pennant/services/rollout/facts"
 )
 
 // stuckAfter is how long a cluster may be under way before its run says so.
@@ -20,39 +21,41 @@ var policy = stage.Policy{CatchUp: true, SoakNeedsHealth: true, SkipEmpty: true,
 
 // staged moves an External placement. The active run takes clusters forward; the
 // last one that succeeded serves those which it has not reached.
-func (pl *plan) staged() {
-	if pl.prepareRuns() || pl.autoRun() {
-		pl.wait(because("the hub is working out the latest change"))
+func (rd *round) staged() {
+	if rd.prepareRuns() || rd.autoRun() {
+		rd.wait(because("the hub is working out the latest change"))
 		return
 	}
-	active, last := pl.s.Rollouts.Runs[pl.r.Active], pl.s.Rollouts.Runs[pl.r.Last]
+	active, last := facts.Of(rd.s).Runs[rd.r.Active], facts.Of(rd.s).Runs[rd.r.Last]
 	if active != nil {
-		rollback := cmp.Or(active.Strategy.AutoRollback, pl.p.Spec.Strategy.AutoRollback)
-		if !pl.stopped(active) && pl.judge(rollback, active) {
+		rollback := cmp.Or(active.Strategy.AutoRollback, rd.p.Spec.Strategy.AutoRollback)
+		if !rd.stopped(active) && rd.judge(rollback, active) {
 			return
 		}
-		pl.drive(active)
-		pl.wait(pl.waits[active.Key])
+		rd.drive(active)
+		rd.wait(rd.waits[active.Key])
 	}
-	if pl.r.Rollback != nil {
-		pl.roll()
+	if rd.r.Rollback != nil {
+		rd.roll()
 	}
-	for _, run := range slices.Backward(pl.openRuns()) {
-		if o := pl.waits[run.Key]; o.Why != "" {
-			pl.wait(because("run %s: %s", run.Key.Name(), o.Why))
+	for _, run := range slices.Backward(rd.openRuns()) {
+		if o := rd.waits[run.Key]; o.Why != "" {
+			rd.wait(because("run %s: %s", run.Key.Name(), o.Why))
 		}
 	}
 	// A step of the active run may have reached more clusters, so it is folded first.
-	if last != nil && len(pl.Events) == 0 {
-		pl.wait(pl.advance(last, pl.stages(last)).Obstacle)
+	if last != nil && len(rd.Events) == 0 {
+		rd.wait(rd.advance(last, rd.stages(last)).Obstacle)
 	}
-	pl.finishFailovers(pl.unready())
+	rd.finishFailovers(rd.unready())
 }
 
-func (pl *plan) stopped(run *state.Run) bool { return pl.s.RunSpec(run).State != placement.StateRun }
+func (rd *round) stopped(run *facts.Run) bool {
+	return facts.RunSpec(rd.s, run).State != placement.StateRun
+}
 
-func (pl *plan) unready() (n int) {
-	for _, t := range pl.p.Targets {
+func (rd *round) unready() (n int) {
+	for _, t := range rd.p.Targets {
 		if t.Scheduled() && !t.Up() {
 			n++
 		}
@@ -61,45 +64,45 @@ func (pl *plan) unready() (n int) {
 }
 
 // advance lets the engine take a run's stages on, and releases what it starts.
-func (pl *plan) advance(run *state.Run, stages []stage.Stage) stage.Output {
+func (rd *round) advance(run *facts.Run, stages []stage.Stage) stage.Output {
 	out := stage.Advance(stage.Input{
-		Policy: policy, Stages: stages, Progress: run.Progress, Now: pl.now, Listening: pl.s.History.Listening,
-		Paused: pl.r.Paused != nil || pl.stopped(run),
+		Policy: policy, Stages: stages, Progress: run.Progress, Now: rd.now, Listening: rd.s.Listening,
+		Paused: rd.r.Paused != nil || rd.stopped(run),
 	})
 	if len(out.Transitions) > 0 {
-		pl.emit(&events.RunAdvanced{RunRef: run.Ref(), Transitions: out.Transitions})
+		rd.emit(&events.RunAdvanced{RunRef: run.Ref(), Transitions: out.Transitions})
 	}
 	for _, cluster := range out.Start {
-		pl.release(cluster, run.Members[cluster].Variant)
+		rd.release(cluster, run.Members[cluster].Variant)
 	}
-	pl.wakeBy(out.Wake)
+	rd.wakeBy(out.Wake)
 	return out
 }
 
-func (pl *plan) drive(run *state.Run) {
-	stages := pl.stages(run)
-	out := pl.advance(run, stages)
-	pl.noteStuck(run, stages)
+func (rd *round) drive(run *facts.Run) {
+	stages := rd.stages(run)
+	out := rd.advance(run, stages)
+	rd.noteStuck(run, stages)
 	switch {
-	case pl.r.Paused != nil:
-		pl.waitRun(run, pl.paused())
-	case pl.stopped(run):
-		pl.waitRun(run, because("the run is stopped until its spec.state is set to Run"))
+	case rd.r.Paused != nil:
+		rd.waitRun(run, rd.paused())
+	case rd.stopped(run):
+		rd.waitRun(run, because("the run is stopped until its spec.state is set to Run"))
 	case out.End == stage.Finished:
-		pl.deleteStage(run, out)
+		rd.deleteStage(run, out)
 	default:
-		pl.waitRun(run, out.Obstacle)
+		rd.waitRun(run, out.Obstacle)
 	}
 }
 
-func runPeriod(run *state.Run) time.Duration {
+func runPeriod(run *facts.Run) time.Duration {
 	return time.Duration(run.Strategy.UnavailablePeriodSeconds) * time.Second
 }
 
 // stages describes a live run to the engine.
-func (pl *plan) stages(run *state.Run) []stage.Stage {
+func (rd *round) stages(run *facts.Run) []stage.Stage {
 	stages := make([]stage.Stage, len(run.Strategy.Stages))
-	for i, clusters := range StageClusters(pl.s, run) {
+	for i, clusters := range StageClusters(rd.s, run) {
 		spec := &run.Strategy.Stages[i]
 		concurrency, _ := intstr.GetScaledValueFromIntOrPercent(intstr.ValueOrDefault(spec.MaxConcurrency, intstr.FromInt32(1)), len(clusters), false)
 		stages[i] = stage.Stage{
@@ -109,8 +112,8 @@ func (pl *plan) stages(run *state.Run) []stage.Stage {
 			ApproveAfter:  placement.FindTask(spec.AfterStageTasks, placement.Approval) != nil,
 		}
 		for _, cluster := range clusters {
-			if !pl.overtaken(run, cluster) {
-				stages[i].Members = append(stages[i].Members, pl.runMember(run, cluster))
+			if !rd.overtaken(run, cluster) {
+				stages[i].Members = append(stages[i].Members, rd.runMember(run, cluster))
 			}
 		}
 	}
@@ -127,15 +130,15 @@ func Soak(spec *placement.Stage) time.Duration {
 
 // overtaken reports whether a cluster is no longer the business of a run that
 // has succeeded, because a later run has reached it.
-func (pl *plan) overtaken(run *state.Run, cluster string) bool {
-	if run.Key != pl.r.Last {
+func (rd *round) overtaken(run *facts.Run, cluster string) bool {
+	if run.Key != rd.r.Last {
 		return false
 	}
-	t := pl.p.Targets[cluster]
-	if t.Released() && t.Variant != run.Members[cluster].Variant && (run.Members[cluster].Started != 0 || pl.r.Updated[cluster] != nil) {
+	t := rd.p.Targets[cluster]
+	if t.Released() && t.Variant != run.Members[cluster].Variant && (run.Members[cluster].Started != 0 || rd.r.Updated[cluster] != nil) {
 		return true
 	}
-	active := pl.s.Rollouts.Runs[pl.r.Active]
+	active := facts.Of(rd.s).Runs[rd.r.Active]
 	if active == nil || active.Members[cluster] == nil {
 		return false
 	}
@@ -145,75 +148,75 @@ func (pl *plan) overtaken(run *state.Run, cluster string) bool {
 	return !record.Started.IsZero() || !record.Completed.IsZero() && !needsApproval
 }
 
-func (pl *plan) runMember(run *state.Run, cluster string) stage.Member {
-	t, variant := pl.p.Targets[cluster], run.Members[cluster].Variant
+func (rd *round) runMember(run *facts.Run, cluster string) stage.Member {
+	t, variant := rd.p.Targets[cluster], run.Members[cluster].Variant
 	if t.Released() && t.Variant == variant {
-		return pl.member(cluster, runPeriod(run))
+		return rd.member(cluster, runPeriod(run))
 	}
 	var barrier stage.Obstacle
 	if variant == "" {
-		barrier = because("its overrides fail: %s", pl.p.Revision(run.Revision).Failures[cluster])
+		barrier = because("its overrides fail: %s", rd.p.Revision(run.Revision).Failures[cluster])
 	} else {
-		barrier = pl.releaseBarrier(cluster, variant)
+		barrier = rd.releaseBarrier(cluster, variant)
 	}
-	return stage.Member{Name: cluster, Standing: stage.Waiting, Offline: !pl.s.Clusters[cluster].Reachable(), Why: barrier.Why, Until: barrier.Until}
+	return stage.Member{Name: cluster, State: stage.Waiting, Offline: !rd.s.Clusters[cluster].Reachable(), Why: barrier.Why, Until: barrier.Until}
 }
 
-func (pl *plan) noteStuck(run *state.Run, stages []stage.Stage) {
+func (rd *round) noteStuck(run *facts.Run, stages []stage.Stage) {
 	var stuck []string
 	if at := run.Progress.Current(); at < len(stages) && !run.Progress.At(at).Started.IsZero() {
 		for _, m := range stages[at].Members {
-			if t := pl.p.Targets[m.Name]; !m.Offline && m.Standing != stage.Waiting && !t.Up() && pl.due(t.ReleasedAt.Add(stuckAfter)) {
+			if t := rd.p.Targets[m.Name]; !m.Offline && m.State != stage.Waiting && !t.Up() && rd.due(t.ReleasedAt.Add(stuckAfter)) {
 				stuck = append(stuck, m.Name)
 			}
 		}
 	}
 	if run.Stuck != (len(stuck) > 0) {
-		pl.emit(&events.RunStuck{RunRef: run.Ref(), Clusters: stuck})
+		rd.emit(&events.RunStuck{RunRef: run.Ref(), Clusters: stuck})
 	}
 }
 
 // deleteStage withdraws from the clusters that were let go, all at once, and ends the run.
-func (pl *plan) deleteStage(run *state.Run, out stage.Output) {
+func (rd *round) deleteStage(run *facts.Run, out stage.Output) {
 	var leaving, removing []string
 	var blocked []stage.Member
-	for cluster, t := range pl.p.Targets {
+	for cluster, t := range rd.p.Targets {
 		if t.Scheduled() || t.Dropped == events.DropFailover {
 			continue
 		}
-		if barrier := pl.removalBarrier(cluster); barrier.Why == "" {
+		if barrier := rd.removalBarrier(cluster); barrier.Why == "" {
 			leaving = append(leaving, cluster)
 		} else {
 			blocked = append(blocked, stage.Member{Name: cluster, Why: barrier.Why, Until: barrier.Until})
-			pl.wakeBy(barrier.Until)
+			rd.wakeBy(barrier.Until)
 		}
 	}
 	for _, cluster := range run.Removed {
-		if left := pl.s.Leftovers[pl.id][cluster]; left != nil && pl.s.Clusters[cluster].Reachable() && !left.Outcome.Lingering() {
+		if left := rd.s.Leftovers[rd.id][cluster]; left != nil && rd.s.Clusters[cluster].Reachable() && !left.Outcome.Lingering() {
 			removing = append(removing, cluster)
 		}
 	}
 	switch {
 	case len(leaving) > 0 && out.Obstacle.Why != "":
 		// The clusters that replace them are still catching up.
-		pl.waitRun(run, out.Obstacle)
+		rd.waitRun(run, out.Obstacle)
 	case len(leaving)+len(removing) > 0:
-		pl.withdrawals = append(pl.withdrawals, leaving...)
+		rd.withdrawals = append(rd.withdrawals, leaving...)
 		if step := len(run.Strategy.Stages); run.Progress.At(step).Started.IsZero() {
-			pl.emit(&events.RunAdvanced{RunRef: run.Ref(), Transitions: []events.StageTransition{{Stage: step, Name: "deletion", Step: events.StageStarted}}})
+			rd.emit(&events.RunAdvanced{RunRef: run.Ref(), Transitions: []events.StageTransition{{Stage: step, Name: "deletion", Step: events.StageStarted}}})
 		}
-		pl.waitRun(run, because("removing the objects from %s", some(append(leaving, removing...))))
+		rd.waitRun(run, because("removing the objects from %s", some(append(leaving, removing...))))
 	case len(blocked) > 0:
-		pl.waitRun(run, about("the deletion stage waits for", blocked))
+		rd.waitRun(run, about("the deletion stage waits for", blocked))
 	default:
-		pl.end(run, events.RunSucceeded, "")
+		rd.end(run, events.RunSucceeded, "")
 	}
 }
 
 // Probes lists the metric gates on which runs wait.
 func Probes(s *state.State) (probes []stage.Probe) {
-	for id, r := range s.Rollouts.Placements {
-		run := s.Rollouts.Runs[r.Active]
+	for id, r := range facts.Of(s).Placements {
+		run := facts.Of(s).Runs[r.Active]
 		if run == nil || run.Progress.Current() >= len(run.Strategy.Stages) {
 			continue
 		}

@@ -10,11 +10,12 @@ import (
 	"github.com/pennant-fleet/pennant/schemas/placement"
 	"github.com/pennant-fleet/pennant/services/internal/engine/decide"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
+	"github.com/pennant-fleet/pennant/services/scheduler/facts"
 )
 
 // evictedPlacements lists the placements that an eviction waits for.
 func evictedPlacements(s *state.State) (ids []string) {
-	for id := range s.Evictions.Waiting {
+	for id := range facts.Of(s).Evictions.Waiting {
 		ids = append(ids, string(id))
 	}
 	return ids
@@ -22,11 +23,11 @@ func evictedPlacements(s *state.State) (ids []string) {
 
 // judgeEviction judges only a placement's oldest eviction, so that the next one sees its effect.
 func judgeEviction(s *state.State, id events.PlacementID) decide.Result {
-	waiting := s.Evictions.Waiting[id]
+	waiting := facts.Of(s).Evictions.Waiting[id]
 	if len(waiting) == 0 {
 		return decide.Result{}
 	}
-	o := s.Objects[state.EvictionKey(waiting[0])]
+	o := s.Objects[facts.EvictionKey(waiting[0])]
 	cluster := state.Decode[placement.ClusterResourcePlacementEviction](o).Spec.ClusterName
 	judged := &events.EvictionJudged{PlacementRef: events.PlacementRef{Placement: id}, Eviction: waiting[0], EvictionUID: o.UID, Cluster: cluster}
 	if p := s.Placements[id]; p != nil {

@@ -11,8 +11,8 @@ import (
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
 )
 
-// Verdict says why a placement is on a cluster, or why not.
-type Verdict struct {
+// Choice says why a placement is on a cluster, or why not.
+type Choice struct {
 	Cluster string `json:"cluster"`
 	Picked  bool   `json:"picked"`
 	// Score is set for PickN: as it was for a picked cluster, and as it would be
@@ -25,64 +25,64 @@ type Verdict struct {
 	Found string `json:"found,omitempty"`
 }
 
-// Explain gives a verdict on every cluster, by the rules that the scheduler
+// Explain gives a choice on every cluster, by the rules that the scheduler
 // itself uses: the picked ones first, then the runners-up, best first.
-func Explain(s *state.State, p *state.Placement, now time.Time) []Verdict {
+func Explain(s *state.State, p *state.Placement, now time.Time) []Choice {
 	r := newRound(s, p, now)
 	r.edited, r.kept = false, p.Scheduled()
-	var picked, excluded []Verdict
+	var picked, excluded []Choice
 	var candidates []candidate
 	for _, name := range s.ClusterNames() {
 		c, target := s.Clusters[name], p.Targets[name]
 		if target != nil && target.Scheduled() {
 			picked = append(picked, r.whyPicked(c, target))
-		} else if verdict := r.whyExcluded(c); verdict.Reason != "" {
-			excluded = append(excluded, verdict)
+		} else if choice := r.whyExcluded(c); choice.Reason != "" {
+			excluded = append(excluded, choice)
 		} else {
 			candidates = append(candidates, candidate{Cluster: c, holds: target != nil})
 		}
 	}
 	for _, name := range r.policy.ClusterNames {
 		if s.Clusters[name] == nil {
-			excluded = append(excluded, Verdict{Cluster: name, Rule: RuleEligibility, Reason: notMember})
+			excluded = append(excluded, Choice{Cluster: name, Rule: RuleEligibility, Reason: notMember})
 		}
 	}
 	if r.policy.Type() == placement.PickN {
-		slices.SortStableFunc(picked, func(a, b Verdict) int { return compareScores(*b.Score, *a.Score) })
+		slices.SortStableFunc(picked, func(a, b Choice) int { return compareScores(*b.Score, *a.Score) })
 	}
 	return slices.Concat(picked, r.whyPassedOver(candidates), excluded)
 }
 
-func (r *round) whyPicked(c *state.Cluster, target *state.Target) Verdict {
-	verdict := Verdict{Cluster: c.Name, Picked: true, Reason: "passes every filter"}
+func (r *round) whyPicked(c *state.Cluster, target *state.Target) Choice {
+	choice := Choice{Cluster: c.Name, Picked: true, Reason: "passes every filter"}
 	switch r.policy.Type() {
 	case placement.PickN:
-		verdict.Score, verdict.Reason = new(target.Score), "ranked among the best"
+		choice.Score, choice.Reason = new(target.Score), "ranked among the best"
 	case placement.PickFixed:
-		verdict.Reason = "named in clusterNames"
+		choice.Reason = "named in clusterNames"
 	}
 	if due := r.failoverTime(c); due.After(r.now) {
-		verdict.Reason = "silent; to be replaced at " + due.UTC().Format(time.RFC3339)
+		choice.Reason = "silent; to be replaced at " + due.UTC().Format(time.RFC3339)
 	} else if !due.IsZero() {
-		verdict.Reason = noReplacement
+		choice.Reason = noReplacement
 	} else if now := r.whyExcluded(c); now.Reason != "" {
-		verdict.Reason, verdict.Found = "picked earlier, and stays though now: "+now.Reason, now.Found
+		choice.Reason, choice.Found = "picked earlier, and stays though now: "+now.Reason, now.Found
 	}
-	return verdict
+	return choice
 }
 
-func (r *round) whyExcluded(c *state.Cluster) Verdict {
-	verdict := Verdict{Cluster: c.Name}
+func (r *round) whyExcluded(c *state.Cluster) Choice {
+	choice := Choice{Cluster: c.Name}
 	if r.policy.Type() == placement.PickFixed && !slices.Contains(r.policy.ClusterNames, c.Name) {
-		verdict.Rule, verdict.Reason = RuleNames, "not named in clusterNames"
-	} else if verdict.Rule, verdict.Reason = r.exclude(c, nil); verdict.Rule == RuleAffinity {
-		verdict.Found = r.required.found(c)
+		choice.Rule, choice.Reason = RuleNames, "not named in clusterNames"
+	} else if choice.Rule, choice.Reason = r.exclude(c, nil); choice.Rule == RuleAffinity {
+		choice.Found = r.required.found(c)
 	}
-	return verdict
+	return choice
 }
 
 // whyPassedOver explains the clusters that pass every filter and are not picked.
-func (r *round) whyPassedOver(candidates []candidate) []Verdict {
+func (r *round) whyPassedOver(candidates []candidate) []Choice {
 	wanted, bounded := r.policy.Wanted()
 	r.scoreAffinity(candidates)
 	spread := r.newSpread(candidates)
@@ -94,15 +94,15 @@ func (r *round) whyPassedOver(candidates []candidate) []Verdict {
 	slices.SortFunc(candidates, func(a, b candidate) int {
 		return cmp.Or(cmp.Compare(refusals[a.Name], refusals[b.Name]), bestFirst(a, b))
 	})
-	verdicts := make([]Verdict, len(candidates))
+	choices := make([]Choice, len(candidates))
 	for i, c := range candidates {
-		verdict := Verdict{Cluster: c.Name, Rule: RuleRank, Reason: "fits; the scheduler has yet to answer"}
+		choice := Choice{Cluster: c.Name, Rule: RuleRank, Reason: "fits; the scheduler has yet to answer"}
 		if refusal := refusals[c.Name]; refusal != "" {
-			verdict.Rule, verdict.Reason = RuleSpread, refusal
+			choice.Rule, choice.Reason = RuleSpread, refusal
 		} else if bounded && len(r.kept) >= wanted {
-			verdict.Score, verdict.Reason = new(c.score), fmt.Sprintf("fits, but numberOfClusters is %d", wanted)
+			choice.Score, choice.Reason = new(c.score), fmt.Sprintf("fits, but numberOfClusters is %d", wanted)
 		}
-		verdicts[i] = verdict
+		choices[i] = choice
 	}
-	return verdicts
+	return choices
 }

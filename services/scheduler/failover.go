@@ -6,6 +6,7 @@ import (
 
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
 	"github.com/pennant-fleet/pennant/services/internal/gates/stopwatch"
+	"github.com/pennant-fleet/pennant/services/scheduler/facts"
 )
 
 // silence returns the watch on a cluster as it was recorded, if the cluster is
@@ -14,8 +15,8 @@ func (r *round) silence(c *state.Cluster) (watch stopwatch.Watch, running bool) 
 	if r.policy.Failover == nil || c.Lost.IsZero() || c.Held {
 		return watch, false
 	}
-	watch = stopwatch.Watch{Length: time.Duration(r.policy.Failover.AfterSeconds) * time.Second, Since: c.Lost, Listening: r.s.History.Listening}
-	if before := r.s.History.Policy(r.p.ID); before == nil || before.Failover == nil {
+	watch = stopwatch.Watch{Length: time.Duration(r.policy.Failover.AfterSeconds) * time.Second, Since: c.Lost, Listening: r.s.Listening}
+	if before := facts.Of(r.s).Policies.Last(r.p.ID); before == nil || before.Failover == nil {
 		// Nobody was counting, but the silence since the last outage is certain.
 		watch.Counted, watch.Since = min(r.now.Sub(c.Lost), r.now.Sub(watch.Listening)), r.now
 	} else if recorded := r.p.Schedule; !c.Lost.After(recorded.Time) {

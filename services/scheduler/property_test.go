@@ -10,8 +10,9 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/pennant-fleet/pennant/events"
-	"github.com/pennant-fleet/pennant/services/internal/engine/sim/simtest"
+	"github.com/pennant-fleet/pennant/services/hub/simtest"
 	"github.com/pennant-fleet/pennant/services/scheduler"
+	schedulerfacts "github.com/pennant-fleet/pennant/services/scheduler/facts"
 	"github.com/pennant-fleet/pennant/services/selector"
 )
 
@@ -115,8 +116,8 @@ func TestEvictionsNeverBreakTheBudget(t *testing.T) {
 				if after := available(f); after < min(before, needed) {
 					t.Fatalf("%d available became %d, under a budget of %d", before, after, needed)
 				}
-				if len(f.State.Evictions.Waiting) > 0 {
-					t.Fatalf("unjudged: %v", f.State.Evictions.Waiting)
+				if len(schedulerfacts.Of(f.State).Evictions.Waiting) > 0 {
+					t.Fatalf("unjudged: %v", schedulerfacts.Of(f.State).Evictions.Waiting)
 				}
 			},
 		})

@@ -14,6 +14,7 @@ import (
 	"github.com/pennant-fleet/pennant/schemas/placement"
 	"github.com/pennant-fleet/pennant/services/internal/engine/decide"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
+	"github.com/pennant-fleet/pennant/services/scheduler/facts"
 )
 
 // round is one scheduling of one placement.
@@ -56,7 +57,7 @@ func newRound(s *state.State, p *state.Placement, now time.Time) *round {
 		r.digest = sumPolicy(*policy)
 	}
 	r.edited = r.digest != p.Schedule.Policy
-	r.newAffinity = r.edited && !reflect.DeepEqual(s.History.Policy(p.ID).Required(), policy.Required())
+	r.newAffinity = r.edited && !reflect.DeepEqual(facts.Of(s).Policies.Last(p.ID).Required(), policy.Required())
 	return r
 }
 

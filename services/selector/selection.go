@@ -52,35 +52,32 @@ func selectOne(s *state.State, p *state.Placement, sel *state.Selector, home str
 	case !namespaced:
 		namespace = ""
 	}
-	for _, key := range candidates(s, sel, namespace) {
-		o := s.Objects[key]
-		if !sel.Matches(o) {
-			continue
+	take := func(key events.Key) bool {
+		taken := s.Takes(p, sel, s.Objects[key])
+		if taken {
+			found = append(found, s.Objects[key].Placed...)
 		}
-		found = append(found, o.Placed...)
-		if !sel.WithResources() {
+		return taken
+	}
+	for _, key := range candidates(s, sel, namespace) {
+		if !take(key) || !sel.WithResources() {
 			continue
 		}
 		if reserved(key.Name()) {
 			return nil, fmt.Errorf("the namespace %q is reserved and cannot be placed with its resources", key.Name())
 		}
 		for _, inside := range s.InNamespace(key.Name()) {
-			if o := s.Objects[inside]; !o.Deleting {
-				found = append(found, o.Placed...)
-			}
+			take(inside)
 		}
 	}
 	return found, nil
 }
 
+// candidates lists the keys that a selector may take, so that it need not try every object.
 func candidates(s *state.State, sel *state.Selector, namespace string) []events.Key {
 	switch {
 	case sel.Name != "":
-		// A slash in a name must not lead into another namespace.
-		if key := events.NewKey(sel.Group, sel.Kind, namespace, sel.Name); key.Namespace() == namespace {
-			return []events.Key{key}
-		}
-		return nil
+		return []events.Key{events.NewKey(sel.Group, sel.Kind, namespace, sel.Name)}
 	case namespace != "":
 		return s.InNamespace(namespace)
 	}

@@ -1,4 +1,4 @@
-package selector
+package selector_test
 
 import (
 	"fmt"
@@ -6,11 +6,12 @@ import (
 	"testing"
 
 	"github.com/pennant-fleet/pennant/events"
-	"github.com/pennant-fleet/pennant/services/internal/engine/sim/simtest"
+	"github.com/pennant-fleet/pennant/services/hub/simtest"
+	"github.com/pennant-fleet/pennant/services/selector"
 )
 
 func TestTranscripts(t *testing.T) {
-	simtest.Transcripts(t, "testdata", map[string]simtest.Command{"selected": selected}, Decider)
+	simtest.Transcripts(t, "testdata", map[string]simtest.Command{"selected": selected}, selector.Decider)
 }
 
 // selected prints a placement's newest revision.
@@ -24,13 +25,13 @@ func selected(f *simtest.Fleet, args []string, _ string) string {
 }
 
 func TestTooManyObjectsAreRefusedByName(t *testing.T) {
-	f := simtest.New(t, Decider)
+	f := simtest.New(t, selector.Decider)
 	f.Apply(`{apiVersion: v1, kind: Namespace, metadata: {name: big}}
 ---
 {apiVersion: placement.kubernetes-fleet.io/v1, kind: ClusterResourcePlacement, metadata: {name: big},
  spec: {resourceSelectors: [{group: "", version: v1, kind: Namespace, name: big}]}}`)
 	var batch []events.Data
-	for i := range MaxObjects {
+	for i := range selector.MaxObjects {
 		key := events.NewKey("", "ConfigMap", "big", fmt.Sprint(i))
 		batch = append(batch, &events.ObjectApplied{
 			Key: key, Object: []byte("{}"), Placed: []events.Manifest{{Key: key, Digest: events.Digest(key), Body: []byte("{}")}},

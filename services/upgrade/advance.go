@@ -9,10 +9,10 @@ import (
 
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/schemas/pennant"
-	"github.com/pennant-fleet/pennant/services/internal/engine/state"
 	"github.com/pennant-fleet/pennant/services/internal/gates/stage"
 	"github.com/pennant-fleet/pennant/services/internal/gates/window"
 	"github.com/pennant-fleet/pennant/services/internal/kube/kubeversion"
+	"github.com/pennant-fleet/pennant/services/upgrade/facts"
 	"github.com/pennant-fleet/pennant/services/upgrade/sequence"
 )
 
@@ -26,7 +26,7 @@ func (r *round) advanceAll() {
 		r.calendar = window.Load(r.s, pennant.ActivityUpgrades, r.now)
 		r.later = window.Load(r.s, pennant.ActivityUpgrades, r.now.Add(startWithin))
 	}
-	slices.SortStableFunc(r.active, func(a, b *state.Upgrade) int {
+	slices.SortStableFunc(r.active, func(a, b *facts.Upgrade) int {
 		return kubeversion.Compare(versionOf(a.UpgradeTarget), versionOf(b.UpgradeTarget))
 	})
 	for i, u := range r.active {
@@ -37,8 +37,8 @@ func (r *round) advanceAll() {
 	}
 }
 
-func (r *round) advance(u *state.Upgrade, earlier []*state.Upgrade) {
-	controls, news := r.s.UpgradeSpec(u), &events.UpgradeProgressed{UpgradeRef: u.UpgradeRef}
+func (r *round) advance(u *facts.Upgrade, earlier []*facts.Upgrade) {
+	controls, news := facts.UpgradeSpec(r.s, u), &events.UpgradeProgressed{UpgradeRef: u.UpgradeRef}
 	var start []string
 	switch at := u.Progress.Current(); {
 	case controls.Cancelled || r.s.Objects[events.UpgradeKey(u.Rollout)].Deleting:
@@ -59,11 +59,11 @@ func (r *round) advance(u *state.Upgrade, earlier []*state.Upgrade) {
 }
 
 // runStages fills in what the stage engine makes of a rollout, and returns the clusters to start.
-func (r *round) runStages(u *state.Upgrade, earlier []*state.Upgrade, news *events.UpgradeProgressed) []string {
+func (r *round) runStages(u *facts.Upgrade, earlier []*facts.Upgrade, news *events.UpgradeProgressed) []string {
 	layout := events.Sum([]byte(r.s.Objects[events.SequenceKey(r.name)].UID + "\n" + sequence.Layout(r.spec)))
 	in := stage.Input{
 		Policy:   stage.Policy{ForceAfter: sequence.Length(r.spec.ForceSoakAfter, defaultForceAfter), EditCancels: true},
-		Progress: slices.Clone(u.Progress), Now: r.now, Paused: r.s.UpgradeSpec(u).Paused, Edited: u.Layout != "" && u.Layout != layout,
+		Progress: slices.Clone(u.Progress), Now: r.now, Paused: facts.UpgradeSpec(r.s, u).Paused, Edited: u.Layout != "" && u.Layout != layout,
 	}
 	for _, other := range earlier {
 		if other.Type == u.Type {
@@ -109,7 +109,7 @@ func (r *round) forceLateJoiners(in *stage.Input) {
 }
 
 // standings returns those of each stage's clusters. A completed stage takes in no cluster.
-func (r *round) standings(u *state.Upgrade) [][]standing {
+func (r *round) standings(u *facts.Upgrade) [][]standing {
 	byStage, target := make([][]standing, len(r.spec.Stages)), versionOf(u.UpgradeTarget)
 	for _, c := range r.clusters {
 		at, last := r.stageOf[c.Name], u.Clusters[c.Name]
@@ -122,14 +122,14 @@ func (r *round) standings(u *state.Upgrade) [][]standing {
 
 // stage describes one to the engine. Ineligible clusters hold it only while no
 // other has been verified, so that no version passes a stage untried.
-func (r *round) stage(u *state.Upgrade, index int, standings []standing) stage.Stage {
+func (r *round) stage(u *facts.Upgrade, index int, standings []standing) stage.Stage {
 	spec := &r.spec.Stages[index]
 	described := stage.Stage{Name: strconv.Itoa(index + 1), Soak: sequence.Length(spec.SoakDuration, 0), Metrics: spec.MetricGates}
 	if spec.MaxConcurrency != nil {
 		limit, _ := intstr.GetScaledValueFromIntOrPercent(spec.MaxConcurrency, len(standings), false) // The schema checked its form.
 		described.Concurrency = max(limit, 1)
 	}
-	if slices.Contains(r.s.UpgradeSpec(u).CompleteStages, int32(index+1)) {
+	if slices.Contains(facts.UpgradeSpec(r.s, u).CompleteStages, int32(index+1)) {
 		described.Hold = "it is to be skipped"
 	} else if r.contested != nil {
 		described.Hold = "its sequence shares a fleet with another"

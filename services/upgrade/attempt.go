@@ -9,6 +9,7 @@ import (
 	"github.com/pennant-fleet/pennant/schemas/pennant"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
 	"github.com/pennant-fleet/pennant/services/internal/kube/kubeversion"
+	"github.com/pennant-fleet/pennant/services/upgrade/facts"
 	"github.com/pennant-fleet/pennant/services/upgrade/sequence"
 )
 
@@ -26,8 +27,8 @@ func (r *round) endAttempts() {
 		failure string
 	}
 	alike := map[verdict]*events.UpgradesEnded{}
-	for _, name := range state.SortedKeys(r.s.Upgrades.Attempts) {
-		a := r.s.Upgrades.Attempts[name]
+	for _, name := range state.SortedKeys(facts.Of(r.s).Attempts) {
+		a := facts.Of(r.s).Attempts[name]
 		if a.Sequence != r.name {
 			continue
 		}
@@ -47,7 +48,7 @@ func (r *round) endAttempts() {
 
 // judge waits for the driver even when the cluster looks done, since the first
 // of several API servers can report the version while the others are at work.
-func (r *round) judge(c *state.Cluster, a *state.UpgradeAttempt) (failure string, ended bool) {
+func (r *round) judge(c *state.Cluster, a *facts.UpgradeAttempt) (failure string, ended bool) {
 	overdue, lacking := !r.now.Before(a.Deadline), shortfall(c, a.UpgradeTarget)
 	switch {
 	case lacking == "":
@@ -61,7 +62,7 @@ func (r *round) judge(c *state.Cluster, a *state.UpgradeAttempt) (failure string
 }
 
 // shortfall says what keeps a cluster from counting as upgraded, if anything.
-func shortfall(c *state.Cluster, target state.UpgradeTarget) string {
+func shortfall(c *state.Cluster, target facts.UpgradeTarget) string {
 	switch current, err := sequence.Current(c, target.Type); {
 	case !c.Reachable():
 		return "the cluster is not reporting"
@@ -76,7 +77,7 @@ func shortfall(c *state.Cluster, target state.UpgradeTarget) string {
 }
 
 // versionOf reads a target, which was validated when its Rollout was created.
-func versionOf(target state.UpgradeTarget) kubeversion.Version {
+func versionOf(target facts.UpgradeTarget) kubeversion.Version {
 	version, _ := kubeversion.Parse(target.Version)
 	return version
 }
@@ -89,7 +90,7 @@ func agentOf(c *state.Cluster, part pennant.UpgradeType) string {
 	return cmp.Or(c.Labels[pennant.UpgradedByLabel], c.Name)
 }
 
-func (r *round) order(u *state.Upgrade, clusters []string) {
+func (r *round) order(u *facts.Upgrade, clusters []string) {
 	if len(clusters) == 0 {
 		return
 	}

@@ -6,6 +6,7 @@ import (
 	"github.com/pennant-fleet/pennant/schemas/pennant"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
 	"github.com/pennant-fleet/pennant/services/internal/kube/kubeversion"
+	"github.com/pennant-fleet/pennant/services/upgrade/facts"
 	"github.com/pennant-fleet/pennant/services/upgrade/sequence"
 )
 
@@ -30,7 +31,7 @@ func (r *round) followChannels() {
 }
 
 func (r *round) tried(part pennant.UpgradeType, target kubeversion.Version) bool {
-	return slices.ContainsFunc(r.s.Upgrades.Tried[r.name], func(t state.UpgradeTarget) bool { return sequence.Same(t, part, target) })
+	return slices.ContainsFunc(facts.Of(r.s).Tried[r.name], func(t facts.UpgradeTarget) bool { return sequence.Same(t, part, target) })
 }
 
 func (r *round) anyBehind(part pennant.UpgradeType, target kubeversion.Version) bool {

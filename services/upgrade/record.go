@@ -7,11 +7,12 @@ import (
 	"github.com/pennant-fleet/pennant/schemas/pennant"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
 	"github.com/pennant-fleet/pennant/services/internal/gates/stage"
+	"github.com/pennant-fleet/pennant/services/upgrade/facts"
 	"github.com/pennant-fleet/pennant/services/upgrade/sequence"
 )
 
 // record adds to news the soaks and the clusters that differ from what the log has.
-func record(u *state.Upgrade, news *events.UpgradeProgressed, stages []stage.Stage, standings [][]standing, progress stage.Progress) {
+func record(u *facts.Upgrade, news *events.UpgradeProgressed, stages []stage.Stage, standings [][]standing, progress stage.Progress) {
 	var soaks []pennant.Span
 	present := map[string]bool{}
 	for i := range stages {
@@ -35,7 +36,7 @@ func record(u *state.Upgrade, news *events.UpgradeProgressed, stages []stage.Sta
 
 // reason gives what hinders a cluster only while its stage runs, so that
 // windows add nothing to the log for the stages before and after.
-func reason(st standing, last *state.UpgradeCluster, at stage.Record) string {
+func reason(st standing, last *facts.UpgradeCluster, at stage.Record) string {
 	switch passed := !at.Completed.IsZero(); {
 	case st.state == pennant.Pending && passed:
 		return "its stage completed without it"

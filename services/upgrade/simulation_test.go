@@ -11,12 +11,12 @@ import (
 
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/schemas/pennant"
-	"github.com/pennant-fleet/pennant/services/internal/engine/query"
-	"github.com/pennant-fleet/pennant/services/internal/engine/sim/simtest"
+	"github.com/pennant-fleet/pennant/services/hub/simtest"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
 	"github.com/pennant-fleet/pennant/services/internal/gates/window"
 	"github.com/pennant-fleet/pennant/services/internal/kube/kubeversion"
 	"github.com/pennant-fleet/pennant/services/upgrade"
+	"github.com/pennant-fleet/pennant/services/upgrade/facts"
 	"github.com/pennant-fleet/pennant/services/upgrade/sequence"
 )
 
@@ -42,23 +42,23 @@ func TestNoDisorderBreaksARule(t *testing.T) {
 			}
 			disturb(t, f, name)
 		}
-		for _, u := range f.State.Upgrades.Active("main") {
+		for _, u := range facts.Of(f.State).Active("main") {
 			if u.Message == "" {
 				t.Fatalf("%s does not say what it waits for", u.Rollout)
 			}
-			send(f, query.ControlUpgrade, events.UpgradeControlled{Rollout: u.Rollout, Control: events.ResumeUpgrade})
+			send(f, upgrade.Control, events.UpgradeControlled{Rollout: u.Rollout, Control: events.ResumeUpgrade})
 		}
 		f.Apply(manifest(pennant.KindRolloutSequence, "main", simulatedStages+"\nforceSoakAfter: 2d"))
 		f.Must(f.Advance(90 * 24 * time.Hour))
-		if left := f.State.Upgrades.Active("main"); len(left)+len(f.State.Upgrades.Attempts) > 0 {
-			t.Fatalf("%d rollouts and %d attempts never ended", len(left), len(f.State.Upgrades.Attempts))
+		if left := facts.Of(f.State).Active("main"); len(left)+len(facts.Of(f.State).Attempts) > 0 {
+			t.Fatalf("%d rollouts and %d attempts never ended", len(left), len(facts.Of(f.State).Attempts))
 		}
 	})
 }
 
 func disturb(t *rapid.T, f *simtest.Fleet, name string) {
 	pick := func(label string, options ...string) string { return rapid.SampledFrom(options).Draw(t, label) }
-	c, open, active := f.State.Clusters[name], f.State.Upgrades.Attempts[name], f.State.Upgrades.Active("main")
+	c, open, active := f.State.Clusters[name], facts.Of(f.State).Attempts[name], facts.Of(f.State).Active("main")
 	switch step := pick("step", "succeed", "succeed", "succeed", "wait", "wait", "fail", "health", "lose", "move", "leave", "control", "restart"); {
 	case c == nil:
 		version := pick("version", "1.33.4/1.33.4", "1.33.4/1.30.0", "1.32.1/1.32.1", "1.34.2")
@@ -77,7 +77,7 @@ func disturb(t *rapid.T, f *simtest.Fleet, name string) {
 		f.Delete(events.ClusterKey(name))
 	case step == "control" && len(active) > 0:
 		control := events.UpgradeControl(pick("control", "pause", "resume", "resume", "cancel"))
-		send(f, query.ControlUpgrade, events.UpgradeControlled{Rollout: rapid.SampledFrom(active).Draw(t, "rollout").Rollout, Control: control})
+		send(f, upgrade.Control, events.UpgradeControlled{Rollout: rapid.SampledFrom(active).Draw(t, "rollout").Rollout, Control: control})
 	case step == "restart":
 		before := steps(f)
 		if f.RestartFromCheckpoint(); steps(f) != before {
@@ -90,8 +90,8 @@ func disturb(t *rapid.T, f *simtest.Fleet, name string) {
 
 // steps spells out the stages and attempts of all rollouts.
 func steps(f *simtest.Fleet) string {
-	all := []any{len(f.State.Upgrades.Attempts)}
-	for _, u := range f.State.Upgrades.Of("main") {
+	all := []any{len(facts.Of(f.State).Attempts)}
+	for _, u := range facts.Of(f.State).OfSequence("main") {
 		all = append(all, u.Progress, u.End)
 	}
 	text, err := json.Marshal(all)
@@ -103,7 +103,7 @@ func checkCommit(f *simtest.Fleet, change *state.Change) {
 	for _, e := range change.Events {
 		if ordered, ok := e.Data.(*events.UpgradesOrdered); ok {
 			for _, attempt := range ordered.Attempts {
-				if err := checkOrder(f, f.State.Upgrades.Rollouts[ordered.Rollout], f.State.Clusters[attempt.Cluster], e.Seq); err != nil {
+				if err := checkOrder(f, facts.Of(f.State).ByName[ordered.Rollout], f.State.Clusters[attempt.Cluster], e.Seq); err != nil {
 					f.T.Fatalf("%s on %s: %v", ordered.Rollout, attempt.Cluster, err)
 				}
 			}
@@ -111,8 +111,8 @@ func checkCommit(f *simtest.Fleet, change *state.Change) {
 	}
 }
 
-func checkOrder(f *simtest.Fleet, u *state.Upgrade, c *state.Cluster, seq uint64) error {
-	spec := f.State.Sequence("main")
+func checkOrder(f *simtest.Fleet, u *facts.Upgrade, c *state.Cluster, seq uint64) error {
+	spec := facts.Sequence(f.State, "main")
 	at := sequence.StageOf(spec, c.Labels)
 	target, _ := kubeversion.Parse(u.Version)
 	controlPlane, _ := sequence.Current(c, pennant.ControlPlane)
@@ -128,9 +128,9 @@ func checkOrder(f *simtest.Fleet, u *state.Upgrade, c *state.Cluster, seq uint64
 		return fmt.Errorf("it is in stage %d, and the rollout at %d", at, u.Progress.Current())
 	case slices.ContainsFunc(spec.Stages[:at], func(stage pennant.SequenceStage) bool { return !soaked(u, spec, stage) }):
 		return fmt.Errorf("an earlier stage did not soak: %+v", u.Progress)
-	case f.State.Upgrades.Attempts[c.Name].Seq != seq || len(c.Orders.Upgrades) != 1:
+	case facts.Of(f.State).Attempts[c.Name].Seq != seq || len(c.Orders.Upgrades) != 1:
 		return fmt.Errorf("it has the orders %+v", c.Orders.Upgrades)
-	case f.State.UpgradeSpec(u).Paused || !c.Reachable() || at == 1 && running > 1:
+	case facts.UpgradeSpec(f.State, u).Paused || !c.Reachable() || at == 1 && running > 1:
 		return fmt.Errorf("paused, silent or too many at once: %+v", u)
 	case !window.Load(f.State, pennant.ActivityUpgrades, f.Now).Check(c.Labels).Open:
 		return fmt.Errorf("its window is closed at %s", f.Now)
@@ -140,7 +140,7 @@ func checkOrder(f *simtest.Fleet, u *state.Upgrade, c *state.Cluster, seq uint64
 	return kubeversion.CheckControlPlane(controlPlane, target, kubelet)
 }
 
-func soaked(u *state.Upgrade, spec *pennant.SequenceSpec, stage pennant.SequenceStage) bool {
+func soaked(u *facts.Upgrade, spec *pennant.SequenceSpec, stage pennant.SequenceStage) bool {
 	record := u.Progress.At(slices.IndexFunc(spec.Stages, func(other pennant.SequenceStage) bool { return other.SoakDuration == stage.SoakDuration }))
 	return record.Completed.Sub(record.Updated) >= sequence.Length(stage.SoakDuration, 0)
 }

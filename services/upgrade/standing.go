@@ -10,6 +10,7 @@ import (
 	"github.com/pennant-fleet/pennant/services/internal/gates/stage"
 	"github.com/pennant-fleet/pennant/services/internal/kube/kubeversion"
 	"github.com/pennant-fleet/pennant/services/internal/version"
+	"github.com/pennant-fleet/pennant/services/upgrade/facts"
 	"github.com/pennant-fleet/pennant/services/upgrade/sequence"
 )
 
@@ -22,15 +23,15 @@ type standing struct {
 	state pennant.UpgradeState
 }
 
-func (r *round) standing(u *state.Upgrade, target kubeversion.Version, c *state.Cluster) standing {
-	var last state.UpgradeCluster
+func (r *round) standing(u *facts.Upgrade, target kubeversion.Version, c *state.Cluster) standing {
+	var last facts.UpgradeCluster
 	if recorded := u.Clusters[c.Name]; recorded != nil {
 		last = *recorded
 	}
-	as := func(state pennant.UpgradeState, engine stage.Standing, why string) standing {
-		return standing{state: state, Member: stage.Member{Name: c.Name, Standing: engine, Why: why}}
+	as := func(state pennant.UpgradeState, engine stage.MemberState, why string) standing {
+		return standing{state: state, Member: stage.Member{Name: c.Name, State: engine, Why: why}}
 	}
-	open := r.s.Upgrades.Attempts[c.Name]
+	open := facts.Of(r.s).Attempts[c.Name]
 	if open != nil && open.UpgradeRef == u.UpgradeRef {
 		return as(pennant.Running, stage.Busy, "")
 	}
@@ -65,14 +66,14 @@ func (r *round) standing(u *state.Upgrade, target kubeversion.Version, c *state.
 
 // failed keeps a cluster's place in the stage's concurrency until it can be
 // retried, so that a version which fails does not march on.
-func (r *round) failed(st standing, last *state.UpgradeCluster) standing {
+func (r *round) failed(st standing, last *facts.UpgradeCluster) standing {
 	st.state = pennant.Failed
 	retry := last.Failed.Add(sequence.Length(r.spec.RetryAfter, defaultRetryAfter) << min(last.Attempts-1, maxDoublings))
 	switch {
 	case r.now.Before(retry):
-		st.Standing, st.Why, st.Until = stage.Failed, last.Failure+"; the retry waits", retry
+		st.State, st.Why, st.Until = stage.Failed, last.Failure+"; the retry waits", retry
 	case st.Why != "":
-		st.Standing, st.Why = stage.Failed, last.Failure+"; the retry waits: "+st.Why
+		st.State, st.Why = stage.Failed, last.Failure+"; the retry waits: "+st.Why
 	}
 	return st
 }
@@ -83,7 +84,7 @@ func (r *round) hindrance(c *state.Cluster, part pennant.UpgradeType, retry bool
 	switch via := r.s.Clusters[agent]; {
 	case r.contested != nil:
 		return "its sequence shares a fleet with another", time.Time{}
-	case r.s.Upgrades.Attempts[c.Name] != nil || r.ordered[c.Name]:
+	case facts.Of(r.s).Attempts[c.Name] != nil || r.ordered[c.Name]:
 		return "another upgrade of it is running", time.Time{}
 	case !c.Reachable():
 		return "it is not reporting", time.Time{}
@@ -94,8 +95,8 @@ func (r *round) hindrance(c *state.Cluster, part pennant.UpgradeType, retry bool
 	case !c.Facts.Healthy && !retry: // A retry may be what mends it.
 		return "it is not healthy", time.Time{}
 	}
-	verdict := r.calendar.Check(c.Labels)
-	return verdict.Why, verdict.Until
+	opening := r.calendar.Check(c.Labels)
+	return opening.Why, opening.Until
 }
 
 func (r *round) checkSkew(c *state.Cluster, part pennant.UpgradeType, target kubeversion.Version) error {
@@ -127,13 +128,13 @@ func (r *round) awaitsControlPlane(c *state.Cluster, target kubeversion.Version)
 	if r.checkSkew(c, pennant.Nodes, target) == nil {
 		return false
 	}
-	reaches := func(t state.UpgradeTarget) bool {
+	reaches := func(t facts.UpgradeTarget) bool {
 		return t.Type == pennant.ControlPlane && !versionOf(t).Before(target)
 	}
-	if open := r.s.Upgrades.Attempts[c.Name]; open != nil && reaches(open.UpgradeTarget) {
+	if open := facts.Of(r.s).Attempts[c.Name]; open != nil && reaches(open.UpgradeTarget) {
 		return true
 	}
-	return slices.ContainsFunc(r.active, func(u *state.Upgrade) bool {
+	return slices.ContainsFunc(r.active, func(u *facts.Upgrade) bool {
 		return reaches(u.UpgradeTarget) && u.Progress.At(r.stageOf[c.Name]).Completed.IsZero() &&
 			r.checkSkew(c, pennant.ControlPlane, versionOf(u.UpgradeTarget)) == nil
 	})

@@ -15,6 +15,7 @@ import (
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
 	"github.com/pennant-fleet/pennant/services/internal/gates/stage"
 	"github.com/pennant-fleet/pennant/services/internal/gates/window"
+	"github.com/pennant-fleet/pennant/services/upgrade/facts"
 	"github.com/pennant-fleet/pennant/services/upgrade/sequence"
 )
 
@@ -30,9 +31,9 @@ var Decider = decide.Decider{Name: "upgrade", All: all, Keys: keys, Decide: deci
 
 // Probes lists the metric gates that upgrades wait on.
 func Probes(s *state.State) (probes []stage.Probe) {
-	for _, name := range state.SortedKeys(s.Upgrades.Rollouts) {
-		u := s.Upgrades.Rollouts[name]
-		if spec, at := s.Sequence(u.Sequence), u.Progress.Current(); u.End == "" && spec != nil && at < len(spec.Stages) {
+	for _, name := range state.SortedKeys(facts.Of(s).ByName) {
+		u := facts.Of(s).ByName[name]
+		if spec, at := facts.Sequence(s, u.Sequence), u.Progress.Current(); u.End == "" && spec != nil && at < len(spec.Stages) {
 			probes = append(probes, u.Progress.Probes(events.UpgradeKey(name), u.UID, spec.Stages[at].MetricGates)...)
 		}
 	}
@@ -41,15 +42,15 @@ func Probes(s *state.State) (probes []stage.Probe) {
 
 // all includes deleted sequences that still have rollouts or attempts to end.
 func all(s *state.State) (names []string) {
-	for _, key := range s.OfKind(state.SequenceKind) {
+	for _, key := range s.OfKind(facts.SequenceKind) {
 		names = append(names, key.Name())
 	}
-	for _, u := range s.Upgrades.Rollouts {
+	for _, u := range facts.Of(s).ByName {
 		if u.End == "" {
 			names = append(names, u.Sequence)
 		}
 	}
-	for _, a := range s.Upgrades.Attempts {
+	for _, a := range facts.Of(s).Attempts {
 		names = append(names, a.Sequence)
 	}
 	return names
@@ -68,7 +69,7 @@ func keys(s *state.State, change *state.Change) (names []string) {
 		case *events.UpgradesEnded:
 			names = append(append(names, e.Subject), concerned(s, d.Clusters)...)
 		case *events.MetricMeasured:
-			wide = wide || d.Owner.GroupKind() == state.UpgradeKind
+			wide = wide || d.Owner.GroupKind() == facts.UpgradeKind
 		case *events.ProcessAnnounced, *events.ProcessRetired:
 			wide = true
 		}
@@ -91,7 +92,7 @@ func keys(s *state.State, change *state.Change) (names []string) {
 func concerned(s *state.State, clusters []string) (names []string) {
 	fleets := map[string]bool{}
 	for _, name := range clusters {
-		if a := s.Upgrades.Attempts[name]; a != nil {
+		if a := facts.Of(s).Attempts[name]; a != nil {
 			names = append(names, a.Sequence)
 		}
 		if c := s.Clusters[name]; c != nil && c.Labels[pennant.FleetLabel] != "" {
@@ -99,8 +100,8 @@ func concerned(s *state.State, clusters []string) (names []string) {
 		}
 	}
 	for fleet := range fleets {
-		for _, key := range s.OfKind(state.SequenceKind) {
-			if sequence.StageWith(s.Sequence(key.Name()), fleet) >= 0 {
+		for _, key := range s.OfKind(facts.SequenceKind) {
+			if sequence.StageWith(facts.Sequence(s, key.Name()), fleet) >= 0 {
 				names = append(names, key.Name())
 			}
 		}
@@ -117,7 +118,7 @@ type round struct {
 	// spec is nil if the sequence does not exist, or only finalizers hold it.
 	spec     *pennant.SequenceSpec
 	clusters []*state.Cluster
-	active   []*state.Upgrade
+	active   []*facts.Upgrade
 	// contested, unless nil, keeps anything from starting.
 	contested error
 
@@ -130,9 +131,9 @@ type round struct {
 
 // decideSequence takes one kind of step at a time, since each changes what the next sees.
 func decideSequence(s *state.State, name string, now time.Time) decide.Result {
-	r := &round{s: s, now: now, name: name, active: s.Upgrades.Active(name)}
+	r := &round{s: s, now: now, name: name, active: facts.Of(s).Active(name)}
 	if o := s.Objects[events.SequenceKey(name)]; o != nil && !o.Deleting {
-		r.spec = s.Sequence(name)
+		r.spec = facts.Sequence(s, name)
 		r.clusters, r.contested = sequence.Clusters(s, r.spec), sequence.Contested(s, name)
 	}
 	for _, step := range []func(){r.endAttempts, r.followChannels, r.advanceAll} {

@@ -13,11 +13,11 @@ import (
 
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/schemas/pennant"
-	"github.com/pennant-fleet/pennant/services/api/status"
+	"github.com/pennant-fleet/pennant/services/hub/simtest"
 	"github.com/pennant-fleet/pennant/services/internal/engine/query"
-	"github.com/pennant-fleet/pennant/services/internal/engine/sim/simtest"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
 	"github.com/pennant-fleet/pennant/services/upgrade"
+	"github.com/pennant-fleet/pennant/services/upgrade/facts"
 	"github.com/pennant-fleet/pennant/services/upgrade/sequence"
 )
 
@@ -38,21 +38,21 @@ var commands = map[string]simtest.Command{
 	"window":   object(pennant.KindMaintenanceWindow),
 	// start SEQUENCE VERSION TYPE...
 	"start": func(f *simtest.Fleet, args []string, _ string) string {
-		req := query.StartUpgradeRequest{Sequence: args[0], Version: args[1]}
+		req := upgrade.StartRequest{Sequence: args[0], Version: args[1]}
 		for _, part := range args[2:] {
 			req.Types = append(req.Types, pennant.UpgradeType(part))
 		}
-		return send(f, query.StartUpgrade, req)
+		return send(f, upgrade.Start, req)
 	},
 	// control CONTROL ROLLOUT [STAGE]
 	"control": func(f *simtest.Fleet, args []string, _ string) string {
 		number, _ := strconv.Atoi(args[len(args)-1])
-		return send(f, query.ControlUpgrade, events.UpgradeControlled{Control: events.UpgradeControl(args[0]), Rollout: args[1], Stage: int32(number)})
+		return send(f, upgrade.Control, events.UpgradeControlled{Control: events.UpgradeControl(args[0]), Rollout: args[1], Stage: int32(number)})
 	},
 	// result CLUSTER..., with the driver's error, if any, as input
 	"result": each(result),
 	// reach CLUSTER...: each reports the version of its open attempt
-	"reach": each(func(f *simtest.Fleet, name, _ string) { reach(f, name, f.State.Upgrades.Attempts[name].UpgradeTarget) }),
+	"reach": each(func(f *simtest.Fleet, name, _ string) { reach(f, name, facts.Of(f.State).Attempts[name].UpgradeTarget) }),
 	// succeed CLUSTER...: both of those
 	"succeed": each(func(f *simtest.Fleet, name, _ string) { succeed(f, name) }),
 	"sick":    each(func(f *simtest.Fleet, name, _ string) { setHealth(f, name, false) }),
@@ -86,7 +86,7 @@ var commands = map[string]simtest.Command{
 	},
 	// describe ROLLOUT
 	"describe": func(f *simtest.Fleet, args []string, _ string) string {
-		list, err := query.Upgrades.Answer(f.State, query.UpgradesRequest{Name: args[0]}, f.Now)
+		list, err := upgrade.List.Answer(f.State, upgrade.ListRequest{Name: args[0]}, f.Now)
 		f.Must(err)
 		out := fmt.Sprintf("%s: %s\n", list[0].State, list[0].Message)
 		for _, stage := range list[0].Stages {
@@ -101,7 +101,7 @@ var commands = map[string]simtest.Command{
 	},
 	// ready SEQUENCE
 	"ready": func(f *simtest.Fleet, args []string, _ string) string {
-		st := status.Sequence(f.State, f.State.Objects[events.SequenceKey(args[0])])
+		st := upgrade.SequenceStatus(f.State, f.State.Objects[events.SequenceKey(args[0])])
 		return fmt.Sprintf("%s: %s; version %q\n", st.Conditions[0].Status, st.Conditions[0].Message, st.Version)
 	},
 }
@@ -159,7 +159,7 @@ func join(f *simtest.Fleet, words []string) {
 }
 
 func result(f *simtest.Fleet, name, failure string) {
-	a := f.State.Upgrades.Attempts[name]
+	a := facts.Of(f.State).Attempts[name]
 	if a == nil {
 		f.T.Fatalf("%s has no open attempt", name)
 		return
@@ -167,7 +167,7 @@ func result(f *simtest.Fleet, name, failure string) {
 	f.Emit("members", &events.UpgradesReported{Agent: a.Agent, Results: []events.UpgradeResult{{Seq: a.Seq, Cluster: name, Error: failure}}})
 }
 
-func reach(f *simtest.Fleet, name string, target state.UpgradeTarget) {
+func reach(f *simtest.Fleet, name string, target facts.UpgradeTarget) {
 	facts := f.State.Clusters[name].Facts
 	switch target.Type {
 	case pennant.ControlPlane:
@@ -182,7 +182,7 @@ func reach(f *simtest.Fleet, name string, target state.UpgradeTarget) {
 
 func succeed(f *simtest.Fleet, name string) {
 	result(f, name, "")
-	if a := f.State.Upgrades.Attempts[name]; a != nil && a.Returned != 0 {
+	if a := facts.Of(f.State).Attempts[name]; a != nil && a.Returned != 0 {
 		reach(f, name, a.UpgradeTarget)
 	}
 }
@@ -203,7 +203,7 @@ func TestDecisionsThatAUserOvertookAreDropped(t *testing.T) {
 	if !slices.ContainsFunc(decided, func(e *events.Event) bool { return e.Data.EventType() == new(events.UpgradesOrdered).EventType() }) {
 		t.Fatal("nothing was to be ordered")
 	}
-	send(f, query.ControlUpgrade, events.UpgradeControlled{Rollout: "up", Control: events.PauseUpgrade})
+	send(f, upgrade.Control, events.UpgradeControlled{Rollout: "up", Control: events.PauseUpgrade})
 	for i, e := range decided {
 		e.Seq, e.Basis = f.State.Cursor.Seq+1+uint64(i), basis
 	}
@@ -221,7 +221,7 @@ func TestOldRolloutsOfTheHubAreForgotten(t *testing.T) {
 		f.Apply(manifest(pennant.KindReleaseChannel, "stable", fmt.Sprintf("version: 1.33.%d", patch)))
 		succeed(f, "a")
 	}
-	if kept := f.State.OfKind(state.UpgradeKind); len(kept) != 22 || len(f.State.Upgrades.Rollouts) != 22 || f.State.Upgrades.Rollouts["main-1.33.30-nodes"].End != pennant.Completed {
+	if kept := f.State.OfKind(facts.UpgradeKind); len(kept) != 22 || len(facts.Of(f.State).ByName) != 22 || facts.Of(f.State).ByName["main-1.33.30-nodes"].End != pennant.Completed {
 		t.Fatalf("kept %v", kept)
 	}
 }

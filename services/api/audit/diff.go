@@ -3,22 +3,15 @@ package audit
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"net/http"
-
-	"k8s.io/apiserver/pkg/authorization/authorizer"
 
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/services/api/plan"
 	"github.com/pennant-fleet/pennant/services/internal/engine/query"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
+	"github.com/pennant-fleet/pennant/services/internal/net/rpc"
 )
-
-// DiffPath is where a hub serves a Diff. It takes the parameters from, to,
-// namespace and placement of events.LogPath, and the same permission.
-const DiffPath = "/pennant/diff"
 
 // Diff is what changed between two moments.
 type Diff struct {
@@ -66,26 +59,16 @@ func selects(s *state.State, id events.PlacementID, key events.Key) bool {
 	return s.Placements[id] != nil && s.Selects(s.Placements[id], s.Objects[key])
 }
 
-// DiffHandler serves DiffPath to authenticated users.
-type DiffHandler struct {
-	Past       *Past
-	Authorizer authorizer.Authorizer
-}
+// AskDiff asks a hub for a Diff. It takes the parameters from, to, namespace and
+// placement of events.LogPath, and the same permission.
+var AskDiff = rpc.Endpoint[events.ReplayOptions, *Diff]{Path: "/pennant/diff", Params: replayParams, Needs: toRead}
 
-// ServeHTTP implements http.Handler.
-func (h *DiffHandler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	options, err := admit(r, h.Authorizer)
-	if err == nil && (options.Follow || options.Tail != 0 || len(options.Types) > 0 || cmp.Or(options.Cluster, options.Author) != "") {
-		err = errors.New("a diff takes only from, to, namespace and placement")
-	}
-	var diff *Diff
-	if err == nil {
-		diff, err = h.Past.Diff(r.Context(), options)
-	}
-	if err != nil {
-		query.WriteError(w, err)
-		return
-	}
-	w.Header().Set("Content-Type", "application/json")
-	_ = json.NewEncoder(w).Encode(diff) // only a client that has gone makes it fail
+// Route serves [AskDiff].
+func (p *Past) Route() rpc.Route {
+	return AskDiff.Answer(func(ctx context.Context, options events.ReplayOptions) (*Diff, error) {
+		if options.Follow || options.Tail != 0 || len(options.Types) > 0 || cmp.Or(options.Cluster, options.Author) != "" {
+			return nil, errors.New("a diff takes only from, to, namespace and placement")
+		}
+		return p.Diff(ctx, options)
+	})
 }

@@ -9,9 +9,11 @@ import (
 
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/schemas/placement"
-	"github.com/pennant-fleet/pennant/services/api/status"
+	"github.com/pennant-fleet/pennant/services/drift"
+	"github.com/pennant-fleet/pennant/services/internal/engine/display"
 	"github.com/pennant-fleet/pennant/services/internal/engine/query"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
+	"github.com/pennant-fleet/pennant/services/rollout"
 )
 
 var viewKinds = []string{
@@ -46,28 +48,28 @@ func show(t *testing.T, s *state.State) shown {
 		add(name, doc, cmp.Or(failure, err))
 	}
 	for key, o := range s.Objects {
-		if doc, err := status.Of(s, o, status.Full); doc != nil || err != nil {
+		if doc, err := display.Status(s, o, display.Full); doc != nil || err != nil {
 			add("status of "+string(key), doc, err)
 		}
 	}
 	for _, kind := range viewKinds {
-		for _, view := range status.Views(s, kind, "", "") {
+		for _, view := range display.Views(s, kind, "", "") {
 			doc, err := view.JSON()
 			add(string(events.NewKey("", kind, view.Namespace, view.Name)), doc, err)
 		}
 	}
 	local := query.Local{State: s}
 	for id := range s.Placements {
-		req := query.RolloutRequest{Placement: id}
-		history, err := query.RolloutHistory.Ask(t.Context(), local, req)
+		req := rollout.Ref{Placement: id}
+		history, err := rollout.History.Ask(t.Context(), local, req)
 		encode("history of "+string(id), history, err)
-		report, err := query.RolloutStatus.Ask(t.Context(), local, req)
+		report, err := rollout.Status.Ask(t.Context(), local, req)
 		encode("controls of "+string(id), map[string]any{
 			"lastGood": report.LastGood, "removal": report.Removal, "rollback": report.Rollback,
 			"paused": report.Paused, "hotfix": report.Hotfix, "approvals": report.Approvals,
 		}, err)
 	}
-	episodes, err := query.Drift.Ask(t.Context(), local, query.DriftRequest{Ended: 100})
+	episodes, err := drift.Episodes.Ask(t.Context(), local, drift.Request{Ended: 100})
 	encode("drift", episodes, err)
 	for name, c := range s.Clusters {
 		encode("stream of "+name, s.Missed(c, events.Cursor{}, true), nil)

@@ -9,6 +9,7 @@ import (
 	"github.com/pennant-fleet/pennant/schemas/placement"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
 	"github.com/pennant-fleet/pennant/services/rollout"
+	rolloutfacts "github.com/pennant-fleet/pennant/services/rollout/facts"
 )
 
 // comparison compares two states, one placement at a time.
@@ -184,7 +185,7 @@ func notes(s *state.State, p *state.Placement) []string {
 	if removal := rollout.HeldRemoval(s, p); removal != nil {
 		notes = append(notes, removal.Message)
 	}
-	if s.Rollouts.Of(p.ID).Paused != nil {
+	if rolloutfacts.Of(s).For(p.ID).Paused != nil {
 		notes = append(notes, "the rollout is paused")
 	}
 	if p.External() {

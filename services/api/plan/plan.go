@@ -9,12 +9,19 @@ import (
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/schemas/placement"
 	"github.com/pennant-fleet/pennant/services/internal/engine/decide"
+	"github.com/pennant-fleet/pennant/services/internal/engine/query"
 	"github.com/pennant-fleet/pennant/services/internal/engine/sim"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
+	"github.com/pennant-fleet/pennant/services/internal/net/bus"
+	"github.com/pennant-fleet/pennant/services/internal/net/rpc"
 )
 
-// Path is where a hub takes a Request and answers with a Plan.
-const Path = "/pennant/plan"
+// Make asks a hub for a plan. It needs no permission of its own: the hub checks
+// each object as it would for the write, and hides what the user may not read.
+var Make = rpc.Endpoint[Request, *Plan]{
+	Path: "/pennant/plan", MaxBytes: bus.MaxPayload,
+	Needs: func(Request) []query.Permission { return nil },
+}
 
 // Request holds the objects to apply or, with Delete, to delete.
 type Request struct {

@@ -9,11 +9,19 @@ import (
 
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/schemas/placement"
+	"github.com/pennant-fleet/pennant/services/internal/engine/display"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
+	membersfacts "github.com/pennant-fleet/pennant/services/members/facts"
+	"github.com/pennant-fleet/pennant/services/scheduler"
+	"github.com/pennant-fleet/pennant/services/selector"
 )
 
-func bindings(s *state.State, source *state.Object, name string) (views []View) {
-	p := placementOf(s, source)
+func init() {
+	display.RegisterTwinViews(placement.KindResourceBinding, placement.KindResourcePlacement, bindings)
+}
+
+func bindings(s *state.State, source *state.Object, name string) (views []display.View) {
+	p := display.PlacementOf(s, source)
 	prefix, suffix := p.ID.Name()+"-", "-"+string(events.Sum([]byte(p.UID))[:8])
 	clusters := []string{strings.TrimSuffix(strings.TrimPrefix(name, prefix), suffix)}
 	if name == "" {
@@ -22,9 +30,9 @@ func bindings(s *state.State, source *state.Object, name string) (views []View) 
 	labels := map[string]string{placement.LabelPlacement: p.ID.Name()}
 	for _, cluster := range clusters {
 		if target := p.Targets[cluster]; target != nil {
-			views = append(views, View{
-				Name: prefix + cluster + suffix, Labels: labels, created: target.Picked,
-				build: func(kind metav1.TypeMeta, meta metav1.ObjectMeta) any {
+			views = append(views, display.View{
+				Name: prefix + cluster + suffix, Labels: labels, Created: target.Picked,
+				Build: func(kind metav1.TypeMeta, meta metav1.ObjectMeta) any {
 					view := binding(s, p, cluster)
 					view.TypeMeta, view.ObjectMeta = kind, meta
 					return view
@@ -41,10 +49,10 @@ func binding(s *state.State, p *state.Placement, cluster string) placement.Resou
 	b := placement.ResourceBinding{
 		Spec: placement.BindingSpec{
 			State: placement.BindingScheduled, TargetCluster: cluster,
-			SchedulingPolicySnapshotName:     policySnapshotName(p, p.Schedule.PolicyIndex),
+			SchedulingPolicySnapshotName:     scheduler.SnapshotName(p, p.Schedule.PolicyIndex),
 			ClusterResourceOverrideSnapshots: entry.ApplicableClusterResourceOverrides,
 			ResourceOverrideSnapshots:        entry.ApplicableResourceOverrides,
-			ClusterDecision:                  pickedDecision(cluster, target),
+			ClusterDecision:                  scheduler.PickedDecision(cluster, target),
 			ApplyStrategy:                    p.Spec.Strategy.ApplyStrategy,
 		},
 		Status: placement.BindingStatus{
@@ -53,7 +61,7 @@ func binding(s *state.State, p *state.Placement, cluster string) placement.Resou
 		},
 	}
 	if variant := p.Variants[target.Variant]; variant != nil {
-		b.Spec.State, b.Spec.ResourceSnapshotName = placement.BindingBound, resourceSnapshotName(p, variant.Revision)
+		b.Spec.State, b.Spec.ResourceSnapshotName = placement.BindingBound, selector.SnapshotName(p, variant.Revision)
 		b.Status.MirroredStatuses = mirroredStatuses(s, p, p.Revision(variant.Revision), target)
 	}
 	if !target.Scheduled() {
@@ -61,13 +69,6 @@ func binding(s *state.State, p *state.Placement, cluster string) placement.Resou
 		b.Spec.ClusterDecision.Selected, b.Spec.ClusterDecision.Reason = false, "let go: "+string(target.Dropped)
 	}
 	return b
-}
-
-func pickedDecision(cluster string, target *state.Target) placement.ClusterDecision {
-	return placement.ClusterDecision{
-		ClusterName: cluster, Selected: true, Reason: "picked by the scheduling policy",
-		ClusterScore: &placement.ClusterScore{AffinityScore: target.Score.Affinity, TopologySpreadScore: target.Score.Spread},
-	}
 }
 
 func mirroredStatuses(s *state.State, p *state.Placement, revision *state.Revision, target *state.Target) (list []placement.MirroredStatus) {
@@ -88,5 +89,5 @@ func mirroredStatuses(s *state.State, p *state.Placement, revision *state.Revisi
 // Mirrored returns the status that a member reported for a hub object, if a
 // placement mirrors it onto the original. Otherwise it returns nil.
 func Mirrored(s *state.State, key events.Key) json.RawMessage {
-	return s.History.Mirrors.Statuses[key].Status
+	return membersfacts.Of(s).Mirrors.Statuses[key].Status
 }

@@ -10,19 +10,21 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/pennant-fleet/pennant/events"
+	"github.com/pennant-fleet/pennant/internal/prose"
 	"github.com/pennant-fleet/pennant/schemas/cluster"
+	"github.com/pennant-fleet/pennant/services/internal/engine/display"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
 )
 
 const maxListedLeftovers = 10
 
 func init() {
-	register(cluster.KindMemberCluster+"."+cluster.Group, func(s *state.State, o *state.Object, _ Detail) cluster.MemberClusterStatus {
+	display.RegisterStatus(cluster.KindMemberCluster+"."+cluster.Group, func(s *state.State, o *state.Object, _ display.Detail) cluster.MemberClusterStatus {
 		return memberCluster(s, s.Clusters[o.Key.Name()], o)
 	})
 }
 
-// ClusterHeardAt is [Of] for a MemberCluster, with the time of its agent's last
+// ClusterHeardAt is [display.Status] for a MemberCluster, with the time of its agent's last
 // heartbeat. The state knows only that of the last report worth recording.
 func ClusterHeardAt(s *state.State, o *state.Object, heard time.Time) (json.RawMessage, error) {
 	status := memberCluster(s, s.Clusters[o.Key.Name()], o)
@@ -36,7 +38,7 @@ func ClusterHeardAt(s *state.State, o *state.Object, heard time.Time) (json.RawM
 
 func memberCluster(s *state.State, c *state.Cluster, o *state.Object) (status cluster.MemberClusterStatus) {
 	add := func(kind string, is metav1.ConditionStatus, reason, message string, at time.Time) metav1.Condition {
-		added := condition(kind, is, reason, message, o.Generation, at)
+		added := display.Condition(kind, is, reason, message, o.Generation, at)
 		status.Conditions = append(status.Conditions, added)
 		return added
 	}
@@ -122,5 +124,5 @@ func describeLeftovers(leftovers []Leftover) string {
 	for _, leftover := range leftovers[:min(len(leftovers), maxListedLeftovers)] {
 		lines = append(lines, string(leftover.Placement)+": "+leftover.Message)
 	}
-	return strings.Join(lines, "; ") + andMore(len(leftovers)-maxListedLeftovers)
+	return strings.Join(lines, "; ") + prose.AndMore(len(leftovers)-maxListedLeftovers)
 }

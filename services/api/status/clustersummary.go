@@ -8,6 +8,7 @@ import (
 
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
+	membersfacts "github.com/pennant-fleet/pennant/services/members/facts"
 )
 
 // ClusterState is one word for how a member cluster stands.
@@ -38,7 +39,7 @@ type ClusterSummary struct {
 	Kubernetes string            `json:"kubernetes,omitempty"`
 	Labels     map[string]string `json:"labels,omitempty"`
 	// Differences say what resuming a held cluster would do.
-	Differences []state.HoldDifference `json:"differences,omitempty"`
+	Differences []membersfacts.HoldDifference `json:"differences,omitempty"`
 }
 
 // Compare orders the more troubled first, and then by name.
@@ -47,27 +48,44 @@ func (c ClusterSummary) Compare(other ClusterSummary) int {
 		cmp.Compare(other.Message, c.Message), cmp.Compare(c.Name, other.Name))
 }
 
+// StateOf says in a word how a cluster stands.
+func StateOf(c *state.Cluster) ClusterState {
+	switch {
+	case c.Held:
+		return ClusterHeld
+	case c.Concerns[events.ConcernSkew] != "":
+		return ClusterOutOfWindow
+	case c.Joined.IsZero():
+		return ClusterJoining
+	case !c.Lost.IsZero():
+		return ClusterStale
+	case !c.Facts.Healthy:
+		return ClusterUnhealthy
+	}
+	return ClusterReady
+}
+
 // SummarizeCluster describes a cluster.
 func SummarizeCluster(s *state.State, c *state.Cluster) ClusterSummary {
 	sum := ClusterSummary{
-		Name: c.Name, State: ClusterReady, Since: c.HealthSince,
-		Agent: c.Facts.Agent, Kubernetes: c.Facts.Kubernetes, Labels: c.Labels, Differences: s.HoldDifferences(c),
+		Name: c.Name, State: StateOf(c), Since: c.HealthSince,
+		Agent: c.Facts.Agent, Kubernetes: c.Facts.Kubernetes, Labels: c.Labels, Differences: membersfacts.HoldDifferences(s, c),
 	}
 	var notes []string
-	switch {
-	case c.Held:
-		sum.State, notes = ClusterHeld, []string{"held: its agent knows events that this hub does not; see pennant resume"}
+	switch sum.State {
+	case ClusterHeld:
+		notes = []string{"held: its agent knows events that this hub does not; see pennant resume"}
 		if c.Hold != nil {
 			sum.Since = c.Hold.Since
 		}
-	case c.Concerns[events.ConcernSkew] != "":
-		sum.State, sum.Since = ClusterOutOfWindow, time.Time{}
-	case c.Joined.IsZero():
-		sum.State, notes = ClusterJoining, []string{"no agent has reported; see pennant join"}
-	case !c.Lost.IsZero():
-		sum.State, sum.Since, notes = ClusterStale, c.Lost, []string{"silent since " + c.Lost.Format(time.RFC3339)}
-	case !c.Facts.Healthy:
-		sum.State, notes = ClusterUnhealthy, []string{"its API server is not ready"}
+	case ClusterOutOfWindow:
+		sum.Since = time.Time{}
+	case ClusterJoining:
+		notes = []string{"no agent has reported; see pennant join"}
+	case ClusterStale:
+		sum.Since, notes = c.Lost, []string{"silent since " + c.Lost.Format(time.RFC3339)}
+	case ClusterUnhealthy:
+		notes = []string{"its API server is not ready"}
 	}
 	for _, concern := range state.SortedKeys(c.Concerns) {
 		notes = append(notes, c.Concerns[concern])

@@ -8,7 +8,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/pennant-fleet/pennant/schemas/placement"
+	"github.com/pennant-fleet/pennant/services/internal/engine/display"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
+	"github.com/pennant-fleet/pennant/services/scheduler"
 )
 
 // reasons holds KubeFleet's reason for each status of a condition.
@@ -93,11 +95,11 @@ func hasOverrides(p *state.Placement, cluster string) bool {
 func ClusterConditions(p *state.Placement, st Standing) []metav1.Condition {
 	target := p.Targets[st.Cluster]
 	conditions := []metav1.Condition{
-		condition(placement.StepScheduled, metav1.ConditionTrue, "Scheduled", "picked", p.Generation, target.Picked),
+		display.Condition(placement.StepScheduled, metav1.ConditionTrue, "Scheduled", "picked", p.Generation, target.Picked),
 	}
 	for _, at := range chain(p, st.stop) {
 		info := steps[at]
-		c := condition(info.name, metav1.ConditionTrue, info.cluster.ifTrue, info.passed, p.Generation, st.Since)
+		c := display.Condition(info.name, metav1.ConditionTrue, info.cluster.ifTrue, info.passed, p.Generation, st.Since)
 		switch {
 		case at == st.stop:
 			c.Status, c.Reason, c.Message = st.status, info.cluster.of(st.status), st.Message
@@ -133,27 +135,27 @@ func worst(standings []Standing) (first Standing, count int) {
 
 // conditions returns p's top-level conditions, by their bare step names.
 func conditions(p *state.Placement, standings []Standing) []metav1.Condition {
-	list := []metav1.Condition{scheduled(p, len(standings))}
+	list := []metav1.Condition{scheduler.Condition(p, len(standings))}
 	if p.Invalid != "" && !p.Selection.Pending() || p.SchedulePending() {
 		return list
 	}
 	if len(p.Unmatched) > 0 && !p.Selection.Pending() {
-		list = append(list, condition("ResourcesSelected", metav1.ConditionFalse, "SelectorMatchesNothing",
+		list = append(list, display.Condition("ResourcesSelected", metav1.ConditionFalse, "SelectorMatchesNothing",
 			strings.Join(p.Unmatched, "; "), p.Generation, p.Selection.Time))
 	}
 	if len(standings) == 0 {
 		last := steps[lastStep(p)]
-		return append(list, condition(last.name, metav1.ConditionFalse, last.top.ifFalse, "no cluster is selected", p.Generation, p.Schedule.Time))
+		return append(list, display.Condition(last.name, metav1.ConditionFalse, last.top.ifFalse, "no cluster is selected", p.Generation, p.Schedule.Time))
 	}
 	first, count := worst(standings)
 	var since time.Time
 	anyOverrides := false
 	for _, st := range standings {
-		since, anyOverrides = later(since, st.Since), anyOverrides || hasOverrides(p, st.Cluster)
+		since, anyOverrides = display.Later(since, st.Since), anyOverrides || hasOverrides(p, st.Cluster)
 	}
 	for _, at := range chain(p, first.stop) {
 		info := steps[at]
-		c := condition(info.name, metav1.ConditionTrue, info.top.ifTrue,
+		c := display.Condition(info.name, metav1.ConditionTrue, info.top.ifTrue,
 			fmt.Sprintf("%s on %d of %[2]d clusters", info.passed, len(standings)), p.Generation, since)
 		switch {
 		case at == first.stop:
@@ -168,31 +170,4 @@ func conditions(p *state.Placement, standings []Standing) []metav1.Condition {
 		list = append(list, c)
 	}
 	return list
-}
-
-func scheduled(p *state.Placement, picked int) metav1.Condition {
-	c := condition(placement.StepScheduled, metav1.ConditionTrue, "SchedulingPolicyFulfilled",
-		fmt.Sprintf("placed on %d of %d wanted clusters", picked, p.Schedule.Wanted), p.Generation, p.Schedule.Time)
-	switch {
-	case p.Invalid != "" && !p.Selection.Pending():
-		c.Status, c.Reason, c.Message = metav1.ConditionFalse, "InvalidResourceSelectors", p.Invalid
-		c.LastTransitionTime = metav1.NewTime(p.Selection.Time)
-	case p.SchedulePending():
-		c.Status, c.Reason, c.Message = metav1.ConditionUnknown, "SchedulePending", "the scheduler has yet to answer"
-		c.LastTransitionTime = metav1.NewTime(p.Written)
-	case picked < p.Schedule.Wanted:
-		c.Status, c.Reason = metav1.ConditionFalse, "SchedulingPolicyUnfulfilled"
-		c.Message += rejections(p)
-	case picked == 0:
-		c.Message = "no cluster is selected" + rejections(p)
-	}
-	return c
-}
-
-func rejections(p *state.Placement) string {
-	var text strings.Builder
-	for _, rejected := range p.Schedule.Rejected {
-		fmt.Fprintf(&text, "; %d rejected: %s", rejected.Count, rejected.Reason)
-	}
-	return text.String()
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/schemas/placement"
+	"github.com/pennant-fleet/pennant/services/internal/engine/display"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
 )
 
@@ -34,7 +35,7 @@ func (r objectReports) fill(entry *placement.ClusterStatus) {
 		}
 		entry.FailedPlacements = append(entry.FailedPlacements, placement.FailedPlacement{
 			ResourceIdentifier: r.identify(problem.Key, problem.Version),
-			Condition:          condition(kind, metav1.ConditionFalse, problem.Reason, clip(problem.Message, maxDetail), 0, r.target.Since),
+			Condition:          display.Condition(kind, metav1.ConditionFalse, problem.Reason, clip(problem.Message, maxDetail), 0, r.target.Since),
 		})
 	}
 	for _, drift := range take(outcome.Drifts, r.details) {

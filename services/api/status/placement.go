@@ -1,7 +1,6 @@
 package status
 
 import (
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -10,12 +9,14 @@ import (
 
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/schemas/placement"
+	"github.com/pennant-fleet/pennant/services/internal/engine/display"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
+	overridefacts "github.com/pennant-fleet/pennant/services/override/facts"
+	"github.com/pennant-fleet/pennant/services/rollout"
 )
 
 // A status stays bounded however many clusters fail.
 const (
-	maxListedClusters = 100
 	// A placement on more than smallFleet clusters lists those with something to
 	// tell, and others up to sampledClusters: a list of placements that described
 	// every healthy cluster would take a hundred megabytes.
@@ -28,7 +29,7 @@ const (
 
 func init() {
 	for _, kind := range []string{"ClusterResourcePlacement", "ResourcePlacement"} {
-		register(kind+"."+placement.Group, func(s *state.State, o *state.Object, detail Detail) placement.PlacementStatus {
+		display.RegisterStatus(kind+"."+placement.Group, func(s *state.State, o *state.Object, detail display.Detail) placement.PlacementStatus {
 			id, _ := o.Key.Placement()
 			return Placement(s, s.Placements[id], detail)
 		})
@@ -36,14 +37,14 @@ func init() {
 }
 
 // Placement returns a placement's status.
-func Placement(s *state.State, p *state.Placement, detail Detail) placement.PlacementStatus {
+func Placement(s *state.State, p *state.Placement, detail display.Detail) placement.PlacementStatus {
 	standings := unsortedStandings(s, p)
-	status := placement.PlacementStatus{Conditions: append(rolloutConditions(s, p), conditions(p, standings)...), ClusterTotals: totals(standings)}
+	status := placement.PlacementStatus{Conditions: append(rollout.Conditions(s, p), conditions(p, standings)...), ClusterTotals: totals(standings)}
 	kind := p.ID.Key().Kind()
 	for i := range status.Conditions {
 		status.Conditions[i].Type = kind + status.Conditions[i].Type
 	}
-	if detail == Brief {
+	if detail == display.Brief {
 		return status
 	}
 	if p.ID.Namespace() == "" && p.Spec.StatusReportingScope == placement.NamespaceAccessible {
@@ -78,7 +79,7 @@ func listed(p *state.Placement, standings []Standing) []Standing {
 	for _, st := range standings {
 		o := p.Targets[st.Cluster].Outcome
 		if st.Health.Compare(Stale) <= 0 || o != nil && len(o.Problems)+len(o.Drifts)+len(o.Diffs) > 0 {
-			if telling = append(telling, st); len(telling) == maxListedClusters {
+			if telling = append(telling, st); len(telling) == display.MaxListedClusters {
 				break
 			}
 		} else if len(others) < sampledClusters {
@@ -97,7 +98,7 @@ func clip(text string, limit int) string {
 
 // statusSynced says whether the status can be read inside the selected namespace.
 func statusSynced(s *state.State, p *state.Placement) metav1.Condition {
-	c := condition("ClusterResourcePlacementStatusSynced", metav1.ConditionFalse, "StatusSyncFailed",
+	c := display.Condition("ClusterResourcePlacementStatusSynced", metav1.ConditionFalse, "StatusSyncFailed",
 		"the selected namespace does not exist", p.Generation, p.Selection.Time)
 	if namespace := statusNamespace(s, p); namespace != "" {
 		c.Status, c.Reason, c.Message = metav1.ConditionTrue, "StatusSyncSucceeded", "the status is served in "+namespace
@@ -126,7 +127,7 @@ func totals(standings []Standing) *placement.ClusterTotals {
 // all clusters agree.
 func shownRevision(s *state.State, p *state.Placement, standings []Standing) *state.Revision {
 	if !p.External() {
-		return WantedRevision(s, p)
+		return rollout.WantedRevision(s, p)
 	}
 	if len(standings) == 0 || slices.ContainsFunc(standings, func(st Standing) bool { return st.Revision != standings[0].Revision }) {
 		return nil
@@ -154,11 +155,11 @@ func identifier(key events.Key, version string) placement.ResourceIdentifier {
 
 // unfilled gives an entry to each slot that a rejected cluster might have had.
 func unfilled(p *state.Placement, picked int) (entries []placement.ClusterStatus) {
-	slots := min(p.Schedule.Wanted-picked, maxListedClusters)
+	slots := min(p.Schedule.Wanted-picked, display.MaxListedClusters)
 	for _, rejected := range p.Schedule.Rejected {
 		for range min(rejected.Count, slots-len(entries)) {
 			entries = append(entries, placement.ClusterStatus{Conditions: []metav1.Condition{
-				condition(placement.StepScheduled, metav1.ConditionFalse, "ScheduleFailed", rejected.Reason, p.Generation, p.Schedule.Time),
+				display.Condition(placement.StepScheduled, metav1.ConditionFalse, "ScheduleFailed", rejected.Reason, p.Generation, p.Schedule.Time),
 			}})
 		}
 	}
@@ -179,14 +180,7 @@ func clusterStatus(p *state.Placement, st Standing, details *int) placement.Clus
 		return entry
 	}
 	entry.ObservedResourceIndex = strconv.Itoa(variant.Revision)
-	for _, ref := range variant.Overrides {
-		snapshot := fmt.Sprintf("%s-%d", ref.Key.Name(), ref.Index)
-		if namespace := ref.Key.Namespace(); namespace != "" {
-			entry.ApplicableResourceOverrides = append(entry.ApplicableResourceOverrides, placement.NamespacedName{Namespace: namespace, Name: snapshot})
-		} else {
-			entry.ApplicableClusterResourceOverrides = append(entry.ApplicableClusterResourceOverrides, snapshot)
-		}
-	}
+	entry.ApplicableClusterResourceOverrides, entry.ApplicableResourceOverrides = overridefacts.Snapshots(variant)
 	if target.Outcome != nil {
 		objectReports{revision: p.Revision(variant.Revision), target: target, details: details}.fill(&entry)
 	}

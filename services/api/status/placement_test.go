@@ -10,7 +10,8 @@ import (
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/schemas/placement"
 	"github.com/pennant-fleet/pennant/services/api/status"
-	"github.com/pennant-fleet/pennant/services/internal/engine/sim/simtest"
+	"github.com/pennant-fleet/pennant/services/hub/simtest"
+	"github.com/pennant-fleet/pennant/services/internal/engine/display"
 	"github.com/pennant-fleet/pennant/services/override"
 	"github.com/pennant-fleet/pennant/services/rollout"
 	"github.com/pennant-fleet/pennant/services/scheduler"
@@ -42,13 +43,13 @@ func TestStatusStaysBoundedWhenEveryClusterFails(t *testing.T) {
 	}
 	p := f.State.Placements["web"]
 	f.Emit("members", &events.Progressed{Entries: []events.Progress{{Placement: p.ID, Release: p.Targets["c0000"].Release, Outcome: outcome, Clusters: f.State.ClusterNames()}}})
-	full := status.Placement(f.State, p, status.Full)
+	full := status.Placement(f.State, p, display.Full)
 	text, err := json.Marshal(full)
 	f.Must(err)
 	if want := (placement.ClusterTotals{Selected: 2000, Failed: 2000, Listed: 100}); *full.ClusterTotals != want || len(text) > 1200<<10 {
 		t.Errorf("%d bytes, with the totals %+v", len(text), *full.ClusterTotals)
 	}
-	if brief := status.Placement(f.State, p, status.Brief); !reflect.DeepEqual(brief.Conditions, full.Conditions) {
+	if brief := status.Placement(f.State, p, display.Brief); !reflect.DeepEqual(brief.Conditions, full.Conditions) {
 		t.Errorf("in brief, the conditions are %.500v", brief.Conditions)
 	}
 }
@@ -59,7 +60,7 @@ func TestALargePlacementListsTheClustersWithSomethingToTell(t *testing.T) {
 		f.Converge()
 		f.Report("web", events.Outcome{Phase: events.PhaseAvailable, Drifts: []events.ObjectDiff{{Key: "Namespace/shop"}}}, "c0049")
 		f.Report("web", events.Outcome{Phase: events.PhaseDegraded}, "c0048")
-		listed, drifts := status.Placement(f.State, f.State.Placements["web"], status.Full).PlacementStatuses, 0
+		listed, drifts := status.Placement(f.State, f.State.Placements["web"], display.Full).PlacementStatuses, 0
 		for _, entry := range listed {
 			drifts += len(entry.DriftedPlacements)
 		}

@@ -3,14 +3,16 @@ package status
 import (
 	"cmp"
 	"slices"
-	"strconv"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/schemas/placement"
+	"github.com/pennant-fleet/pennant/services/internal/engine/display"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
+	"github.com/pennant-fleet/pennant/services/internal/gates/stage"
+	"github.com/pennant-fleet/pennant/services/rollout"
 )
 
 // Health is one word for how a placement stands, on a cluster or on all.
@@ -81,7 +83,7 @@ type judge struct {
 }
 
 func newJudge(s *state.State, p *state.Placement) *judge {
-	return &judge{s: s, p: p, wanted: WantedRevision(s, p), pending: p.Pending() || p.SettingsPending()}
+	return &judge{s: s, p: p, wanted: rollout.WantedRevision(s, p), pending: p.Pending() || p.SettingsPending()}
 }
 
 // Standings returns how p stands on each scheduled cluster, troubled ones first.
@@ -109,7 +111,7 @@ func (st Standing) compare(other Standing) int {
 }
 
 func (j *judge) standing(c *state.Cluster, t *state.Target) Standing {
-	st := Standing{Cluster: c.Name, Revision: -1, Since: later(t.Picked, later(t.ReleasedAt, t.Since))}
+	st := Standing{Cluster: c.Name, Revision: -1, Since: display.Later(t.Picked, display.Later(t.ReleasedAt, t.Since))}
 	if variant := j.p.Variants[t.Variant]; variant != nil {
 		st.Revision = variant.Revision
 	}
@@ -127,14 +129,14 @@ func (j *judge) standing(c *state.Cluster, t *state.Target) Standing {
 	if skew := c.Concerns[events.ConcernSkew]; skew != "" {
 		return st.at(st.stop, st.status, Stale, skew)
 	}
-	st.Since = later(st.Since, c.Lost)
+	st.Since = display.Later(st.Since, c.Lost)
 	return st.at(st.stop, st.status, Stale, "stale: the cluster has been silent since "+c.Lost.Format(time.RFC3339))
 }
 
 func (j *judge) progress(st Standing, t *state.Target) Standing {
 	p := j.p
 	if j.pending || j.wanted == nil {
-		st.Since = later(p.Written, later(p.Selection.Time, p.Rendering.Time))
+		st.Since = display.Later(p.Written, display.Later(p.Selection.Time, p.Rendering.Time))
 		return st.at(rolloutStarted, metav1.ConditionUnknown, Progressing, "the hub is working out the latest change")
 	}
 	if p.Invalid != "" {
@@ -149,53 +151,34 @@ func (j *judge) progress(st Standing, t *state.Target) Standing {
 		if j.obstacle == "" {
 			j.obstacle = Obstacle(j.s, p)
 		}
-		st.Since = later(st.Since, p.Rendering.Time)
+		st.Since = display.Later(st.Since, p.Rendering.Time)
 		return st.at(rolloutStarted, metav1.ConditionFalse, Waiting, j.obstacle)
 	}
 	return reported(st, p, t)
 }
 
+var healthOf = map[stage.MemberState]Health{stage.Done: Available, stage.Busy: Progressing, stage.Failed: Failed}
+
+// stops holds the first condition that is False for each phase that has one.
+var stops = map[events.Phase]step{
+	events.PhaseRefused: synchronized, events.PhaseApplyFailed: applied, events.PhaseDiffFailed: diffReported,
+	events.PhaseApplied: available, events.PhaseDegraded: available,
+}
+
+// reported fills in the standing of a cluster that has the wanted revision.
 func reported(st Standing, p *state.Placement, t *state.Target) Standing {
-	switch t.Phase() {
-	case events.PhaseAvailable, events.PhaseDiffReported:
-		return st.at(done, metav1.ConditionTrue, Available, explain(t.Outcome))
-	case events.PhaseApplied:
-		return st.at(available, metav1.ConditionFalse, Progressing, explain(t.Outcome))
-	case events.PhaseDegraded:
-		return st.at(available, metav1.ConditionFalse, Failed, explain(t.Outcome))
-	case events.PhaseApplyFailed:
-		return st.at(applied, metav1.ConditionFalse, Failed, explain(t.Outcome))
-	case events.PhaseDiffFailed:
-		return st.at(diffReported, metav1.ConditionFalse, Failed, explain(t.Outcome))
-	case events.PhaseRefused:
-		return st.at(synchronized, metav1.ConditionFalse, Failed, explain(t.Outcome))
+	health := healthOf[rollout.Assess(t)]
+	if health == Available {
+		return st.at(done, metav1.ConditionTrue, health, rollout.Explain(t.Outcome))
+	}
+	if stop, stopped := stops[t.Phase()]; stopped {
+		return st.at(stop, metav1.ConditionFalse, health, rollout.Explain(t.Outcome))
 	}
 	next := applied
 	if reportsDiff(p) {
 		next = diffReported
 	}
-	return st.at(next, metav1.ConditionUnknown, Progressing, "released; waiting for the member's report")
-}
-
-// explain puts an outcome in one line: its message, or its first problem.
-func explain(outcome *events.Outcome) string {
-	switch {
-	case outcome.Message != "":
-		return outcome.Message
-	case len(outcome.Problems) > 0:
-		first := outcome.Problems[0]
-		return string(first.Key) + ": " + cmp.Or(first.Message, first.Reason) + andMore(len(outcome.Problems)-1)
-	case len(outcome.Diffs) > 0:
-		return string(outcome.Diffs[0].Key) + " differs" + andMore(len(outcome.Diffs)-1)
-	}
-	return ""
-}
-
-func andMore(n int) string {
-	if n <= 0 {
-		return ""
-	}
-	return " (and " + strconv.Itoa(n) + " more)"
+	return st.at(next, metav1.ConditionUnknown, health, "released; waiting for the member's report")
 }
 
 func reportsDiff(p *state.Placement) bool {
@@ -207,4 +190,9 @@ func lastStep(p *state.Placement) step {
 		return diffReported
 	}
 	return available
+}
+
+// Obstacle says what keeps the rollout from releasing to more clusters.
+func Obstacle(s *state.State, p *state.Placement) string {
+	return cmp.Or(rollout.Obstacle(s, p, s.Time).String(), "waiting for its turn in the rollout")
 }

@@ -9,8 +9,12 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/pennant-fleet/pennant/events"
+	"github.com/pennant-fleet/pennant/internal/prose"
+	"github.com/pennant-fleet/pennant/services/internal/engine/display"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
 	"github.com/pennant-fleet/pennant/services/rollout"
+	rolloutfacts "github.com/pennant-fleet/pennant/services/rollout/facts"
+	"github.com/pennant-fleet/pennant/services/scheduler"
 )
 
 // Removing is the health of a deleted placement that members still hold.
@@ -50,18 +54,18 @@ func Summarize(s *state.State, p *state.Placement, standings []Standing) Summary
 		Placement: p.ID, Health: Available, Revision: -1, Newest: -1, Selected: len(standings), Wanted: p.Schedule.Wanted,
 		Counts: map[Health]int{}, Leftovers: len(leftoverClusters(s, p.ID)), Since: p.Written,
 	}
-	if wanted := WantedRevision(s, p); wanted != nil {
+	if wanted := rollout.WantedRevision(s, p); wanted != nil {
 		sum.Revision, sum.Newest = wanted.Index, p.Newest().Index
 	}
 	for _, st := range standings {
 		sum.Counts[st.Health]++
-		sum.Since = later(sum.Since, st.Since)
+		sum.Since = display.Later(sum.Since, st.Since)
 	}
 	// Until the hub has seen the last change, these are about the one before.
-	back, removal := s.Rollouts.Of(p.ID).Rollback, rollout.HeldRemoval(s, p)
-	failed := back != nil && back.Automatic && back.Edition == s.Rollouts.Of(p.ID).Edition && !p.Pending()
+	back, removal := rolloutfacts.Of(s).For(p.ID).Rollback, rollout.HeldRemoval(s, p)
+	failed := back != nil && back.Automatic && back.Edition == rolloutfacts.Of(s).For(p.ID).Edition && !p.Pending()
 	sum.RolledBack, sum.RemovalHeld = failed || sum.Revision < sum.Newest && !p.Pending(), removal != nil
-	switch schedule := scheduled(p, len(standings)); {
+	switch schedule := scheduler.Condition(p, len(standings)); {
 	case p.Invalid != "" && !p.Selection.Pending():
 		sum.Health, sum.Message = Failed, p.Invalid
 	case schedule.Status == metav1.ConditionUnknown:
@@ -75,7 +79,7 @@ func Summarize(s *state.State, p *state.Placement, standings []Standing) Summary
 		sum.Health, sum.Message = Waiting, standings[0].Message
 	case len(standings) > 0 && standings[0].Health != Available:
 		first := standings[0]
-		sum.Health, sum.Message = first.Health, first.Cluster+andMore(sum.Counts[first.Health]-1)+": "+first.Message
+		sum.Health, sum.Message = first.Health, first.Cluster+prose.AndMore(sum.Counts[first.Health]-1)+": "+first.Message
 	case len(standings) == 0 || schedule.Status == metav1.ConditionFalse:
 		sum.Health, sum.Message = Waiting, schedule.Message
 	default:
@@ -97,7 +101,7 @@ func SummarizeID(s *state.State, id events.PlacementID) (Summary, bool) {
 	first := leftoverOn(s, id, clusters[0])
 	return Summary{
 		Placement: id, Health: Removing, Revision: -1, Newest: -1, Leftovers: len(clusters),
-		Message: first.Cluster + andMore(len(clusters)-1) + ": " + first.Message, Since: first.Since,
+		Message: first.Cluster + prose.AndMore(len(clusters)-1) + ": " + first.Message, Since: first.Since,
 	}, true
 }
 
@@ -127,7 +131,7 @@ func leftoverOn(s *state.State, id events.PlacementID, name string) Leftover {
 	if leftover := s.Leftovers[id][name]; leftover != nil {
 		message := "withdrawn; waiting for the member's report"
 		if leftover.Outcome != nil {
-			message = cmp.Or(explain(leftover.Outcome), "being removed")
+			message = cmp.Or(rollout.Explain(leftover.Outcome), "being removed")
 		}
 		return Leftover{id, name, message, leftover.Time}
 	}
@@ -137,5 +141,5 @@ func leftoverOn(s *state.State, id events.PlacementID, name string) Leftover {
 		return Leftover{id, name, "no longer scheduled; the rollout has yet to withdraw it", p.Schedule.Time}
 	}
 	lingering := slices.DeleteFunc(slices.Clone(target.Outcome.Problems), func(p events.Problem) bool { return !p.Lingers() })
-	return Leftover{id, name, explain(&events.Outcome{Problems: lingering}), target.Since}
+	return Leftover{id, name, rollout.Explain(&events.Outcome{Problems: lingering}), target.Since}
 }

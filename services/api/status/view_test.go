@@ -16,7 +16,8 @@ import (
 	"github.com/pennant-fleet/pennant/schemas"
 	"github.com/pennant-fleet/pennant/schemas/placement"
 	"github.com/pennant-fleet/pennant/services/api/status"
-	"github.com/pennant-fleet/pennant/services/internal/engine/sim/simtest"
+	"github.com/pennant-fleet/pennant/services/hub/simtest"
+	"github.com/pennant-fleet/pennant/services/internal/engine/display"
 	"github.com/pennant-fleet/pennant/services/override"
 	"github.com/pennant-fleet/pennant/services/scheduler"
 	"github.com/pennant-fleet/pennant/services/selector"
@@ -62,7 +63,7 @@ func releaseViewed(f *simtest.Fleet) {
 		Variants: []events.ReleasedVariant{{ID: p.Newest().Rendered["eu-2"], Clusters: []string{"eu-2"}}}})
 }
 
-func decodeView[T any](f *simtest.Fleet, view status.View) (typed T) {
+func decodeView[T any](f *simtest.Fleet, view display.View) (typed T) {
 	text, err := view.JSON()
 	f.Must(err)
 	f.Must(json.Unmarshal(text, &typed))
@@ -74,19 +75,19 @@ func TestViewsAreListedFoundByNameAndFitTheirSchemas(t *testing.T) {
 	var got []string
 	for _, crd := range schemas.CRDs() {
 		kind := crd.Spec.Names.Kind
-		if _, isView := status.ViewSource(crd.Spec.Group, kind); !isView {
+		if _, isView := display.ViewSource(crd.Spec.Group, kind); !isView {
 			continue
 		}
 		var schema apiextensions.JSONSchemaProps
 		f.Must(apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(crd.Spec.Versions[0].Schema.OpenAPIV3Schema, &schema, nil))
 		validator, _, err := validation.NewSchemaValidator(&schema)
 		f.Must(err)
-		for _, view := range status.Views(f.State, kind, "", "") {
+		for _, view := range display.Views(f.State, kind, "", "") {
 			object := decodeView[map[string]any](f, view)
 			if errs := validation.ValidateCustomResource(nil, object, validator); len(errs) > 0 {
 				t.Errorf("%s %s: %v", kind, view.Name, errs)
 			}
-			if found := status.Views(f.State, kind, view.Namespace, view.Name); len(found) != 1 || !reflect.DeepEqual(decodeView[map[string]any](f, found[0]), object) {
+			if found := display.Views(f.State, kind, view.Namespace, view.Name); len(found) != 1 || !reflect.DeepEqual(decodeView[map[string]any](f, found[0]), object) {
 				t.Errorf("%s %s is not found by its name", kind, view.Name)
 			}
 			if strings.HasSuffix(kind, "Binding") {
@@ -94,7 +95,7 @@ func TestViewsAreListedFoundByNameAndFitTheirSchemas(t *testing.T) {
 			}
 			got = append(got, strings.TrimSpace(fmt.Sprintf("%s %s/%s %s", kind, view.Namespace, view.Name, view.Labels[placement.LabelLatestSnapshot])))
 		}
-		if views := status.Views(f.State, kind, "elsewhere", ""); len(views) > 0 {
+		if views := display.Views(f.State, kind, "elsewhere", ""); len(views) > 0 {
 			t.Errorf("%s has views in another namespace", kind)
 		}
 	}
@@ -115,7 +116,7 @@ func TestViewsAreListedFoundByNameAndFitTheirSchemas(t *testing.T) {
 
 func TestABindingNamesItsSnapshotsAndMirrorsStatus(t *testing.T) {
 	f := viewedFleet(t, placement.WorkAPI)
-	binding := decodeView[placement.ClusterResourceBinding](f, status.Views(f.State, placement.KindClusterResourceBinding, "", "")[0])
+	binding := decodeView[placement.ClusterResourceBinding](f, display.Views(f.State, placement.KindClusterResourceBinding, "", "")[0])
 	spec := binding.Spec
 	got := fmt.Sprintln(spec.State, spec.TargetCluster, spec.ResourceSnapshotName, spec.SchedulingPolicySnapshotName, spec.ResourceOverrideSnapshots)
 	if want := "Bound eu-2 my-web-1-snapshot my-web-1 [{o-1 shop}]\n"; got != want {

@@ -20,8 +20,8 @@ import (
 	"github.com/pennant-fleet/pennant/services/api/kubeapi"
 	"github.com/pennant-fleet/pennant/services/console"
 	"github.com/pennant-fleet/pennant/services/hub"
-	"github.com/pennant-fleet/pennant/services/internal/engine/query"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
+	"github.com/pennant-fleet/pennant/services/internal/net/rpc"
 	"github.com/pennant-fleet/pennant/services/members/join"
 )
 
@@ -47,7 +47,7 @@ type demo struct {
 	Options
 	hub     *hub.Hub
 	config  *rest.Config
-	queries *query.Client
+	queries *rpc.Client
 	members []*member
 
 	// running is the hub, the members and the agents; fail stops them all.
@@ -105,7 +105,7 @@ func (d *demo) start(ctx context.Context) (err error) {
 		return err
 	}
 	d.config.QPS = -1
-	if d.queries, err = query.NewClient(d.config); err != nil {
+	if d.queries, err = rpc.NewClient(d.config); err != nil {
 		return err
 	}
 	for _, m := range d.members {

@@ -15,7 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/pennant-fleet/pennant/schemas/placement"
-	"github.com/pennant-fleet/pennant/services/internal/engine/query"
+	"github.com/pennant-fleet/pennant/services/drift"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
 )
 
@@ -57,7 +57,7 @@ func (d *demo) drift(ctx context.Context) error {
 			return err
 		}
 		return await(ctx, "the repair", func() (bool, error) {
-			episodes, err := query.Drift.Ask(ctx, d.queries, query.DriftRequest{Ended: 1})
+			episodes, err := drift.Episodes.Ask(ctx, d.queries, drift.Request{Ended: 1})
 			return len(episodes) > 0 && !episodes[0].Ended.IsZero(), err
 		})
 	}

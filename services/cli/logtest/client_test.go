@@ -14,9 +14,10 @@ import (
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/events/eventtest"
 	"github.com/pennant-fleet/pennant/services/agent/link/simulated"
+	"github.com/pennant-fleet/pennant/services/api/queries"
 	"github.com/pennant-fleet/pennant/services/hub/hubtest"
-	"github.com/pennant-fleet/pennant/services/internal/engine/query"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
+	"github.com/pennant-fleet/pennant/services/internal/net/rpc"
 )
 
 func apply(format string, args ...any) *events.Apply {
@@ -147,6 +148,6 @@ func TestALiveProcessCannotBeForgotten(t *testing.T) {
 	h := hubtest.Start(t)
 	announced := func(s *state.State) bool { return len(s.Features.Processes) == 1 }
 	must(0, await(h, announced))(t)
-	must(query.ForgetProcess.Send(t.Context(), must(query.NewClient(h.Config))(t), events.ProcessRetired{Process: "hub"}))(t)
+	must(queries.ForgetProcess.Send(t.Context(), must(rpc.NewClient(h.Config))(t), events.ProcessRetired{Process: "hub"}))(t)
 	must(0, await(h, announced))(t)
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/services/agent/link/simulated"
 	"github.com/pennant-fleet/pennant/services/hub/hubtest"
-	"github.com/pennant-fleet/pennant/services/internal/engine/query"
+	"github.com/pennant-fleet/pennant/services/internal/net/rpc"
 )
 
 const docs = "../../../docs"
@@ -82,7 +82,7 @@ func TestThePagesCode(t *testing.T) {
 	r.expect("east runs revision 0 of hello", nil, "./client", "subscribe", "east")
 	r.expect(`(?s)admin applied ConfigMap/default/greeting.*hello went to \[east\]`, nil, "./client", "replay")
 
-	credential := must(must(query.NewClient(r.hub.Config))(t).REST.Get().AbsPath(events.CredentialPath).DoRaw(t.Context()))(t)
+	credential := must(must(rpc.NewClient(r.hub.Config))(t).REST.Get().AbsPath(events.CredentialPath).DoRaw(t.Context()))(t)
 	r.expect(`"action":"created"`, credential, "./natsclient", "-id", "1")
 	r.expect(`"duplicate":true`, credential, "./natsclient", "-id", "1", "-binary")
 	r.expect(`"action":"unchanged"`, credential, "./natsclient", "-id", "2", "-binary")

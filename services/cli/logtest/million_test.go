@@ -14,8 +14,8 @@ import (
 	"github.com/pennant-fleet/pennant/services/hub"
 	"github.com/pennant-fleet/pennant/services/hub/deciders"
 	"github.com/pennant-fleet/pennant/services/hub/hubtest"
+	"github.com/pennant-fleet/pennant/services/hub/simtest"
 	"github.com/pennant-fleet/pennant/services/internal/engine/sim"
-	"github.com/pennant-fleet/pennant/services/internal/engine/sim/simtest"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
 )
 

@@ -15,18 +15,15 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apiserver/pkg/authorization/authorizer"
 
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/services/internal/engine/query"
 	"github.com/pennant-fleet/pennant/services/internal/engine/runner"
 	"github.com/pennant-fleet/pennant/services/internal/log/vault"
 	"github.com/pennant-fleet/pennant/services/internal/net/pki"
+	"github.com/pennant-fleet/pennant/services/internal/net/rpc"
 	"github.com/pennant-fleet/pennant/services/internal/version"
 )
-
-// Path is where a hub serves its backup.
-const Path = "/pennant/backup"
 
 const format = "pennant-backup/1"
 
@@ -54,19 +51,21 @@ func fingerprint(keys *pki.Keys) string {
 	return hex.EncodeToString(keys.Secret("backup fingerprint")[:8])
 }
 
-// Handler serves backups under Path to those who may get logs/backup.
-func Handler(r *runner.Runner, v *vault.Vault, keys *pki.Keys, authz authorizer.Authorizer) http.Handler {
-	need := query.OnLog("get", "")
-	need.Subresource = "backup"
-	return http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
-		ctx := req.Context()
-		if err := query.Authorize(ctx, authz, need); err != nil {
-			query.WriteError(w, err)
-			return
-		}
+// Download asks a hub for a backup, which starts with its Header.
+var Download = rpc.Endpoint[struct{}, Header]{
+	Path: "/pennant/backup", Params: rpc.NoParams,
+	Needs: func(struct{}) []query.Permission {
+		need := query.OnLog("get", "")
+		need.Subresource = "backup"
+		return []query.Permission{need}
+	},
+}
+
+// Route serves [Download].
+func Route(r *runner.Runner, v *vault.Vault, keys *pki.Keys) rpc.Route {
+	return Download.Stream(func(ctx context.Context, _ struct{}, w http.ResponseWriter) error {
 		if err := r.Sync(ctx); err != nil {
-			query.WriteError(w, apierrors.NewServiceUnavailable(err.Error()))
-			return
+			return apierrors.NewServiceUnavailable(err.Error())
 		}
 		w.Header().Set("Content-Type", "application/jsonl")
 		// Only a client that has gone makes these writes fail.
@@ -75,6 +74,7 @@ func Handler(r *runner.Runner, v *vault.Vault, keys *pki.Keys, authz authorizer.
 			_ = json.NewEncoder(out).Encode(record{Error: err.Error()})
 		}
 		_ = out.Flush()
+		return nil
 	})
 }
 

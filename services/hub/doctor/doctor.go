@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/pennant-fleet/pennant/events"
+	"github.com/pennant-fleet/pennant/services/api/status"
+	driftfacts "github.com/pennant-fleet/pennant/services/drift/facts"
 	"github.com/pennant-fleet/pennant/services/internal/engine/runner"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
 	"github.com/pennant-fleet/pennant/services/internal/net/bus"
@@ -125,25 +127,21 @@ func (v *survey) read(s *state.State) {
 		owe("scheduler", p.SchedulePending(), p.Written)
 		owe("override", p.Rendering.Pending(), p.Rendering.Time)
 	}
-	for _, episodes := range s.Drifts.Open {
+	for _, episodes := range driftfacts.Of(s).Open {
 		v.drifting += len(episodes)
 	}
 }
 
+var stateLabels = map[status.ClusterState]string{
+	status.ClusterHeld: held, status.ClusterOutOfWindow: skewed, status.ClusterJoining: unjoined,
+	status.ClusterStale: lost, status.ClusterUnhealthy: unhealthy, status.ClusterReady: ready,
+}
+
+// stateOf returns a cluster's state as the metrics name it. They have one more
+// than status has, for a cluster that two agents claim.
 func stateOf(c *state.Cluster) string {
-	switch {
-	case c.Held:
-		return held
-	case c.Concerns[events.ConcernSkew] != "":
-		return skewed
-	case c.Joined.IsZero():
-		return unjoined
-	case !c.Lost.IsZero():
-		return lost
-	case c.Concerns[events.ConcernDuplicate] != "":
+	if c.Reachable() && c.Concerns[events.ConcernDuplicate] != "" {
 		return contested
-	case !c.Facts.Healthy:
-		return unhealthy
 	}
-	return ready
+	return stateLabels[status.StateOf(c)]
 }

@@ -1,21 +1,16 @@
 package doctor
 
 import (
-	"encoding/json"
+	"context"
 	"fmt"
-	"net/http"
 	"time"
-
-	"k8s.io/apiserver/pkg/authorization/authorizer"
 
 	"github.com/pennant-fleet/pennant/internal/prose"
 	"github.com/pennant-fleet/pennant/services/internal/engine/query"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
+	"github.com/pennant-fleet/pennant/services/internal/net/rpc"
 	"github.com/pennant-fleet/pennant/services/internal/version"
 )
-
-// Path is where a hub serves its findings.
-const Path = "/pennant/health"
 
 // The bounds past which something is worth a word.
 const (
@@ -64,16 +59,15 @@ func (f *Findings) AddExpiry(what string, expires, now time.Time, remedy string)
 	}
 }
 
-// Handler serves the findings under Path to those who may list MemberClusters.
-func (m *Monitor) Handler(authz authorizer.Authorizer) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if err := query.Authorize(r.Context(), authz, query.OnCluster("list", "")); err != nil {
-			query.WriteError(w, err)
-			return
-		}
-		w.Header().Set("Content-Type", "application/json")
-		_ = json.NewEncoder(w).Encode(m.survey(r.Context()).findings()) // only a client that has gone makes it fail
-	})
+// Examine asks a hub for its findings.
+var Examine = rpc.Endpoint[struct{}, Findings]{
+	Path: "/pennant/health", Params: rpc.NoParams,
+	Needs: func(struct{}) []query.Permission { return []query.Permission{query.OnCluster("list", "")} },
+}
+
+// Route serves [Examine].
+func (m *Monitor) Route() rpc.Route {
+	return Examine.Answer(func(ctx context.Context, _ struct{}) (Findings, error) { return m.survey(ctx).findings(), nil })
 }
 
 func (v *survey) findings() (f Findings) {

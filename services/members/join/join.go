@@ -20,7 +20,7 @@ import (
 
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/schemas/cluster"
-	"github.com/pennant-fleet/pennant/services/internal/engine/query"
+	"github.com/pennant-fleet/pennant/services/internal/net/rpc"
 	"github.com/pennant-fleet/pennant/services/internal/net/wire"
 )
 
@@ -46,7 +46,7 @@ func Register(ctx context.Context, config *rest.Config, o Options) (*wire.JoinFi
 	if err := o.check(); err != nil {
 		return nil, err
 	}
-	hub, err := query.NewClient(config)
+	hub, err := rpc.NewClient(config)
 	if err != nil {
 		return nil, err
 	}
@@ -64,15 +64,15 @@ func Register(ctx context.Context, config *rest.Config, o Options) (*wire.JoinFi
 	if len(o.URLs) > 0 {
 		file.URLs = o.URLs
 	}
-	request := query.JoinTokenRequest{Cluster: o.Name, Sum: wire.TokenSum(file.Token), Lifetime: o.Lifetime}
-	if _, err := query.IssueJoinToken.Send(ctx, hub, request); err != nil {
+	request := JoinTokenRequest{Cluster: o.Name, Sum: wire.TokenSum(file.Token), Lifetime: o.Lifetime}
+	if _, err := IssueJoinToken.Send(ctx, hub, request); err != nil {
 		return nil, fmt.Errorf("issue a join token for %s: %w", o.Name, err)
 	}
 	return file, nil
 }
 
 // Bus asks a hub where its bus is, and for its CA.
-func Bus(ctx context.Context, hub *query.Client) (bus events.Credential, err error) {
+func Bus(ctx context.Context, hub *rpc.Client) (bus events.Credential, err error) {
 	result := hub.REST.Get().AbsPath(events.CredentialPath).Do(ctx)
 	if err = result.Error(); err == nil {
 		body, _ := result.Raw()
@@ -94,7 +94,7 @@ func (o Options) check() error {
 			return err
 		}
 	}
-	return query.CheckTokenLifetime(o.Lifetime)
+	return CheckTokenLifetime(o.Lifetime)
 }
 
 func ensureCluster(ctx context.Context, hub *rest.RESTClient, o Options) error {

@@ -16,6 +16,7 @@ import (
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
 	"github.com/pennant-fleet/pennant/services/internal/kube/kubeversion"
 	"github.com/pennant-fleet/pennant/services/internal/version"
+	"github.com/pennant-fleet/pennant/services/upgrade/facts"
 )
 
 // Admit refuses a commit that gives a fleet to two sequences, or creates a
@@ -38,9 +39,9 @@ func Admit(s *state.State, commit []*events.Event) error {
 	for _, d := range written {
 		var fault *field.Error
 		switch kind := d.Key.GroupKind(); {
-		case kind == state.SequenceKind:
+		case kind == facts.SequenceKind:
 			fault = claimed(d.Key.Name(), after)
-		case kind == state.UpgradeKind && s.Objects[d.Key] == nil:
+		case kind == facts.UpgradeKind && s.Objects[d.Key] == nil:
 			var rollout pennant.Rollout
 			if err := json.Unmarshal(d.Object, &rollout); err != nil {
 				return err
@@ -59,9 +60,9 @@ func Admit(s *state.State, commit []*events.Event) error {
 func specsAfter(s *state.State, commit []*events.Event) (map[string]*pennant.SequenceSpec, error) {
 	after := specs(s)
 	for _, e := range commit {
-		if d, ok := e.Data.(*events.ObjectDeleted); ok && d.Key.GroupKind() == state.SequenceKind {
+		if d, ok := e.Data.(*events.ObjectDeleted); ok && d.Key.GroupKind() == facts.SequenceKind {
 			delete(after, d.Key.Name())
-		} else if d, ok := e.Data.(*events.ObjectApplied); ok && d.Key.GroupKind() == state.SequenceKind {
+		} else if d, ok := e.Data.(*events.ObjectApplied); ok && d.Key.GroupKind() == facts.SequenceKind {
 			var written pennant.RolloutSequence
 			if err := json.Unmarshal(d.Object, &written); err != nil {
 				return nil, err
@@ -97,8 +98,8 @@ func CheckTarget(s *state.State, spec *pennant.SequenceSpec, rollout *pennant.Ro
 	if rollout.Type == pennant.Agent && !version.Compatible(version.Release, rollout.Version) {
 		return fmt.Errorf("agent %s is more than %d minor releases from this hub, %s", rollout.Version, version.Window, version.Release)
 	}
-	for _, u := range s.Upgrades.Active(rollout.Sequence) {
-		if Same(u.UpgradeTarget, rollout.Type, target) && !s.UpgradeSpec(u).Cancelled {
+	for _, u := range facts.Of(s).Active(rollout.Sequence) {
+		if Same(u.UpgradeTarget, rollout.Type, target) && !facts.UpgradeSpec(s, u).Cancelled {
 			return fmt.Errorf("%s is already rolling it out", u.Rollout)
 		}
 	}
@@ -120,7 +121,7 @@ func CheckTarget(s *state.State, spec *pennant.SequenceSpec, rollout *pennant.Ro
 }
 
 // Same reports whether a recorded target is the given one, however it was spelled.
-func Same(recorded state.UpgradeTarget, part pennant.UpgradeType, target kubeversion.Version) bool {
+func Same(recorded facts.UpgradeTarget, part pennant.UpgradeType, target kubeversion.Version) bool {
 	return recorded.Type == part && strings.TrimPrefix(recorded.Version, "v") == strings.TrimPrefix(target.String(), "v")
 }
 

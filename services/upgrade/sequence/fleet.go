@@ -9,6 +9,7 @@ import (
 	"github.com/pennant-fleet/pennant/schemas/pennant"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
 	"github.com/pennant-fleet/pennant/services/internal/kube/kubeversion"
+	"github.com/pennant-fleet/pennant/services/upgrade/facts"
 )
 
 // Clusters returns the members of a sequence's fleets, by name.
@@ -100,8 +101,8 @@ func Contested(s *state.State, name string) error {
 
 func specs(s *state.State) map[string]*pennant.SequenceSpec {
 	all := map[string]*pennant.SequenceSpec{}
-	for _, key := range s.OfKind(state.SequenceKind) {
-		all[key.Name()] = s.Sequence(key.Name())
+	for _, key := range s.OfKind(facts.SequenceKind) {
+		all[key.Name()] = facts.Sequence(s, key.Name())
 	}
 	return all
 }

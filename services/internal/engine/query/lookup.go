@@ -2,7 +2,6 @@ package query
 
 import (
 	"fmt"
-	"net/http"
 
 	"github.com/agnivade/levenshtein"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -51,6 +50,6 @@ func NotFound(noun, name string, known []string) error {
 		message += fmt.Sprintf("; did you mean %q?", nearest)
 	}
 	return &apierrors.StatusError{ErrStatus: metav1.Status{
-		Status: metav1.StatusFailure, Code: http.StatusNotFound, Reason: metav1.StatusReasonNotFound, Message: message,
+		Status: metav1.StatusFailure, Code: 404, Reason: metav1.StatusReasonNotFound, Message: message,
 	}}
 }

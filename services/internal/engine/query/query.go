@@ -1,5 +1,5 @@
-// Package query defines the questions and commands that the CLI and the
-// console put to a hub. Each is written once, as a pure function of the state
+// Package query is where services register the questions and commands that the
+// CLI and the console put to a hub. Each is written once, as a pure function of the state
 // with the permissions that it needs, and serves live, past and exported state.
 package query
 
@@ -13,30 +13,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/pennant-fleet/pennant/events"
-	"github.com/pennant-fleet/pennant/schemas/cluster"
-	"github.com/pennant-fleet/pennant/schemas/placement"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
 )
-
-// Permission is a verb on a resource, as RBAC names them.
-type Permission struct {
-	Verb, Group, Resource, Subresource, Namespace, Name string
-}
-
-// OnPlacement is the permission for a verb on a placement. An id without a
-// name stands for all in its scope.
-func OnPlacement(verb string, id events.PlacementID) Permission {
-	p := Permission{Verb: verb, Group: placement.Group, Resource: "clusterresourceplacements", Name: id.Name()}
-	if p.Namespace = id.Namespace(); p.Namespace != "" {
-		p.Resource = "resourceplacements"
-	}
-	return p
-}
-
-// OnCluster is the permission for a verb on a MemberCluster, or on all.
-func OnCluster(verb, name string) Permission {
-	return Permission{Verb: verb, Group: cluster.Group, Resource: "memberclusters", Name: name}
-}
 
 // Query is a question. Answer may return a Kubernetes StatusError; any other
 // error counts as a bad request.
@@ -59,19 +37,20 @@ type Receipt struct {
 	Seq uint64 `json:"seq"`
 }
 
-// call is a query or a command with its request read.
-type call struct {
-	needs  []Permission
-	answer func(*state.State, time.Time) ([]byte, error)
-	decide func(*state.State, time.Time) ([]events.Data, error)
+// Call is a query or a command with its request read. A query has Answer, which
+// returns JSON, and a command has Decide.
+type Call struct {
+	Needs  []Permission
+	Answer func(*state.State, time.Time) ([]byte, error)
+	Decide func(*state.State, time.Time) ([]events.Data, error)
 }
 
-var endpoints = map[string]func(request []byte) (call, error){}
+var endpoints = map[string]func(request []byte) (Call, error){}
 
 // NewQuery makes a query known to the hub. Assign it to a package variable.
 func NewQuery[Req, Res any](q Query[Req, Res]) Query[Req, Res] {
-	endpoints[q.Name] = bind(q.Needs, func(c *call, req Req) {
-		c.answer = func(s *state.State, now time.Time) ([]byte, error) {
+	endpoints[q.Name] = bind(q.Needs, func(c *Call, req Req) {
+		c.Answer = func(s *state.State, now time.Time) ([]byte, error) {
 			res, err := q.Answer(s, req, now)
 			if err != nil {
 				return nil, err
@@ -84,35 +63,36 @@ func NewQuery[Req, Res any](q Query[Req, Res]) Query[Req, Res] {
 
 // NewCommand makes a command known to the hub. Assign it to a package variable.
 func NewCommand[Req any](command Command[Req]) Command[Req] {
-	endpoints[command.Name] = bind(command.Needs, func(c *call, req Req) {
-		c.decide = func(s *state.State, now time.Time) ([]events.Data, error) { return command.Decide(s, req, now) }
+	endpoints[command.Name] = bind(command.Needs, func(c *Call, req Req) {
+		c.Decide = func(s *state.State, now time.Time) ([]events.Data, error) { return command.Decide(s, req, now) }
 	})
 	return command
 }
 
-func bind[Req any](needs func(Req) []Permission, fill func(*call, Req)) func([]byte) (call, error) {
-	return func(request []byte) (call, error) {
+func bind[Req any](needs func(Req) []Permission, fill func(*Call, Req)) func([]byte) (Call, error) {
+	return func(request []byte) (Call, error) {
 		var req Req
 		decoder := json.NewDecoder(bytes.NewReader(request))
 		decoder.DisallowUnknownFields()
 		if err := decoder.Decode(&req); err != nil {
-			return call{}, apierrors.NewBadRequest("this hub cannot read the request: " + err.Error())
+			return Call{}, apierrors.NewBadRequest("this hub cannot read the request: " + err.Error())
 		}
-		c := call{needs: needs(req)}
+		c := Call{Needs: needs(req)}
 		fill(&c, req)
 		return c, nil
 	}
 }
 
-func lookUp(name string, request []byte) (call, error) {
+// LookUp finds a query or a command by its name, and reads its request.
+func LookUp(name string, request []byte) (Call, error) {
 	read, known := endpoints[name]
 	if !known {
-		return call{}, apierrors.NewBadRequest(fmt.Sprintf("this hub does not know the request %q", name))
+		return Call{}, apierrors.NewBadRequest(fmt.Sprintf("this hub does not know the request %q", name))
 	}
 	return read(request)
 }
 
-// Source carries requests: a hub's Client, or a Local state.
+// Source carries requests: a hub's rpc.Client, or a Local state.
 type Source interface {
 	Call(ctx context.Context, name string, request []byte) (answer []byte, err error)
 }
@@ -145,12 +125,12 @@ type Local struct{ State *state.State }
 
 // Call implements Source.
 func (l Local) Call(_ context.Context, name string, request []byte) ([]byte, error) {
-	c, err := lookUp(name, request)
+	c, err := LookUp(name, request)
 	if err != nil {
 		return nil, err
 	}
-	if c.answer == nil {
+	if c.Answer == nil {
 		return nil, fmt.Errorf("%s needs a running hub", name)
 	}
-	return c.answer(l.State, l.State.Time)
+	return c.Answer(l.State, l.State.Time)
 }

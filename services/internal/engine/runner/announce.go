@@ -9,6 +9,7 @@ import (
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
 	"github.com/pennant-fleet/pennant/services/internal/version"
+	"github.com/pennant-fleet/pennant/services/internal/wake"
 )
 
 const (
@@ -23,16 +24,13 @@ const (
 // that of every other process; alone says that there is none. Call it after Start.
 func (r *Runner) Announce(ctx context.Context, name string, services []string, alone bool) error {
 	self := &events.ProcessAnnounced{Process: name, Services: services, Level: version.Level, Alone: alone}
-	missing := make(chan struct{}, 1)
+	missing := wake.New()
 	stop := r.Observe(func(s *state.State, change *state.Change) {
 		if change == nil {
 			warnOfSkew(s, self)
 		}
 		if _, known := s.Features.Processes[name]; change == nil || !known {
-			select {
-			case missing <- struct{}{}:
-			default:
-			}
+			missing.Send()
 		}
 	})
 	for retry := (time.Time{}); ; {

@@ -10,6 +10,7 @@ import (
 	"github.com/pennant-fleet/pennant/services/internal/engine/decide"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
 	"github.com/pennant-fleet/pennant/services/internal/log/eventlog"
+	"github.com/pennant-fleet/pennant/services/internal/wake"
 )
 
 const (
@@ -55,17 +56,14 @@ type pass struct {
 // Host runs a decider until the context ends. Call it after Start.
 func (r *Runner) Host(ctx context.Context, d decide.Decider) error {
 	h := &host{runner: r, agenda: decide.NewAgenda(d)}
-	work := make(chan struct{}, 1)
+	work := wake.New()
 	defer r.Observe(func(s *state.State, change *state.Change) {
 		if change == nil {
 			h.last = s.Written[d.Name]
 			h.agenda.Add(d.All(s))
 		} else if keys := d.Keys(s, change); len(keys) > 0 {
 			h.agenda.Add(keys)
-			select {
-			case work <- struct{}{}:
-			default:
-			}
+			work.Send()
 		}
 	})()
 	for ctx.Err() == nil {

@@ -32,6 +32,11 @@ type ObjectChange struct {
 	Old, New *Object
 }
 
+// SameObject reports whether the object existed before and after, with one UID.
+func (c ObjectChange) SameObject() bool {
+	return c.Old != nil && c.New != nil && c.Old.UID == c.New.UID
+}
+
 // StreamChange is a commit as one cluster sees it.
 type StreamChange struct {
 	// Previous is where the cluster's stream stood before.
@@ -72,26 +77,26 @@ const (
 // Has reports whether a holds any of the given aspects.
 func (a Aspect) Has(aspects Aspect) bool { return a&aspects != 0 }
 
-// changed notes a change to a placement, which its status shows.
-func (s *State) changed(p *Placement, aspect Aspect) {
-	p.Changed = s.event.Seq
-	s.change.Placements[p.ID] |= aspect
-	s.touch(p.key)
+// Changed notes a change to a placement, which its status shows.
+func (s *Folding) Changed(p *Placement, aspect Aspect) {
+	p.Changed = s.Event.Seq
+	s.Change.Placements[p.ID] |= aspect
+	s.Touch(p.key)
 }
 
-// streamChanged notes that a cluster's agent has news.
-func (s *State) streamChanged(c *Cluster) *StreamChange {
-	stream := s.change.Streams[c.Name]
+// StreamChanged notes that a cluster's agent has news.
+func (s *Folding) StreamChanged(c *Cluster) *StreamChange {
+	stream := s.Change.Streams[c.Name]
 	if stream == nil {
 		stream = &StreamChange{Previous: c.Stream, Placements: map[events.PlacementID]*Variant{}}
-		s.change.Streams[c.Name] = stream
+		s.Change.Streams[c.Name] = stream
 	}
 	return stream
 }
 
 // deliveryChanged notes news about one placement for a cluster's agent.
-func (s *State) deliveryChanged(p *Placement, cluster string) {
-	stream := s.streamChanged(s.Clusters[cluster])
+func (s *Folding) deliveryChanged(p *Placement, cluster string) {
+	stream := s.StreamChanged(s.Clusters[cluster])
 	if _, noted := stream.Placements[p.ID]; !noted {
 		stream.Placements[p.ID] = p.Variants[p.Targets[cluster].Variant]
 	}

@@ -40,7 +40,7 @@ type Cluster struct {
 
 	// Stream is the last commit that had news for the agent.
 	Stream events.Position
-	// Orders are the agent's open orders. Call streamChanged with each change.
+	// Orders are the agent's open orders. Call StreamChanged with each change.
 	Orders events.Orders `json:",omitzero"`
 }
 
@@ -55,13 +55,13 @@ func (s *State) Serves(c *Cluster, groupVersion, kind string) bool {
 	return c.APIs == "" || slices.Contains(s.APIs[c.APIs][groupVersion], kind)
 }
 
-func (s *State) clusterWritten(name string, o *Object) {
+func (s *Folding) clusterWritten(name string, o *Object) {
 	c := s.Clusters[name]
 	if c != nil && (o == nil || o.UID != c.UID) {
 		s.removeCluster(c)
 		c = nil
 	}
-	s.change.Clusters[name] |= SpecChanged
+	s.Change.Clusters[name] |= SpecChanged
 	if o == nil {
 		return
 	}
@@ -84,20 +84,19 @@ func (s *State) clusterWritten(name string, o *Object) {
 }
 
 // removeCluster withdraws nothing: a cluster that leaves keeps its workloads.
-func (s *State) removeCluster(c *Cluster) {
+func (s *Folding) removeCluster(c *Cluster) {
 	for _, id := range s.PlacementsOn(c.Name) {
 		s.removeLeftover(id, c.Name)
 		if p := s.Placements[id]; p != nil {
 			s.removeTarget(p, c.Name)
-			s.changed(p, ScheduleChanged|LivenessChanged)
+			s.Changed(p, ScheduleChanged|LivenessChanged)
 		}
 	}
 	delete(s.Clusters, c.Name)
 	s.relabel(c.Name, c.Labels, nil)
-	s.Identities.forget(c.Name)
 	i, _ := slices.BinarySearch(s.clusterNames, c.Name)
 	s.clusterNames = slices.Concat(s.clusterNames[:i], s.clusterNames[i+1:])
-	s.change.Clusters[c.Name] |= LivenessChanged
+	s.Change.Clusters[c.Name] |= LivenessChanged
 }
 
 func (s *State) eachPlacementOn(cluster string, visit func(*Placement)) {
@@ -108,7 +107,7 @@ func (s *State) eachPlacementOn(cluster string, visit func(*Placement)) {
 	}
 }
 
-func (s *State) foldCluster(e *events.Event) {
+func (s *Folding) foldCluster(e *events.Event) {
 	switch d := e.Data.(type) {
 	case *events.ClustersObserved:
 		s.observeClusters(d)
@@ -119,6 +118,8 @@ func (s *State) foldCluster(e *events.Event) {
 				s.livenessChanged(c)
 			}
 		}
+	case *events.ListeningResumed:
+		s.Listening = e.Time
 	case *events.ClustersHeld:
 		s.holdClusters(d)
 	case *events.ClustersResumed:
@@ -128,14 +129,14 @@ func (s *State) foldCluster(e *events.Event) {
 	}
 }
 
-func (s *State) observeClusters(d *events.ClustersObserved) {
+func (s *Folding) observeClusters(d *events.ClustersObserved) {
 	maps.Copy(s.APIs, d.APIs)
 	for _, observed := range d.Clusters {
 		c := s.Clusters[observed.Name]
 		if c == nil {
 			continue
 		}
-		now := s.event.Time
+		now := s.Event.Time
 		if c.Joined.IsZero() || c.Facts.Healthy != observed.Facts.Healthy {
 			c.HealthSince = now
 		}
@@ -149,8 +150,8 @@ func (s *State) observeClusters(d *events.ClustersObserved) {
 			}
 			s.livenessChanged(c)
 		}
-		s.change.Clusters[c.Name] |= FactsChanged
-		s.touch(events.ClusterKey(c.Name))
+		s.Change.Clusters[c.Name] |= FactsChanged
+		s.Touch(events.ClusterKey(c.Name))
 	}
 	if len(d.APIs) > 0 {
 		s.forgetUnusedAPIs()
@@ -168,8 +169,8 @@ func (s *State) forgetUnusedAPIs() {
 }
 
 // livenessChanged notes that Reachable may give another answer.
-func (s *State) livenessChanged(c *Cluster) {
-	s.change.Clusters[c.Name] |= LivenessChanged
-	s.touch(events.ClusterKey(c.Name))
-	s.eachPlacementOn(c.Name, func(p *Placement) { s.changed(p, LivenessChanged) })
+func (s *Folding) livenessChanged(c *Cluster) {
+	s.Change.Clusters[c.Name] |= LivenessChanged
+	s.Touch(events.ClusterKey(c.Name))
+	s.eachPlacementOn(c.Name, func(p *Placement) { s.Changed(p, LivenessChanged) })
 }

@@ -46,12 +46,12 @@ func Restore(r io.Reader) (*State, error) {
 // Clone returns a state that can be folded on without changing s.
 func (s *State) Clone() (*State, error) {
 	c := &State{
-		Cursor: s.Cursor, Time: s.Time, Hashes: slices.Clone(s.Hashes), Written: maps.Clone(s.Written),
+		Cursor: s.Cursor, Time: s.Time, Listening: s.Listening, Hashes: slices.Clone(s.Hashes), Written: maps.Clone(s.Written),
 		Objects: maps.Clone(s.Objects), StatusVersions: maps.Clone(s.StatusVersions),
 		Manifests: maps.Clone(s.Manifests), ManifestUsers: maps.Clone(s.ManifestUsers),
 		Clusters: cloneValues(s.Clusters), APIs: maps.Clone(s.APIs),
 		Placements: cloneValues(s.Placements), Leftovers: maps.Clone(s.Leftovers),
-		index: newIndex(),
+		Parts: Parts{Facts: newFacts()}, index: newIndex(),
 	}
 	for id, leftovers := range c.Leftovers {
 		c.Leftovers[id] = cloneValues(leftovers)
@@ -92,7 +92,7 @@ func cloneValues[K comparable, V any](m map[K]*V) map[K]*V {
 
 func (s *State) reindex() {
 	for key, o := range s.Objects {
-		if s.indexObject(key); isOverride(key) {
+		if s.indexObject(key); IsOverride(key) {
 			s.indexOverride(o)
 		}
 	}

@@ -60,7 +60,7 @@ func readableLevel(level int, release string) error {
 	return nil
 }
 
-func (f *Features) fold(_ *State, e *events.Event) {
+func (f *Features) fold(e *events.Event) {
 	switch d := e.Data.(type) {
 	case *events.ProcessAnnounced:
 		if f.Processes == nil || d.Alone {

@@ -5,8 +5,8 @@ import (
 	"testing"
 
 	"github.com/pennant-fleet/pennant/events"
-	"github.com/pennant-fleet/pennant/services/internal/engine/query"
-	"github.com/pennant-fleet/pennant/services/internal/engine/sim/simtest"
+	"github.com/pennant-fleet/pennant/services/api/queries"
+	"github.com/pennant-fleet/pennant/services/hub/simtest"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
 	"github.com/pennant-fleet/pennant/services/internal/version"
 )
@@ -38,7 +38,7 @@ func TestTheLevelWaitsForEveryProcess(t *testing.T) {
 	const next = version.Level + 1
 	f := simtest.New(t)
 	raise := func() error {
-		_, err := query.RaiseLevel.Decide(f.State, events.LevelRaised{Level: next}, f.Now)
+		_, err := queries.RaiseLevel.Decide(f.State, events.LevelRaised{Level: next}, f.Now)
 		return err
 	}
 	f.Emit("hub", &events.ProcessAnnounced{Process: "new", Level: next}, &events.ProcessAnnounced{Process: "old", Level: version.Level})

@@ -22,17 +22,15 @@ func (s *State) Fold(commit []*events.Event) (*Change, error) {
 		}
 	}
 	change := newChange(commit)
-	s.change = change
-	defer func() { s.event, s.change, s.touched = nil, nil, nil }()
 	for _, e := range commit {
 		if err := s.advance(e); err != nil {
 			return nil, err
 		}
-		s.event, s.touched = e, set[events.Key]{}
-		if err := s.foldCore(e); err != nil {
+		folding := &Folding{State: s, Event: e, Change: change, touched: set[events.Key]{}}
+		if err := folding.foldCore(e); err != nil {
 			return nil, fmt.Errorf("event %d: %w", e.Seq, err)
 		}
-		s.fold(s, e)
+		folding.foldParts()
 	}
 	for name := range change.Streams {
 		if c := s.Clusters[name]; c != nil {
@@ -67,40 +65,32 @@ func (s *State) HashAt(seq uint64) (hash string, known bool) {
 	return s.Hashes[seq%hashWindow], true
 }
 
-func (s *State) foldCore(e *events.Event) error {
+func (s *Folding) foldCore(e *events.Event) error {
 	switch d := e.Data.(type) {
 	case *events.LogCreated:
 		if s.Cursor.Log == "" {
 			s.Cursor.Log = d.Log
 		}
 	case *events.ObjectApplied:
-		return s.putObject(d.Key, d.Object, d.Placed)
+		return s.PutObject(d.Key, d.Object, d.Placed)
 	case *events.ObjectDeleted:
-		s.deleteObject(d.Key)
+		s.DeleteObject(d.Key)
 	case *events.RevisionCut:
-		s.decision(d.PlacementRef, func(p *Placement) bool { return s.cutRevision(p, d) })
+		s.Decision(d.PlacementRef, func(p *Placement) bool { return s.cutRevision(p, d) })
 	case *events.Scheduled:
-		s.decision(d.PlacementRef, func(p *Placement) bool { return s.schedule(p, d) })
+		s.Decision(d.PlacementRef, func(p *Placement) bool { return s.schedule(p, d) })
 	case *events.ManifestsStored:
-		s.decision(d.PlacementRef, func(p *Placement) bool { return s.stage(p, d.Manifests) })
+		s.Decision(d.PlacementRef, func(p *Placement) bool { return s.stage(p, d.Manifests) })
 	case *events.Rendered:
-		s.decision(d.PlacementRef, func(p *Placement) bool { return s.render(p, d) })
+		s.Decision(d.PlacementRef, func(p *Placement) bool { return s.render(p, d) })
 	case *events.Released:
-		s.decision(d.PlacementRef, func(p *Placement) bool { return s.release(p, d) })
+		s.Decision(d.PlacementRef, func(p *Placement) bool { return s.release(p, d) })
 	case *events.Withdrawn:
-		s.decision(d.PlacementRef, func(p *Placement) bool { return s.withdrawUnscheduled(p, d.Clusters) })
+		s.Decision(d.PlacementRef, func(p *Placement) bool { return s.withdrawUnscheduled(p, d.Clusters) })
 	case *events.Progressed:
 		s.progress(d)
 	default:
 		s.foldCluster(e)
 	}
 	return nil
-}
-
-// decision folds a decision about a placement, or drops it if the placement is
-// gone or apply finds that its basis no longer holds.
-func (s *State) decision(ref events.PlacementRef, apply func(*Placement) bool) {
-	if p := s.Placements[ref.Placement]; p == nil || p.UID != ref.UID || !apply(p) {
-		s.change.Dropped = append(s.change.Dropped, s.event.Seq)
-	}
 }

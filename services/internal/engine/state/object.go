@@ -54,7 +54,8 @@ func Decode[T any](o *Object) *T {
 // Version returns an object's resourceVersion, counting changes of status.
 func (s *State) Version(o *Object) uint64 { return max(o.Version, s.StatusVersions[o.Key]) }
 
-func (s *State) putObject(key events.Key, doc json.RawMessage, placed []events.Manifest) error {
+// PutObject stores an object, with the manifests that members get of it.
+func (s *Folding) PutObject(key events.Key, doc json.RawMessage, placed []events.Manifest) error {
 	var head struct {
 		Metadata struct {
 			UID               string            `json:"uid"`
@@ -69,7 +70,7 @@ func (s *State) putObject(key events.Key, doc json.RawMessage, placed []events.M
 	}
 	meta := head.Metadata
 	o := &Object{
-		Key: key, JSON: doc, Seq: s.event.Seq, Time: s.event.Time, Version: s.nextVersion(key),
+		Key: key, JSON: doc, Seq: s.Event.Seq, Time: s.Event.Time, Version: s.nextVersion(key),
 		UID: meta.UID, Generation: meta.Generation, Labels: meta.Labels, Deleting: meta.DeletionTimestamp != nil,
 	}
 	for _, manifest := range placed {
@@ -94,7 +95,8 @@ func (s *State) indexObject(key events.Key) {
 	}
 }
 
-func (s *State) deleteObject(key events.Key) {
+// DeleteObject removes an object, if it exists.
+func (s *Folding) DeleteObject(key events.Key) {
 	old := s.Objects[key]
 	if old == nil {
 		return
@@ -105,14 +107,14 @@ func (s *State) deleteObject(key events.Key) {
 	s.objectChanged(ObjectChange{Key: key, Version: s.nextVersion(key), Old: old})
 }
 
-func (s *State) objectChanged(change ObjectChange) {
+func (s *Folding) objectChanged(change ObjectChange) {
 	delete(s.StatusVersions, change.Key)
-	s.change.Objects = append(s.change.Objects, change)
+	s.Change.Objects = append(s.Change.Objects, change)
 	if id, ok := change.Key.Placement(); ok {
 		s.placementWritten(id, change.New)
 	} else if name, ok := change.Key.Cluster(); ok {
 		s.clusterWritten(name, change.New)
-	} else if isOverride(change.Key) {
+	} else if IsOverride(change.Key) {
 		s.overrideWritten(change)
 	} else {
 		s.askSelectors(change)
@@ -123,22 +125,22 @@ func (s *State) objectChanged(change ObjectChange) {
 }
 
 // nextVersion numbers the next object that the current event changes.
-func (s *State) nextVersion(key events.Key) uint64 {
-	version := s.Restores.FirstVersion(s.event.Seq)
-	if n := len(s.change.Objects); n > 0 {
-		version = max(version, s.change.Objects[n-1].Version+1)
+func (s *Folding) nextVersion(key events.Key) uint64 {
+	version := s.Restores.FirstVersion(s.Event.Seq)
+	if n := len(s.Change.Objects); n > 0 {
+		version = max(version, s.Change.Objects[n-1].Version+1)
 	}
 	s.touched[key] = struct{}{}
 	return version
 }
 
-// touch gives an object a new resourceVersion because its status changed.
-func (s *State) touch(key events.Key) {
+// Touch gives an object a new resourceVersion because its status changed.
+func (s *Folding) Touch(key events.Key) {
 	o := s.Objects[key]
 	if _, done := s.touched[key]; done || o == nil {
 		return
 	}
 	version := s.nextVersion(key)
 	s.StatusVersions[key] = version
-	s.change.Objects = append(s.change.Objects, ObjectChange{Key: key, Version: version, Old: o, New: o})
+	s.Change.Objects = append(s.Change.Objects, ObjectChange{Key: key, Version: version, Old: o, New: o})
 }

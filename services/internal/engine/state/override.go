@@ -27,7 +27,8 @@ func (o *Override) Ref() events.OverrideRef {
 	return events.OverrideRef{Key: o.Key, Index: o.Generation - 1}
 }
 
-func isOverride(key events.Key) bool {
+// IsOverride reports whether a key is that of an override of either scope.
+func IsOverride(key events.Key) bool {
 	return key.GroupKind() == clusterOverrideKind || key.GroupKind() == overrideKind
 }
 
@@ -53,7 +54,7 @@ func (s *State) indexOverride(o *Object) *Override {
 	return override
 }
 
-func (s *State) overrideWritten(change ObjectChange) {
+func (s *Folding) overrideWritten(change ObjectChange) {
 	edited := change.Old == nil || change.New == nil || change.Old.Generation != change.New.Generation
 	var versions []*Override
 	if old := s.overrides[change.Key]; old != nil {
@@ -72,14 +73,14 @@ func (s *State) overrideWritten(change ObjectChange) {
 }
 
 // askOverridden makes the placements pending that an override applies to.
-func (s *State) askOverridden(override *Override) {
+func (s *Folding) askOverridden(override *Override) {
 	ids := []events.PlacementID{override.Placement}
 	if override.Placement == "" {
 		ids = SortedKeys(s.Placements)
 	}
 	for _, id := range ids {
 		if p := s.Placements[id]; p != nil && override.appliesTo(p) {
-			p.OverridesChanged = s.event.Seq
+			p.OverridesChanged = s.Event.Seq
 			s.askRender(p)
 		}
 	}

@@ -106,7 +106,7 @@ func sameSettings(a, b events.Settings) bool {
 	return equality.Semantic.DeepEqual(a, b)
 }
 
-func (s *State) placementWritten(id events.PlacementID, o *Object) {
+func (s *Folding) placementWritten(id events.PlacementID, o *Object) {
 	p := s.Placements[id]
 	if p != nil && (o == nil || o.UID != p.UID) {
 		s.removePlacement(p)
@@ -127,11 +127,11 @@ func (s *State) placementWritten(id events.PlacementID, o *Object) {
 	before := p.Spec
 	s.unindexSelectors(p)
 	s.readSpec(p, o)
-	p.Generation, p.Written = o.Generation, s.event.Time
-	s.changed(p, SpecChanged)
+	p.Generation, p.Written = o.Generation, s.Event.Time
+	s.Changed(p, SpecChanged)
 	if before == nil || !reflect.DeepEqual(before.ResourceSelectors, p.Spec.ResourceSelectors) {
-		p.Selection.ask(s.event)
-		s.changed(p, SelectionAsked)
+		p.Selection.ask(s.Event)
+		s.Changed(p, SelectionAsked)
 	}
 }
 
@@ -143,9 +143,9 @@ func (s *State) readSpec(p *Placement, o *Object) {
 }
 
 // removePlacement withdraws a deleted placement from all its clusters at once.
-func (s *State) removePlacement(p *Placement) {
+func (s *Folding) removePlacement(p *Placement) {
 	for _, cluster := range SortedKeys(p.Targets) {
-		s.withdraw(p, cluster)
+		s.Withdraw(p, cluster)
 	}
 	for _, revision := range p.Revisions {
 		s.releaseManifests(revision.Objects)
@@ -159,5 +159,22 @@ func (s *State) removePlacement(p *Placement) {
 	s.releaseManifests(p.Staged)
 	s.unindexSelectors(p)
 	delete(s.Placements, p.ID)
-	s.change.Placements[p.ID] |= SpecChanged
+	s.Change.Placements[p.ID] |= SpecChanged
+}
+
+// Behind reports whether a cluster lacks the newest rendering, or has yet to be withdrawn from.
+func (p *Placement) Behind() bool {
+	newest := p.Newest()
+	for name, t := range p.Targets {
+		if newest == nil || !t.Scheduled() || t.Variant != newest.Rendered[name] {
+			return true
+		}
+	}
+	return false
+}
+
+// MirrorsTo reports whether the placement copies its objects' status to a destination.
+func (p *Placement) MirrorsTo(destination placement.ReportBackDestination) bool {
+	back := p.Spec.Strategy.ReportBackStrategy
+	return back != nil && back.Type == placement.Mirror && back.Destination == destination
 }

@@ -21,11 +21,9 @@ type Restores struct {
 // out, if no restore lies between it and the cursor.
 func (r *Restores) FirstVersion(seq uint64) uint64 { return (seq + r.Skipped) << VersionShift }
 
-func (r *Restores) fold(s *State, e *events.Event) {
+func (r *Restores) fold(e *events.Event) {
 	if _, restored := e.Data.(*events.LogRestored); !restored {
 		return
 	}
 	r.Skipped = max(r.Skipped+minSkip, uint64(max(e.Time.Unix(), 0))*skipRate)
-	// A token may have been spent in the lost history.
-	clear(s.Identities.Tokens)
 }

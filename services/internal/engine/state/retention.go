@@ -14,8 +14,8 @@ type Pin struct {
 	Variants []events.Digest `json:",omitempty"`
 }
 
-// pin sets a holder's pin. The revision and the variants must exist.
-func (s *State) pin(p *Placement, holder string, pin Pin) {
+// Pin sets a holder's pin. The revision and the variants must exist.
+func (s *Folding) Pin(p *Placement, holder string, pin Pin) {
 	revision := p.Revision(pin.Revision)
 	revision.Used = true
 	if pin.Render && !p.keepsRendered(revision) {
@@ -24,8 +24,8 @@ func (s *State) pin(p *Placement, holder string, pin Pin) {
 	p.Pins[holder] = pin
 }
 
-// unpin removes a holder's pin; what it kept goes with the next revision.
-func (s *State) unpin(p *Placement, holder string) { delete(p.Pins, holder) }
+// Unpin removes a holder's pin; what it kept goes with the next revision.
+func (s *Folding) Unpin(p *Placement, holder string) { delete(p.Pins, holder) }
 
 func (p *Placement) keepsRendered(revision *Revision) bool {
 	for _, pin := range p.Pins {

@@ -95,7 +95,7 @@ func (p *Placement) Revision(index int) *Revision {
 	return nil
 }
 
-func (s *State) cutRevision(p *Placement, d *events.RevisionCut) bool {
+func (s *Folding) cutRevision(p *Placement, d *events.RevisionCut) bool {
 	newest := p.Newest()
 	if d.Invalid == "" && (newest == nil || newest.Digest != d.Digest) {
 		var base []events.ManifestRef
@@ -106,22 +106,22 @@ func (s *State) cutRevision(p *Placement, d *events.RevisionCut) bool {
 		if !s.hasManifests(d.Set) || events.SumRefs(objects) != d.Digest {
 			return false
 		}
-		s.addRevision(p, &Revision{Digest: d.Digest, Seq: s.event.Seq, Cause: s.event.Cause, Time: s.event.Time, Objects: objects})
+		s.addRevision(p, &Revision{Digest: d.Digest, Seq: s.Event.Seq, Cause: s.Event.Cause, Time: s.Event.Time, Objects: objects})
 	}
 	p.Invalid, p.Unmatched = d.Invalid, d.Unmatched
 	p.Superseded = slices.DeleteFunc(p.Superseded, func(superseded Superseded) bool {
-		seen := superseded.Seq <= s.event.Basis.Seq
+		seen := superseded.Seq <= s.Event.Basis.Seq
 		if seen {
 			s.releaseManifests(superseded.Manifests)
 		}
 		return seen
 	})
-	p.Selection.answer(s.event)
-	s.changed(p, SelectionAnswered)
+	p.Selection.answer(s.Event)
+	s.Changed(p, SelectionAnswered)
 	return true
 }
 
-func (s *State) addRevision(p *Placement, revision *Revision) {
+func (s *Folding) addRevision(p *Placement, revision *Revision) {
 	s.retainManifests(revision.Objects)
 	if newest := p.Newest(); newest != nil {
 		revision.Index = newest.Index + 1

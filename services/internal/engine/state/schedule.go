@@ -31,7 +31,7 @@ func (p *Placement) Scheduled() []string {
 	return names
 }
 
-func (s *State) schedule(p *Placement, d *events.Scheduled) bool {
+func (s *Folding) schedule(p *Placement, d *events.Scheduled) bool {
 	// A decision for an older spec could withdraw what the newer one wants.
 	if d.Generation != p.Generation {
 		return false
@@ -42,7 +42,7 @@ func (s *State) schedule(p *Placement, d *events.Scheduled) bool {
 	}
 	p.Schedule = Schedule{
 		Generation: d.Generation, Policy: d.Policy, PolicyIndex: index,
-		Wanted: d.Wanted, Rejected: d.Rejected, SilentMillis: d.SilentMillis, Time: s.event.Time,
+		Wanted: d.Wanted, Rejected: d.Rejected, SilentMillis: d.SilentMillis, Time: s.Event.Time,
 	}
 	for _, drop := range d.Removed {
 		for _, name := range drop.Clusters {
@@ -64,16 +64,16 @@ func (s *State) schedule(p *Placement, d *events.Scheduled) bool {
 	if added {
 		s.askRender(p)
 	}
-	s.changed(p, ScheduleChanged)
+	s.Changed(p, ScheduleChanged)
 	return true
 }
 
 // pickCluster reports whether the cluster was not scheduled before.
-func (s *State) pickCluster(p *Placement, c *Cluster, score events.Score) bool {
+func (s *Folding) pickCluster(p *Placement, c *Cluster, score events.Score) bool {
 	target := p.Targets[c.Name]
 	added := target == nil || !target.Scheduled()
 	if target == nil {
-		target = &Target{Picked: s.event.Time}
+		target = &Target{Picked: s.Event.Time}
 		p.Targets[c.Name] = target
 		s.onCluster.add(c.Name, p.ID)
 	}

@@ -42,8 +42,8 @@ func compileSelectors(specs []placement.ResourceSelector) []Selector {
 	return selectors
 }
 
-// Matches reports whether o has the selector's kind, name and labels.
-func (sel *Selector) Matches(o *Object) bool {
+// matches reports whether o has the selector's kind, name and labels.
+func (sel *Selector) matches(o *Object) bool {
 	return o != nil && !o.Deleting && o.Key.GroupKind() == sel.GroupKind &&
 		(sel.Name == "" || sel.Name == o.Key.Name()) && sel.labels.Matches(labels.Set(o.Labels))
 }
@@ -65,16 +65,28 @@ func (p *Placement) HomeNamespace() string {
 	return p.ID.Namespace()
 }
 
-// Selects reports whether any of p's selectors takes o, which may be nil.
-func (s *State) Selects(p *Placement, o *Object) bool {
+// Takes reports whether one of p's selectors takes o, which may be nil: by itself,
+// or as part of a namespace that is selected with its resources. This is the only
+// definition of what is selected. The selector service lists a revision's objects
+// by it, and the fold finds by it which placements a write makes pending.
+func (s *State) Takes(p *Placement, sel *Selector, o *Object) bool {
 	if o == nil || o.Deleting {
 		return false
 	}
 	namespace := o.Key.Namespace()
-	inScope := namespace == p.ID.Namespace() || namespace != "" && namespace == p.HomeNamespace()
+	if namespace == "" {
+		return p.ID.Namespace() == "" && sel.matches(o)
+	}
+	if sel.WithResources() {
+		return sel.matches(s.Objects[NamespaceKey(namespace)])
+	}
+	return sel.matches(o) && namespace == p.HomeNamespace()
+}
+
+// Selects reports whether any of p's selectors takes o, which may be nil.
+func (s *State) Selects(p *Placement, o *Object) bool {
 	for i := range p.Selectors {
-		sel := &p.Selectors[i]
-		if inScope && sel.Matches(o) || namespace != "" && sel.WithResources() && sel.Matches(s.Objects[NamespaceKey(namespace)]) {
+		if s.Takes(p, &p.Selectors[i], o) {
 			return true
 		}
 	}
@@ -125,7 +137,7 @@ type Superseded struct {
 
 // askSelectors makes every placement pending whose selection the change
 // affects, so that no status shows old health for new content.
-func (s *State) askSelectors(change ObjectChange) {
+func (s *Folding) askSelectors(change ObjectChange) {
 	for _, id := range s.MaySelect(change.Key) {
 		p := s.Placements[id]
 		var before, after []events.ManifestRef
@@ -140,9 +152,9 @@ func (s *State) askSelectors(change ObjectChange) {
 		}
 		if len(before) > 0 {
 			s.retainManifests(before)
-			p.Superseded = append(p.Superseded, Superseded{Seq: s.event.Seq, Manifests: before})
+			p.Superseded = append(p.Superseded, Superseded{Seq: s.Event.Seq, Manifests: before})
 		}
-		p.Selection.ask(s.event)
-		s.changed(p, SelectionAsked)
+		p.Selection.ask(s.Event)
+		s.Changed(p, SelectionAsked)
 	}
 }

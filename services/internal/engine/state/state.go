@@ -1,6 +1,9 @@
 // Package state folds the log into the fleet's state. It does no I/O, and how
 // a released event folds never changes.
 //
+// This core knows objects, placements and clusters. Each service adds its own
+// facts with [Register].
+//
 // Exported fields are the state: only the fold writes them, and a checkpoint
 // is their JSON. Unexported fields are indexes, which Restore rebuilds. The
 // fold never depends on map order.
@@ -17,6 +20,8 @@ type State struct {
 	Cursor events.Cursor
 	// Time is the latest time of any event folded.
 	Time time.Time
+	// Listening is when the hub last resumed listening to members after an outage.
+	Listening time.Time `json:",omitzero"`
 	// Hashes holds the latest running hashes, by sequence modulo hashWindow.
 	Hashes []string
 	// Written holds each service's last sequence, which fences its next append.
@@ -40,36 +45,6 @@ type State struct {
 	Parts
 
 	index
-	// event and change are set only while a commit is being folded.
-	event   *events.Event
-	change  *Change
-	touched set[events.Key]
-}
-
-// Parts are the areas of the fold that keep state of their own. Each sees
-// every event after the core has, and must work from its zero value.
-type Parts struct {
-	Features   Features
-	Requests   Requests
-	Identities Identities
-	History    History
-	Evictions  Evictions
-	Rollouts   Rollouts
-	Upgrades   Upgrades
-	Drifts     Drifts
-	Restores   Restores
-}
-
-func (p *Parts) fold(s *State, e *events.Event) {
-	p.Features.fold(s, e)
-	p.Requests.fold(s, e)
-	p.Identities.fold(s, e)
-	p.History.fold(s, e)
-	p.Evictions.fold(s, e)
-	p.Rollouts.fold(s, e)
-	p.Upgrades.fold(s, e)
-	p.Drifts.fold(s, e)
-	p.Restores.fold(s, e)
 }
 
 // New returns the state of an empty log.
@@ -85,6 +60,7 @@ func New() *State {
 		APIs:           map[events.Digest]events.APIs{},
 		Placements:     map[events.PlacementID]*Placement{},
 		Leftovers:      map[events.PlacementID]map[string]*Leftover{},
+		Parts:          Parts{Facts: newFacts()},
 		index:          newIndex(),
 	}
 }

@@ -50,7 +50,7 @@ type Leftover struct {
 	Outcome *events.Outcome `json:",omitempty"`
 }
 
-func (s *State) release(p *Placement, d *events.Released) bool {
+func (s *Folding) release(p *Placement, d *events.Released) bool {
 	// Older settings could make members write what the spec now only audits.
 	if !sameSettings(d.Settings, p.WantedSettings()) {
 		return false
@@ -77,38 +77,38 @@ func (s *State) release(p *Placement, d *events.Released) bool {
 				// The release overtakes a withdrawal that is still under way.
 				if s.Leftovers[p.ID][name] != nil {
 					s.removeLeftover(p.ID, name)
-					s.touch(events.ClusterKey(name))
+					s.Touch(events.ClusterKey(name))
 				}
 			}
 		}
 	}
-	s.changed(p, RolloutChanged)
+	s.Changed(p, RolloutChanged)
 	return true
 }
 
-func (s *State) releaseTo(p *Placement, cluster string, variant events.Digest) {
+func (s *Folding) releaseTo(p *Placement, cluster string, variant events.Digest) {
 	s.deliveryChanged(p, cluster)
 	target := p.Targets[cluster]
 	if target.Outcome.Lingering() {
-		s.touch(events.ClusterKey(cluster))
+		s.Touch(events.ClusterKey(cluster))
 	}
-	target.Release, target.ReleasedAt, target.Variant = s.event.Seq, s.event.Time, variant
+	target.Release, target.ReleasedAt, target.Variant = s.Event.Seq, s.Event.Time, variant
 	target.Outcome, target.Since = nil, time.Time{}
 }
 
-func (s *State) withdrawUnscheduled(p *Placement, clusters []string) bool {
+func (s *Folding) withdrawUnscheduled(p *Placement, clusters []string) bool {
 	for _, name := range clusters {
 		// The scheduler may have picked the cluster again since.
 		if target := p.Targets[name]; target != nil && !target.Scheduled() {
-			s.withdraw(p, name)
+			s.Withdraw(p, name)
 		}
 	}
-	s.changed(p, RolloutChanged|ScheduleChanged)
+	s.Changed(p, RolloutChanged|ScheduleChanged)
 	return true
 }
 
-// withdraw removes a target and tells the member to let go of what it got.
-func (s *State) withdraw(p *Placement, cluster string) {
+// Withdraw removes a target and tells the member to let go of what it got.
+func (s *Folding) Withdraw(p *Placement, cluster string) {
 	if p.Targets[cluster].Released() {
 		s.deliveryChanged(p, cluster)
 		if s.Leftovers[p.ID] == nil {
@@ -116,11 +116,11 @@ func (s *State) withdraw(p *Placement, cluster string) {
 		}
 		strategy := p.Spec.Strategy.DeleteStrategy
 		s.Leftovers[p.ID][cluster] = &Leftover{
-			Release: s.event.Seq, Time: s.event.Time,
+			Release: s.Event.Seq, Time: s.Event.Time,
 			// The strategy is for deleting the placement. An eviction must still evict.
 			Abandon: s.Objects[p.key] == nil && strategy != nil && strategy.PropagationPolicy == placement.Abandon,
 		}
-		s.touch(events.ClusterKey(cluster))
+		s.Touch(events.ClusterKey(cluster))
 	}
 	s.removeTarget(p, cluster)
 }
@@ -134,7 +134,7 @@ func (s *State) removeLeftover(id events.PlacementID, cluster string) {
 	}
 }
 
-func (s *State) progress(d *events.Progressed) {
+func (s *Folding) progress(d *events.Progressed) {
 	for i := range d.Entries {
 		entry := &d.Entries[i]
 		p := s.Placements[entry.Placement]
@@ -144,19 +144,19 @@ func (s *State) progress(d *events.Progressed) {
 			counted = s.progressOn(p, entry, name, &outcome) || counted
 		}
 		if counted && p != nil {
-			s.changed(p, ProgressChanged)
+			s.Changed(p, ProgressChanged)
 		}
 	}
 }
 
 // progressOn reports whether the outcome was about the cluster's current
 // release or withdrawal. p is nil for a deleted placement.
-func (s *State) progressOn(p *Placement, entry *events.Progress, cluster string, outcome *events.Outcome) bool {
+func (s *Folding) progressOn(p *Placement, entry *events.Progress, cluster string, outcome *events.Outcome) bool {
 	if leftover := s.Leftovers[entry.Placement][cluster]; leftover != nil && leftover.Release == entry.Release {
 		if leftover.Outcome = outcome; outcome.Phase == events.PhaseRemoved {
 			s.removeLeftover(entry.Placement, cluster)
 		}
-		s.touch(events.ClusterKey(cluster))
+		s.Touch(events.ClusterKey(cluster))
 		return true
 	}
 	if p == nil {
@@ -167,11 +167,16 @@ func (s *State) progressOn(p *Placement, entry *events.Progress, cluster string,
 		return false
 	}
 	if target.Phase() != outcome.Phase {
-		target.Since = s.event.Time
+		target.Since = s.Event.Time
 	}
 	if target.Outcome.Lingering() || outcome.Lingering() {
-		s.touch(events.ClusterKey(cluster))
+		s.Touch(events.ClusterKey(cluster))
 	}
 	target.Outcome = outcome
 	return true
+}
+
+// Up reports whether the member has done all that its release asks.
+func (t *Target) Up() bool {
+	return t.Phase() == events.PhaseAvailable || t.Phase() == events.PhaseDiffReported
 }

@@ -24,11 +24,11 @@ func (p *Placement) ReadyToRender() bool {
 	return p.Rendering.Pending() && p.Newest() != nil && !p.SchedulePending() && !selectorBehind
 }
 
-func (s *State) askRender(p *Placement) {
+func (s *Folding) askRender(p *Placement) {
 	// Without a revision there is nothing to render, and the first one asks.
 	if p.Newest() != nil {
-		p.Rendering.ask(s.event)
-		s.changed(p, RenderAsked)
+		p.Rendering.ask(s.Event)
+		s.Changed(p, RenderAsked)
 	}
 }
 
@@ -40,7 +40,7 @@ func (s *State) stage(p *Placement, manifests []events.Manifest) bool {
 	return true
 }
 
-func (s *State) render(p *Placement, d *events.Rendered) bool {
+func (s *Folding) render(p *Placement, d *events.Rendered) bool {
 	s.stage(p, d.Manifests)
 	defer func() {
 		s.releaseManifests(p.Staged)
@@ -55,8 +55,8 @@ func (s *State) render(p *Placement, d *events.Rendered) bool {
 	for _, rendered := range d.Revisions {
 		s.renderRevision(p, p.Revision(rendered.Index), rendered)
 	}
-	p.Rendering.answer(s.event)
-	s.changed(p, RenderAnswered)
+	p.Rendering.answer(s.Event)
+	s.Changed(p, RenderAnswered)
 	s.sweep(p)
 	return true
 }

@@ -120,7 +120,7 @@ func (e *engine) approvedToStart() bool {
 // catchUp serves a completed stage. One that was skipped while it was empty
 // still owes its approval to the first cluster that comes.
 func (e *engine) catchUp() {
-	behind := slices.ContainsFunc(e.stage().Members, func(m Member) bool { return m.Standing != Done && !m.Offline })
+	behind := slices.ContainsFunc(e.stage().Members, func(m Member) bool { return m.State != Done && !m.Offline })
 	if behind && e.approvedToStart() {
 		if unfinished := e.update(); unfinished.Why != "" {
 			e.wait(unfinished)
@@ -171,13 +171,13 @@ type tally struct {
 func count(members []Member, skipOffline bool) (t tally) {
 	for i := range members {
 		switch m := &members[i]; {
-		case m.Offline && (skipOffline || m.Standing == Waiting):
+		case m.Offline && (skipOffline || m.State == Waiting):
 			t.offline = append(t.offline, m)
-		case m.Standing == Done:
+		case m.State == Done:
 			t.done++
-		case m.Standing == Busy:
+		case m.State == Busy:
 			t.busy = append(t.busy, m)
-		case m.Standing == Failed:
+		case m.State == Failed:
 			t.failed = append(t.failed, m)
 		case m.Why != "":
 			t.blocked = append(t.blocked, m)

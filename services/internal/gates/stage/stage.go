@@ -35,22 +35,22 @@ type Policy struct {
 	EditCancels bool
 }
 
-// Standing is how far a member has come with the change.
-type Standing string
+// MemberState is how far a member has come with the change.
+type MemberState string
 
 // The standings. Busy and Failed take up a place in the stage's concurrency, so
 // a failure that is to be retried is given as Waiting.
 const (
-	Waiting Standing = "Waiting"
-	Busy    Standing = "Busy"
-	Failed  Standing = "Failed"
-	Done    Standing = "Done"
+	Waiting MemberState = "Waiting"
+	Busy    MemberState = "Busy"
+	Failed  MemberState = "Failed"
+	Done    MemberState = "Done"
 )
 
 // Member is a cluster in a stage.
 type Member struct {
-	Name     string
-	Standing Standing
+	Name  string
+	State MemberState
 	// Offline members are never started.
 	Offline bool
 	// Why, for a Waiting member, keeps it from starting: a window, say. For the

@@ -34,21 +34,21 @@ func step(t *testing.T, in *Input, hours int, want string) {
 }
 
 func TestAForcedStageSoaksWhileItsStragglersStillStart(t *testing.T) {
-	members := []Member{{Name: "a", Standing: Done}, {Name: "b", Standing: Waiting, Offline: true}}
+	members := []Member{{Name: "a", State: Done}, {Name: "b", State: Waiting, Offline: true}}
 	in := &Input{Policy: Policy{ForceAfter: 10 * time.Hour}, Stages: []Stage{{Name: "one", Members: members, Soak: 5 * time.Hour}, {Name: "empty", Soak: time.Hour}}}
 	step(t, in, 0, "one Started; wake at 10h0m0s; stage one waits for offline b")
 	step(t, in, 10, "one Forced; one Soaking; wake at 15h0m0s; stage one is soaking")
 	members[1].Offline = false
 	step(t, in, 11, "start [b]; wake at 15h0m0s; stage one is soaking")
-	members[1].Standing = Failed
+	members[1].State = Failed
 	in.Stages[0].Soak = 2 * time.Hour
 	step(t, in, 12, "one Soaked; one Completed; empty Started; empty Updated; empty Soaking; wake at 13h0m0s; stage empty is soaking")
-	members[1].Standing = Waiting // without CatchUp it stays behind
+	members[1].State = Waiting // without CatchUp it stays behind
 	step(t, in, 13, "empty Soaked; empty Completed; Finished")
 }
 
 func TestANewerChangeFollowsBehindOrSupersedes(t *testing.T) {
-	stages := []Stage{{Name: "one", Members: []Member{{Name: "a", Standing: Waiting}}}}
+	stages := []Stage{{Name: "one", Members: []Member{{Name: "a", State: Waiting}}}}
 	in := &Input{Stages: stages, Older: []Progress{nil}, Newer: true, Edited: true}
 	step(t, in, 0, "stage one cannot start: an earlier version has not completed it")
 	in.Older[0].Apply(start, events.StageTransition{Step: events.StageCompleted})
@@ -61,8 +61,8 @@ func TestANewerChangeFollowsBehindOrSupersedes(t *testing.T) {
 
 func TestAFailureKeepsItsPlaceAndABlockedMemberTakesNone(t *testing.T) {
 	in := &Input{Stages: []Stage{{Name: "one", Concurrency: 2, Members: []Member{
-		{Name: "a", Standing: Failed, Why: "crashed"}, {Name: "b", Standing: Waiting, Why: "closed", Until: start.Add(time.Hour)},
-		{Name: "c", Standing: Waiting}, {Name: "d", Standing: Waiting},
+		{Name: "a", State: Failed, Why: "crashed"}, {Name: "b", State: Waiting, Why: "closed", Until: start.Add(time.Hour)},
+		{Name: "c", State: Waiting}, {Name: "d", State: Waiting},
 	}}}}
 	step(t, in, 0, "one Started; start [c]; wake at 1h0m0s; stage one is stuck on a: crashed")
 	in.Paused = true
@@ -71,7 +71,7 @@ func TestAFailureKeepsItsPlaceAndABlockedMemberTakesNone(t *testing.T) {
 
 func TestAReadingFromBeforeTheLastCheckDoesNotPass(t *testing.T) {
 	gates := []pennant.MetricGate{{Name: "errors"}}
-	in := &Input{Stages: []Stage{{Name: "one", Members: []Member{{Name: "a", Standing: Done}}, Soak: time.Hour, Metrics: gates}}}
+	in := &Input{Stages: []Stage{{Name: "one", Members: []Member{{Name: "a", State: Done}}, Soak: time.Hour, Metrics: gates}}}
 	pass := &events.MetricMeasured{GateRef: events.GateRef{Gate: "errors"}, Verdict: events.MetricPassed}
 	if in.Progress.Measure(pass, start) {
 		t.Fatal("a reading was taken before the stage reached its gates")

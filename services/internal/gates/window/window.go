@@ -11,16 +11,19 @@ import (
 	"github.com/pennant-fleet/pennant/services/internal/kube/match"
 )
 
+// Kind is the kind and group of maintenance windows and freezes.
+const Kind = pennant.KindMaintenanceWindow + "." + pennant.Group
+
 // maxSteps bounds the search for an opening that windows and freezes may never leave.
 const maxSteps = 800
 
 // Changed reports whether a commit wrote or deleted a window or a freeze.
 func Changed(change *state.Change) bool {
-	return slices.ContainsFunc(change.Objects, func(o state.ObjectChange) bool { return o.Key.GroupKind() == state.WindowKind })
+	return slices.ContainsFunc(change.Objects, func(o state.ObjectChange) bool { return o.Key.GroupKind() == Kind })
 }
 
-// Verdict says whether a change may start now.
-type Verdict struct {
+// Opening says whether a change may start now.
+type Opening struct {
 	Open bool
 	// Why names what closes the cluster. Until is when it opens; if no opening
 	// is in sight, it is when to look again, or zero.
@@ -32,8 +35,8 @@ type Verdict struct {
 type Calendar struct {
 	now     time.Time
 	entries []entry
-	// verdicts is keyed by which entries match, since most clusters share that.
-	verdicts map[string]Verdict
+	// openings is keyed by which entries match, since most clusters share that.
+	openings map[string]Opening
 }
 
 type entry struct {
@@ -45,8 +48,8 @@ type entry struct {
 
 // Load reads the calendar. It is cheap when there are no windows.
 func Load(s *state.State, activity pennant.Activity, now time.Time) *Calendar {
-	c := &Calendar{now: now, verdicts: map[string]Verdict{}}
-	for _, key := range s.OfKind(state.WindowKind) {
+	c := &Calendar{now: now, openings: map[string]Opening{}}
+	for _, key := range s.OfKind(Kind) {
 		spec := &state.Decode[pennant.MaintenanceWindow](s.Objects[key]).Spec
 		if len(spec.AppliesTo) > 0 && !slices.Contains(spec.AppliesTo, activity) {
 			continue
@@ -63,9 +66,9 @@ func Load(s *state.State, activity pennant.Activity, now time.Time) *Calendar {
 }
 
 // Check judges a cluster by its labels.
-func (c *Calendar) Check(labels map[string]string) Verdict {
+func (c *Calendar) Check(labels map[string]string) Opening {
 	if len(c.entries) == 0 {
-		return Verdict{Open: true}
+		return Opening{Open: true}
 	}
 	var matched []entry
 	signature := make([]byte, len(c.entries))
@@ -74,18 +77,18 @@ func (c *Calendar) Check(labels map[string]string) Verdict {
 			matched, signature[i] = append(matched, e), 1
 		}
 	}
-	verdict, known := c.verdicts[string(signature)]
+	opening, known := c.openings[string(signature)]
 	if !known {
-		verdict = judge(matched, c.now)
-		c.verdicts[string(signature)] = verdict
+		opening = judge(matched, c.now)
+		c.openings[string(signature)] = opening
 	}
-	return verdict
+	return opening
 }
 
-func judge(entries []entry, now time.Time) Verdict {
+func judge(entries []entry, now time.Time) Opening {
 	why, until := closed(entries, now)
 	if why == "" {
-		return Verdict{Open: true}
+		return Opening{Open: true}
 	}
 	for step := 0; step < maxSteps && !until.IsZero(); step++ {
 		still, next := closed(entries, until)
@@ -94,7 +97,7 @@ func judge(entries []entry, now time.Time) Verdict {
 		}
 		until = next
 	}
-	return Verdict{Why: why, Until: until}
+	return Opening{Why: why, Until: until}
 }
 
 // closed says why changes may not start at t, if so, and the earliest time at

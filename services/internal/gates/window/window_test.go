@@ -72,13 +72,13 @@ func TestTheWaitIsUntilWindowsAndFreezesAllAllow(t *testing.T) {
 	saturday := at(t, "2030-01-05T09:00")
 	for _, test := range []struct {
 		entries []entry
-		want    Verdict
+		want    Opening
 	}{
-		{nil, Verdict{Open: true}},
-		{[]entry{past, nights, noons}, Verdict{Why: "outside the maintenance window noons", Until: at(t, "2030-01-05T12:00")}},
-		{[]entry{noons, weekend}, Verdict{Why: "frozen by weekend", Until: at(t, "2030-01-07T12:00")}},
-		{[]entry{nights, weekend}, Verdict{Why: "frozen by weekend", Until: at(t, "2030-01-07T00:00")}},
-		{[]entry{past}, Verdict{Why: "outside the maintenance window past"}},
+		{nil, Opening{Open: true}},
+		{[]entry{past, nights, noons}, Opening{Why: "outside the maintenance window noons", Until: at(t, "2030-01-05T12:00")}},
+		{[]entry{noons, weekend}, Opening{Why: "frozen by weekend", Until: at(t, "2030-01-07T12:00")}},
+		{[]entry{nights, weekend}, Opening{Why: "frozen by weekend", Until: at(t, "2030-01-07T00:00")}},
+		{[]entry{past}, Opening{Why: "outside the maintenance window past"}},
 	} {
 		if got := judge(test.entries, saturday); got != test.want {
 			t.Errorf("got %+v, want %+v", got, test.want)

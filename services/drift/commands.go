@@ -1,0 +1,125 @@
+package drift
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/pennant-fleet/pennant/events"
+	"github.com/pennant-fleet/pennant/schemas/placement"
+	"github.com/pennant-fleet/pennant/services/drift/facts"
+	"github.com/pennant-fleet/pennant/services/internal/engine/query"
+	"github.com/pennant-fleet/pennant/services/internal/engine/state"
+)
+
+// Request picks episodes of drift. An empty field picks all.
+type Request struct {
+	Placement events.PlacementID `json:"placement,omitempty"`
+	// Namespace picks the ResourcePlacements in it, when no placement is named.
+	Namespace string     `json:"namespace,omitempty"`
+	Cluster   string     `json:"cluster,omitempty"`
+	Object    events.Key `json:"object,omitempty"`
+	// Ended is how many of the latest ended episodes to list after the open ones.
+	Ended int `json:"ended,omitempty"`
+}
+
+func (req Request) picks(e *facts.Episode) bool {
+	inScope := req.Placement == e.Placement || req.Placement == "" && (req.Namespace == "" || req.Namespace == e.Placement.Namespace())
+	return inScope && (req.Cluster == "" || req.Cluster == e.Cluster) && (req.Object == "" || req.Object == e.Object.Key)
+}
+
+// Episodes lists episodes: the open ones, oldest first, and then the ended ones, newest first.
+var Episodes = query.NewQuery(query.Query[Request, []facts.Episode]{
+	Name: "drift",
+	Needs: func(req Request) []query.Permission {
+		switch {
+		case req.Placement != "":
+			return []query.Permission{query.OnPlacement("get", req.Placement)}
+		case req.Namespace != "":
+			return []query.Permission{query.OnPlacement("list", events.NewPlacementID(req.Namespace, ""))}
+		}
+		return []query.Permission{query.OnPlacement("list", ""), {Verb: "list", Group: placement.Group, Resource: "resourceplacements"}}
+	},
+	Answer: func(s *state.State, req Request, _ time.Time) ([]facts.Episode, error) {
+		return episodes(s, req)
+	},
+})
+
+func episodes(s *state.State, req Request) ([]facts.Episode, error) {
+	list := []facts.Episode{}
+	for _, open := range facts.Of(s).Open {
+		for _, e := range open {
+			if req.picks(e) {
+				list = append(list, *e)
+			}
+		}
+	}
+	slices.SortFunc(list, func(a, b facts.Episode) int { return cmp.Compare(a.ID, b.ID) })
+	open := len(list)
+	for _, e := range slices.Backward(facts.Of(s).Ended) {
+		if len(list)-open < req.Ended && req.picks(e) {
+			list = append(list, *e)
+		}
+	}
+	if req.Placement != "" && len(list) == 0 {
+		if _, err := query.FindPlacement(s, req.Placement); err != nil {
+			return nil, err
+		}
+	}
+	if req.Cluster != "" && len(list) == 0 && s.Clusters[req.Cluster] == nil {
+		return nil, query.NotFound("cluster", req.Cluster, nil)
+	}
+	return list, nil
+}
+
+// Choice names episodes of one placement, as the user saw them listed.
+type Choice struct {
+	Placement events.PlacementID `json:"placement"`
+	Episodes  []uint64           `json:"episodes"`
+}
+
+func (c Choice) needs() []query.Permission {
+	return []query.Permission{query.OnPlacement("update", c.Placement)}
+}
+
+func (c Choice) find(s *state.State) (chosen []facts.Episode, refs events.DriftRefs, err error) {
+	if c.Placement == "" || len(c.Episodes) == 0 {
+		return nil, refs, errors.New("name a placement and its episodes")
+	}
+	all, err := episodes(s, Request{Placement: c.Placement, Ended: facts.KeptEpisodes})
+	if err != nil {
+		return nil, refs, err
+	}
+	byID := map[uint64]facts.Episode{}
+	for _, e := range all {
+		byID[e.ID] = e
+	}
+	for _, id := range c.Episodes {
+		e, found := byID[id]
+		if !found {
+			return nil, refs, fmt.Errorf("placement %s has no drift numbered %d", c.Placement, id)
+		}
+		chosen, refs.Episodes = append(chosen, e), append(refs.Episodes, e.Ref())
+	}
+	return chosen, refs, nil
+}
+
+// Repair has agents overwrite drifts, whatever the apply strategy says. One that has ended is passed over.
+var Repair = query.NewCommand(query.Command[Choice]{
+	Name: "drift-repair", Needs: Choice.needs,
+	Decide: func(s *state.State, choice Choice, _ time.Time) ([]events.Data, error) {
+		_, refs, err := choice.find(s)
+		return []events.Data{&events.DriftRepairOrdered{DriftRefs: refs}}, err
+	},
+})
+
+// Accept records that the overrides that Overrides gave have been applied.
+var Accept = query.NewCommand(query.Command[Choice]{
+	Name: "drift-accept", Needs: Choice.needs,
+	Decide: func(s *state.State, choice Choice, _ time.Time) ([]events.Data, error) {
+		_, refs, err := choice.find(s)
+		return []events.Data{&events.DriftAccepted{DriftRefs: refs}}, err
+	},
+})

@@ -1,0 +1,44 @@
+package query
+
+import (
+	"cmp"
+
+	"github.com/pennant-fleet/pennant/events"
+	"github.com/pennant-fleet/pennant/schemas/cluster"
+	"github.com/pennant-fleet/pennant/schemas/placement"
+)
+
+// Permission is a verb on a resource, as RBAC names them.
+type Permission struct {
+	Verb, Group, Resource, Subresource, Namespace, Name string
+}
+
+// OnPlacement is the permission for a verb on a placement. An id without a
+// name stands for all in its scope.
+func OnPlacement(verb string, id events.PlacementID) Permission {
+	p := Permission{Verb: verb, Group: placement.Group, Resource: "clusterresourceplacements", Name: id.Name()}
+	if p.Namespace = id.Namespace(); p.Namespace != "" {
+		p.Resource = "resourceplacements"
+	}
+	return p
+}
+
+// OnCluster is the permission for a verb on a MemberCluster, or on all.
+func OnCluster(verb, name string) Permission {
+	return Permission{Verb: verb, Group: cluster.Group, Resource: "memberclusters", Name: name}
+}
+
+// OnPlacements is the permission to list the placements of a namespace or, with
+// none, those of both kinds everywhere.
+func OnPlacements(namespace string) []Permission {
+	namespaced := OnPlacement("list", events.NewPlacementID(cmp.Or(namespace, "any"), ""))
+	if namespaced.Namespace = namespace; namespace != "" {
+		return []Permission{namespaced}
+	}
+	return []Permission{OnPlacement("list", ""), namespaced}
+}
+
+// OnLog is the permission for a verb on the log, or on a namespace's part of it.
+func OnLog(verb, namespace string) Permission {
+	return Permission{Verb: verb, Group: "pennant.dev", Resource: "logs", Namespace: namespace}
+}

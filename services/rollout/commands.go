@@ -1,0 +1,264 @@
+package rollout
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/pennant-fleet/pennant/events"
+	"github.com/pennant-fleet/pennant/schemas/pennant"
+	"github.com/pennant-fleet/pennant/schemas/placement"
+	"github.com/pennant-fleet/pennant/services/internal/engine/query"
+	"github.com/pennant-fleet/pennant/services/internal/engine/state"
+	"github.com/pennant-fleet/pennant/services/rollout/facts"
+)
+
+const (
+	maxReason = 1000
+	// MaxHotfix bounds how long a hotfix passes freezes.
+	MaxHotfix = 7 * 24 * time.Hour
+)
+
+var errSettling = errors.New("the hub is still working out the latest change to the placement; try again")
+
+func checkReason(reason string, required bool) error {
+	if required && strings.TrimSpace(reason) == "" {
+		return errors.New("give a reason, for the log")
+	}
+	if len(reason) > maxReason {
+		return fmt.Errorf("the reason has %d bytes; the limit is %d", len(reason), maxReason)
+	}
+	return nil
+}
+
+// control makes a command's Decide from a function of the placement that returns at most one event.
+func control[Req interface{ id() events.PlacementID }](
+	decide func(s *state.State, p *state.Placement, req Req, now time.Time) (events.Data, error),
+) func(*state.State, Req, time.Time) ([]events.Data, error) {
+	return func(s *state.State, req Req, now time.Time) ([]events.Data, error) {
+		p, err := query.FindPlacement(s, req.id())
+		if err != nil {
+			return nil, err
+		}
+		data, err := decide(s, p, req, now)
+		if data == nil || err != nil {
+			return nil, err
+		}
+		return []events.Data{data}, nil
+	}
+}
+
+func (req Ref) id() events.PlacementID { return req.Placement }
+
+// PauseRequest stops a placement's rollouts.
+type PauseRequest struct {
+	Ref
+	Reason string `json:"reason,omitempty"`
+}
+
+// Pause stops releases and withdrawals. Clusters under way finish.
+var Pause = query.NewCommand(query.Command[PauseRequest]{
+	Name: "rollout-pause", Needs: PauseRequest.writes,
+	Decide: control(func(s *state.State, p *state.Placement, req PauseRequest, _ time.Time) (events.Data, error) {
+		if facts.Of(s).For(p.ID).Paused != nil {
+			return nil, nil
+		}
+		return &events.RolloutPaused{PlacementRef: p.Ref(), Reason: req.Reason}, checkReason(req.Reason, false)
+	}),
+})
+
+// ResumeRequest ends a pause and, with Retry, a rollback.
+type ResumeRequest struct {
+	Ref
+	Retry bool `json:"retry,omitempty"`
+}
+
+// Resume lets a rollout go on.
+var Resume = query.NewCommand(query.Command[ResumeRequest]{
+	Name: "rollout-resume", Needs: ResumeRequest.writes,
+	Decide: control(func(s *state.State, p *state.Placement, req ResumeRequest, _ time.Time) (events.Data, error) {
+		r := facts.Of(s).For(p.ID)
+		switch run := facts.Of(s).Runs[r.Active]; {
+		case req.Retry && r.Rollback == nil:
+			return nil, errors.New("there is no rollback to end, so nothing to retry")
+		case req.Retry && p.External() && p.Spec.Strategy.AutoRun == nil:
+			return nil, errors.New("the placement has no autoRun; to try again, create a new run")
+		case req.Retry || r.Paused != nil:
+			return &events.RolloutResumed{PlacementRef: p.Ref(), Retry: req.Retry}, nil
+		case r.Rollback != nil:
+			return nil, fmt.Errorf("the rollout is not paused: %s; change the placement's objects, or give --retry", r.Rollback.Describe())
+		case run != nil && facts.RunSpec(s, run).State != placement.StateRun:
+			return nil, fmt.Errorf("the rollout is not paused, but run %s is stopped; set its spec.state to Run", run.Key.Name())
+		}
+		return nil, nil
+	}),
+})
+
+// UndoRequest asks for an earlier revision.
+type UndoRequest struct {
+	Ref
+	// Revision is absent for the last good one or, if that is in place, the good one before it.
+	Revision *int `json:"revision,omitempty"`
+}
+
+// Undo returns a placement's clusters to an earlier revision.
+var Undo = query.NewCommand(query.Command[UndoRequest]{Name: "rollout-undo", Needs: UndoRequest.writes, Decide: control(undo)})
+
+func undo(s *state.State, p *state.Placement, req UndoRequest, _ time.Time) (events.Data, error) {
+	if p.Pending() || p.Newest() == nil {
+		return nil, errSettling
+	}
+	r := facts.Of(s).For(p.ID)
+	good, found := r.LastGood()
+	from := WantedRevision(s, p).Index
+	active := facts.Of(s).Runs[r.Active]
+	if active != nil {
+		from = active.Revision
+	}
+	unfinished := found && !r.ReturnsToGood() && (len(r.Updated) > 0 || active != nil || !p.External() && from != good)
+	to := good
+	switch {
+	case req.Revision != nil:
+		to = *req.Revision
+	case r.Rollback != nil && r.Rollback.Automatic:
+		return nil, fmt.Errorf("nothing to undo: %s; to go further back, name a revision", r.Rollback.Describe())
+	case !unfinished:
+		earlier := slices.DeleteFunc(slices.Clone(r.Good), func(index int) bool { return index >= good || p.Revision(index) == nil })
+		if len(earlier) == 0 {
+			return nil, errors.New("no earlier revision that went out in full is retained; choose one from pennant rollout history")
+		}
+		to = slices.Max(earlier)
+	}
+	switch {
+	case p.Revision(to) == nil:
+		return nil, fmt.Errorf("revision %d is not retained; see pennant rollout history", to)
+	case unfinished && to == good:
+	case found && to == good || to == from && r.Rollback == nil:
+		return nil, nil
+	case p.External():
+		return undoByRun(s, p, to)
+	case to == p.Newest().Index:
+		return &events.RolloutResumed{PlacementRef: p.Ref(), Retry: true}, nil
+	}
+	return &events.RolledBack{PlacementRef: p.Ref(), Edition: r.Edition, From: from, To: to}, nil
+}
+
+// undoByRun takes a revision through every gate of the strategy last used.
+func undoByRun(s *state.State, p *state.Placement, to int) (events.Data, error) {
+	var strategy string
+	if auto := p.Spec.Strategy.AutoRun; auto != nil {
+		strategy = auto.StrategyName
+	} else if last := facts.Of(s).Runs[facts.Of(s).For(p.ID).Last]; last != nil {
+		strategy = facts.RunSpec(s, last).StagedRolloutStrategyName
+	} else {
+		return nil, fmt.Errorf("no run is left whose strategy to follow; create one with resourceSnapshotIndex %d", to)
+	}
+	created := NewRun(s, p, strategy)
+	created.Revision = &to
+	return created, nil
+}
+
+// ConfirmRequest confirms the removal that a status showed.
+type ConfirmRequest struct {
+	Ref
+	Clusters []string `json:"clusters,omitempty"`
+	Empty    bool     `json:"empty,omitempty"`
+}
+
+// ConfirmRemoval releases the brake on mass removal, unless it now holds more than was shown.
+var ConfirmRemoval = query.NewCommand(query.Command[ConfirmRequest]{
+	Name: "rollout-confirm", Needs: ConfirmRequest.writes,
+	Decide: control(func(s *state.State, p *state.Placement, req ConfirmRequest, _ time.Time) (events.Data, error) {
+		held := HeldRemoval(s, p)
+		if held == nil {
+			return nil, nil
+		}
+		if held.Empty != req.Empty || !slices.Equal(held.Clusters, req.Clusters) {
+			return nil, errors.New("what is held has changed; look again: " + held.Message)
+		}
+		return &events.RemovalConfirmed{PlacementRef: p.Ref(), Clusters: held.Clusters, Empty: held.Empty}, nil
+	}),
+})
+
+// HotfixRequest lets a placement's present content pass windows and freezes.
+type HotfixRequest struct {
+	Ref
+	Reason string        `json:"reason"`
+	For    time.Duration `json:"for"`
+}
+
+// AllowHotfix needs a permission on windows too, since whoever owns a placement
+// may not be who declared the freeze.
+var AllowHotfix = query.NewCommand(query.Command[HotfixRequest]{
+	Name: "rollout-hotfix",
+	Needs: func(req HotfixRequest) []query.Permission {
+		return append(req.writes(), query.Permission{Verb: "create", Group: pennant.Group, Resource: "maintenancewindows", Subresource: "hotfix"})
+	},
+	Decide: control(func(s *state.State, p *state.Placement, req HotfixRequest, now time.Time) (events.Data, error) {
+		if req.For <= 0 || req.For > MaxHotfix {
+			return nil, fmt.Errorf("a hotfix lasts more than 0s and at most 168h, not %s", req.For)
+		}
+		if p.Pending() {
+			return nil, errSettling
+		}
+		allowed := &events.HotfixAllowed{PlacementRef: p.Ref(), Edition: facts.Of(s).For(p.ID).Edition, Until: now.Add(req.For), Reason: req.Reason}
+		return allowed, checkReason(req.Reason, true)
+	}),
+})
+
+// onApprovals is what kubectl needs to approve a request, or any with no name.
+func onApprovals(id events.PlacementID, name string) []query.Permission {
+	resource := strings.ToLower(placement.ScopedKind(placement.KindApprovalRequest, id.Namespace())) + "s"
+	return []query.Permission{{Verb: "update", Group: placement.Group, Resource: resource, Subresource: "status", Namespace: id.Namespace(), Name: name}}
+}
+
+// ApproveRequest names a request that a status showed, so that an approval
+// never passes to a run that came later.
+type ApproveRequest struct {
+	Ref
+	Request events.Key `json:"request"`
+}
+
+// ApproveStage approves a pending request.
+var ApproveStage = query.NewCommand(query.Command[ApproveRequest]{
+	Name:  "rollout-approve",
+	Needs: func(req ApproveRequest) []query.Permission { return onApprovals(req.Placement, req.Request.Name()) },
+	Decide: control(func(s *state.State, p *state.Placement, req ApproveRequest, _ time.Time) (events.Data, error) {
+		if !slices.ContainsFunc(PendingApprovals(s, p), func(a PendingApproval) bool { return a.Request == req.Request }) {
+			return nil, fmt.Errorf("the request %s does not wait for approval", req.Request.Name())
+		}
+		return &events.StageApproved{RunRef: facts.Of(s).RunOfRequest(s.Objects[req.Request]).Ref(), Request: req.Request}, nil
+	}),
+})
+
+// WaiveRequest names the stage at which a run stands.
+type WaiveRequest struct {
+	Ref
+	Run    string `json:"run"`
+	Stage  string `json:"stage"`
+	Reason string `json:"reason"`
+}
+
+// WaiveStage completes a stage by hand. It passes approvals, so it needs the right to give any.
+var WaiveStage = query.NewCommand(query.Command[WaiveRequest]{
+	Name: "rollout-waive",
+	Needs: func(req WaiveRequest) []query.Permission {
+		return append(req.writes(), onApprovals(req.Placement, "")...)
+	},
+	Decide: control(func(s *state.State, p *state.Placement, req WaiveRequest, _ time.Time) (events.Data, error) {
+		run := facts.Of(s).Runs[facts.Of(s).For(p.ID).Active]
+		if run == nil || run.Key.Name() != req.Run {
+			return nil, errors.New("no such run is under way")
+		}
+		at := run.Progress.Current()
+		if at >= len(run.Strategy.Stages) {
+			return nil, fmt.Errorf("run %s has completed its stages", req.Run)
+		}
+		if name := run.Strategy.Stages[at].Name; name != req.Stage {
+			return nil, fmt.Errorf("run %s is at stage %s, not %q", req.Run, name, req.Stage)
+		}
+		return &events.StageWaived{RunRef: run.Ref(), Stage: at, Name: req.Stage, Reason: req.Reason}, checkReason(req.Reason, true)
+	}),
+})

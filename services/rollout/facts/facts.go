@@ -1,0 +1,260 @@
+// Package facts is the rollout service's part of the fold: staged runs, pauses,
+// rollbacks, held removals and which revisions were good.
+package facts
+
+import (
+	"slices"
+	"time"
+
+	"github.com/pennant-fleet/pennant/events"
+	"github.com/pennant-fleet/pennant/schemas/placement"
+	"github.com/pennant-fleet/pennant/services/internal/engine/state"
+)
+
+// Rollouts holds staged runs and the controls on rollouts.
+type Rollouts struct {
+	Placements map[events.PlacementID]*Rollout `json:",omitempty"`
+	Runs       map[events.Key]*Run             `json:",omitempty"`
+	// RunsOf lists the runs that name a placement, oldest first, and Dependents
+	// the placements that wait for it. It need not exist.
+	RunsOf     map[events.PlacementID][]events.Key         `json:",omitempty"`
+	Dependents map[events.PlacementID][]events.PlacementID `json:",omitempty"`
+}
+
+// Of returns the rollout service's facts in a state.
+var Of = state.Register("rollout", 40, (*Rollouts).fold)
+
+// Rollout is what is known of one placement's rollouts beyond its targets.
+type Rollout struct {
+	// Settings sums the settings last released. Resent is the release that last
+	// changed them, which went to every cluster without taking any down.
+	Settings events.Digest `json:",omitempty"`
+	Resent   uint64        `json:",omitempty"`
+	// Edition is the event that last changed the content: a new revision, or a
+	// rendering that an edit of overrides changed. Rerendered is the basis of the
+	// last rendering that followed such an edit.
+	Edition    uint64 `json:",omitempty"`
+	Rerendered uint64 `json:",omitempty"`
+
+	// Good lists the retained revisions that went out in full, the latest last.
+	Good []int `json:",omitempty"`
+	// Updated holds the clusters that have moved on from the last good revision.
+	Updated map[string]*Update `json:",omitempty"`
+
+	Paused   *Act      `json:",omitempty"`
+	Hotfix   *Hotfix   `json:",omitempty"`
+	Rollback *Rollback `json:",omitempty"`
+	Brake    Brake
+
+	// Active is the run that has begun and not ended; Last the latest that succeeded.
+	Active events.Key `json:",omitempty"`
+	Last   events.Key `json:",omitempty"`
+	// Made counts the runs that the hub has made, and AutoRun is the placement as
+	// the latest automatic one found it.
+	Made    int  `json:",omitempty"`
+	AutoRun Mark `json:",omitzero"`
+}
+
+// Act is something that a user did.
+type Act struct {
+	By     string    `json:"by"`
+	Time   time.Time `json:"time"`
+	Reason string    `json:"reason,omitempty"`
+}
+
+// Hotfix lets the present edition pass windows and freezes for a while.
+type Hotfix struct {
+	Act
+	Until time.Time `json:"until"`
+}
+
+// Rollback is a return to an earlier revision.
+type Rollback struct {
+	events.RolledBack
+	By   string    `json:"by,omitempty"`
+	Time time.Time `json:"time"`
+}
+
+// Mark tells whether anything that a run would roll out has changed.
+type Mark struct {
+	Edition    uint64
+	Renders    int
+	Generation int64
+}
+
+// Mark returns the placement's present mark.
+func (r *Rollout) Mark(p *state.Placement) Mark { return Mark{r.Edition, p.Renders, p.Generation} }
+
+// For returns a placement's rollout, which is never nil.
+func (v *Rollouts) For(id events.PlacementID) *Rollout {
+	if r := v.Placements[id]; r != nil {
+		return r
+	}
+	return &Rollout{}
+}
+
+// Dependencies returns the placements that a placement's spec waits for.
+func Dependencies(id events.PlacementID, spec *placement.PlacementSpec) (ids []events.PlacementID) {
+	for _, dependency := range spec.Strategy.DependsOn {
+		namespace := id.Namespace()
+		if dependency.Scope == placement.DependencyCluster {
+			namespace = ""
+		}
+		ids = append(ids, events.NewPlacementID(namespace, dependency.Name))
+	}
+	return ids
+}
+
+func (v *Rollouts) fold(s *state.Folding) {
+	e := s.Event
+	if s.Dropped() {
+		return
+	}
+	switch d := e.Data.(type) {
+	case *events.ObjectApplied, *events.ObjectDeleted:
+		if change, ok := s.ObjectWritten(); ok {
+			v.objectWritten(s, change)
+		}
+	case *events.RevisionCut:
+		if p := s.Placements[d.Placement]; p.Newest() != nil && p.Newest().Seq == e.Seq {
+			v.of(p).edit(s, p)
+		}
+	case *events.Rendered:
+		p := s.Placements[d.Placement]
+		v.of(p).rendered(s, p, d)
+	case *events.Scheduled:
+		p := s.Placements[d.Placement]
+		v.of(p).Brake.scheduled(p, d, e.Time)
+		v.of(p).prove(s, p)
+	case *events.Released:
+		v.released(s, s.Placements[d.Placement], d)
+	case *events.Withdrawn:
+		v.withdrawn(s, s.Placements[d.Placement], d)
+	case *events.Progressed:
+		v.progressed(s, d)
+	case *events.ClustersLost, *events.ClustersObserved, *events.ClustersResumed, *events.ClustersFlagged:
+		v.livenessChanged(s)
+	case *events.ListeningResumed:
+		v.listeningResumed(s)
+	default:
+		v.foldControl(s, e)
+		v.foldRun(s, e)
+	}
+	v.touchWaiting(s)
+}
+
+// of returns a placement's rollout to change it.
+func (v *Rollouts) of(p *state.Placement) *Rollout {
+	if v.Placements[p.ID] == nil {
+		state.Put(&v.Placements, p.ID, &Rollout{})
+	}
+	return v.Placements[p.ID]
+}
+
+func (v *Rollouts) objectWritten(s *state.Folding, change state.ObjectChange) {
+	if id, ok := change.Key.Placement(); ok {
+		v.placementWritten(s, id, change)
+	} else if _, ok := change.Key.Cluster(); ok && change.New == nil {
+		v.livenessChanged(s)
+	} else if IsStaged(change.Key, placement.KindStagedRun) {
+		v.runWritten(s, change)
+	} else if IsStaged(change.Key, placement.KindApprovalRequest) {
+		v.requestWritten(s, change)
+	}
+}
+
+func (v *Rollouts) placementWritten(s *state.Folding, id events.PlacementID, change state.ObjectChange) {
+	if change.Old != nil {
+		for _, first := range Dependencies(id, &state.Decode[placement.ClusterResourcePlacement](change.Old).Spec) {
+			removeFrom(v.Dependents, first, id)
+		}
+		if change.New == nil || change.New.UID != change.Old.UID {
+			delete(v.Placements, id)
+		}
+	}
+	if change.New != nil {
+		for _, first := range Dependencies(id, s.Placements[id].Spec) {
+			state.Put(&v.Dependents, first, append(v.Dependents[first], id))
+		}
+	}
+	for _, key := range v.RunsOf[id] {
+		if v.Runs[key].Result == "" {
+			s.Touch(key)
+		}
+	}
+}
+
+func removeFrom[K, V comparable](lists map[K][]V, key K, value V) {
+	if rest := slices.DeleteFunc(lists[key], func(other V) bool { return other == value }); len(rest) > 0 {
+		lists[key] = rest
+	} else {
+		delete(lists, key)
+	}
+}
+
+// edit begins a new edition. Under staged runs a rollback goes on until a run begins.
+func (r *Rollout) edit(s *state.Folding, p *state.Placement) {
+	r.Edition, r.Hotfix = s.Event.Seq, nil
+	if r.Rollback != nil && !p.External() {
+		r.endRollback(s, p)
+	}
+}
+
+func (r *Rollout) rendered(s *state.Folding, p *state.Placement, d *events.Rendered) {
+	basis := s.Event.Basis.Seq
+	if p.OverridesChanged > r.Rerendered {
+		r.Rerendered = basis
+	}
+	for _, revision := range d.Revisions {
+		if r.Rerendered == basis && revision.Index == p.Newest().Index {
+			r.edit(s, p)
+		}
+	}
+}
+
+func (v *Rollouts) foldControl(s *state.Folding, e *events.Event) {
+	control := func(ref events.PlacementRef, apply func(*state.Placement, *Rollout) bool) {
+		s.Decision(ref, func(p *state.Placement) bool {
+			if !apply(p, v.of(p)) {
+				return false
+			}
+			s.Changed(p, state.RolloutChanged)
+			s.Touch(v.of(p).Active)
+			return true
+		})
+	}
+	switch d := e.Data.(type) {
+	case *events.RolloutPaused:
+		control(d.PlacementRef, func(_ *state.Placement, r *Rollout) bool {
+			r.Paused = &Act{By: e.Author, Time: e.Time, Reason: d.Reason}
+			return true
+		})
+	case *events.RolloutResumed:
+		control(d.PlacementRef, func(p *state.Placement, r *Rollout) bool {
+			r.resume(s, p, d.Retry)
+			return true
+		})
+	case *events.HotfixAllowed:
+		control(d.PlacementRef, func(_ *state.Placement, r *Rollout) bool {
+			if d.Edition == r.Edition {
+				r.Hotfix = &Hotfix{Act: Act{By: e.Author, Time: e.Time, Reason: d.Reason}, Until: d.Until}
+			}
+			return d.Edition == r.Edition
+		})
+	case *events.RemovalConfirmed:
+		control(d.PlacementRef, func(p *state.Placement, r *Rollout) bool {
+			r.Brake.confirm(p, d, e.Basis.Seq)
+			return true
+		})
+	case *events.RolledBack:
+		control(d.PlacementRef, func(p *state.Placement, _ *Rollout) bool { return v.rollBack(s, p, d) })
+	}
+}
+
+func (r *Rollout) resume(s *state.Folding, p *state.Placement, retry bool) {
+	r.Paused = nil
+	if retry {
+		r.endRollback(s, p)
+		r.AutoRun = Mark{}
+	}
+}
