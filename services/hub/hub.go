@@ -145,7 +145,7 @@ func (h *Hub) connect(ctx context.Context) (err error) {
 		if h.vault, err = vault.New(ctx, h.Bus.Log, h.Bus.Replicas, h.keys.Secret(vault.KeyPurpose)); err != nil {
 			return err
 		}
-		h.vault.Guard = h.Bus.Room
+		h.vault.Guard = h.Bus.Reserve
 	}
 	return nil
 }
@@ -155,7 +155,7 @@ func (h *Hub) fold(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	log.Guard, log.ArchiveDir = h.Bus.Room, h.options.Archive
+	log.Guard, log.ConfirmLeader, log.ArchiveDir = h.Bus.Reserve, h.Bus.ConfirmLeader, h.options.Archive
 	if err := log.CheckRetention(h.options.Keep); err != nil {
 		return err
 	}

@@ -24,6 +24,9 @@ const (
 	slowestRate    = 2 << 20 // bytes a second
 	retryPause     = 50 * time.Millisecond
 
+	// usersSource is the service that writes on users' behalf.
+	usersSource = "api"
+
 	// Three replicas answer with this while another write is in flight.
 	errCodeInFlight jetstream.ErrorCode = 10164
 )
@@ -32,15 +35,26 @@ const (
 // of its source is still after. It returns the commit's last sequence. After
 // an error that says "not confirmed", the commit may or may not be stored.
 func (l *Log) Append(ctx context.Context, after uint64, commit []*events.Event) (uint64, error) {
-	if l.Guard != nil {
-		if err := l.Guard(); err != nil {
-			return 0, err
-		}
-	}
 	messages := make([]*nats.Msg, len(commit))
 	for i, e := range commit {
 		messages[i] = e.Message(subjectPrefix + e.Source)
 	}
+	// NATS stores a batch twice until it has committed it.
+	release, err := l.Guard.Reserve(min(len(messages), 2)*storedSize(messages), commit[0].Source == usersSource)
+	if err != nil {
+		return 0, err
+	}
+	defer release()
+	seen := l.seen.Load()
+	seq, err := l.store(ctx, after, messages)
+	if err == nil && seq <= seen {
+		return 0, fmt.Errorf("%w: it gave out sequence %d a second time", ErrDamaged, seq)
+	}
+	l.see(seq)
+	return seq, err
+}
+
+func (l *Log) store(ctx context.Context, after uint64, messages []*nats.Msg) (uint64, error) {
 	for unsure, began := false, time.Now(); ; {
 		messages[0].Header.Set(jetstream.ExpectedLastSubjSeqHeader, strconv.FormatUint(after, 10))
 		seq, err := l.publish(ctx, messages)
@@ -78,8 +92,8 @@ func (l *Log) Append(ctx context.Context, after uint64, commit []*events.Event) 
 	}
 }
 
-// awaitLeader counts its patience from the write's start, since a leader that has
-// lost its quorum goes on answering for up to 20 s, and the API waits only 34.
+// awaitLeader counts its patience from the write's start, so that the reason
+// reaches the user before the API's own timeout does.
 func (l *Log) awaitLeader(ctx context.Context, began time.Time) error {
 	ctx, cancel := context.WithTimeout(ctx, max(attemptTimeout, electionPatience-time.Since(began)))
 	defer cancel()
@@ -87,11 +101,16 @@ func (l *Log) awaitLeader(ctx context.Context, began time.Time) error {
 	return err
 }
 
-func (l *Log) publish(ctx context.Context, messages []*nats.Msg) (uint64, error) {
-	size := 0
+// storedSize is no less than the space that messages take on disk.
+func storedSize(messages []*nats.Msg) (size int) {
 	for _, message := range messages {
 		size += len(message.Data) + 1024
 	}
+	return size
+}
+
+func (l *Log) publish(ctx context.Context, messages []*nats.Msg) (uint64, error) {
+	size := storedSize(messages)
 	timeout := attemptTimeout + time.Duration(size)*time.Second/slowestRate
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
@@ -126,7 +145,7 @@ func (l *Log) outcome(ctx context.Context, after uint64, messages []*nats.Msg) (
 	if err != nil {
 		return 0, err
 	}
-	for _, name := range []string{"ce-id", "ce-time", "ce-remaining"} {
+	for _, name := range []string{"ce-id", "ce-time", RemainingHeader} {
 		if stored.Header.Get(name) != ours.Header.Get(name) {
 			return 0, ErrConflict
 		}

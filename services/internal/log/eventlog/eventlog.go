@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -18,18 +19,28 @@ const (
 	// StreamName is the JetStream stream that holds the log.
 	StreamName    = "PENNANT_LOG"
 	subjectPrefix = "log."
+	// RemainingHeader is on every message of a commit but its last.
+	RemainingHeader = "ce-remaining"
 )
+
+// ErrDamaged marks a log that lacks events which it once had.
+var ErrDamaged = errors.New("the log is damaged")
 
 // Log is the log. It is safe for concurrent use.
 type Log struct {
 	// ArchiveDir holds the events that were trimmed from the stream.
 	ArchiveDir string
 	// Guard, if set, can refuse an append before it is tried.
-	Guard func() error
+	Guard streams.Guard
+	// ConfirmLeader, if set, checks that the server which gave the log's bounds
+	// still led it. Without that, bounds from three servers may be out of date.
+	ConfirmLeader func(context.Context, *jetstream.ClusterInfo) error
 
 	js       jetstream.JetStream
 	stream   jetstream.Stream
 	replicas int
+	// seen is the highest sequence that this process has read or written.
+	seen atomic.Uint64
 }
 
 // Open opens the log, creating it with the given number of replicas.
@@ -51,17 +62,30 @@ func Open(ctx context.Context, conn *nats.Conn, replicas int) (*Log, error) {
 	return &Log{js: js, stream: stream, replicas: stream.CachedInfo().Config.Replicas}, nil
 }
 
-// electionPatience is how long Bounds waits for NATS to elect a leader.
-const electionPatience = 10 * time.Second
+const (
+	// electionPatience is how long Bounds waits for NATS to elect a leader.
+	electionPatience = 10 * time.Second
+	// A follower can deliver an event just before the leader has stored it. So a
+	// stream that seems too short counts as damaged only after this many answers.
+	maxShortAnswers = 50
+)
 
-// Bounds returns the first and last sequences that the stream holds. A question
-// to a server that has just gone gets no answer, so it asks again for a while.
+// Bounds returns the first and last sequences that the stream holds. The last is
+// at or past every write that was acknowledged before the call. A question to a
+// server that has just gone gets no answer, so it asks again for a while.
 func (l *Log) Bounds(ctx context.Context) (first, last uint64, err error) {
 	ctx, cancel := context.WithTimeout(ctx, electionPatience)
 	defer cancel()
-	for {
-		if first, last, err = l.askBounds(ctx); err == nil || errors.Is(err, nats.ErrConnectionClosed) {
+	for shortAnswers := 0; ; {
+		first, last, err = l.askBounds(ctx)
+		if err == nil || errors.Is(err, nats.ErrConnectionClosed) {
 			return first, last, err
+		}
+		if errors.As(err, new(shortError)) {
+			shortAnswers++
+		}
+		if shortAnswers == maxShortAnswers {
+			return 0, 0, fmt.Errorf("%w: %w", ErrDamaged, err)
 		}
 		select {
 		case <-ctx.Done():
@@ -74,16 +98,40 @@ func (l *Log) Bounds(ctx context.Context) (first, last uint64, err error) {
 func (l *Log) askBounds(ctx context.Context) (first, last uint64, err error) {
 	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
 	defer cancel()
+	seen := l.seen.Load()
 	// Stream.Info caches its answer in the handle, which is not safe to share.
 	stream, err := l.js.Stream(ctx, StreamName)
 	if err != nil {
 		return 0, 0, err
 	}
 	info := stream.CachedInfo()
-	if info.Cluster != nil && l.replicas > 1 && info.Cluster.Leader == "" {
-		return 0, 0, errors.New("it has no leader")
+	if info.Cluster != nil && l.replicas > 1 {
+		if info.Cluster.Leader == "" {
+			return 0, 0, errors.New("it has no leader")
+		}
+		if l.ConfirmLeader != nil {
+			if err := l.ConfirmLeader(ctx, info.Cluster); err != nil {
+				return 0, 0, err
+			}
+		}
+	}
+	if info.State.LastSeq < seen {
+		return 0, 0, shortError{last: info.State.LastSeq, seen: seen}
 	}
 	return info.State.FirstSeq, info.State.LastSeq, nil
+}
+
+// shortError says that the stream ends before an event that it once had.
+type shortError struct{ last, seen uint64 }
+
+func (e shortError) Error() string {
+	return fmt.Sprintf("it ends at event %d, and had reached event %d", e.last, e.seen)
+}
+
+func (l *Log) see(seq uint64) {
+	for seen := l.seen.Load(); seq > seen && !l.seen.CompareAndSwap(seen, seq); {
+		seen = l.seen.Load()
+	}
 }
 
 // BatchFrom is the number of events from which one atomic batch is quicker

@@ -19,8 +19,8 @@ import (
 const Forever = math.MaxUint64
 
 const (
-	// readAhead must exceed the largest event.
-	readAhead = 32 << 20
+	// maxMisses is how often a server must fail to deliver an event to count as lacking it.
+	maxMisses = 3
 	// shortRead is the number of events that are quicker to get one by one.
 	shortRead = 16
 	// idleCheck is how long a read waits before it asks whether there is more.
@@ -43,6 +43,9 @@ type reader struct {
 	next, through uint64
 	parse         func(nats.Header, []byte) (*events.Event, error)
 	yield         func(*events.Event, error) bool
+	// misses counts, by server, the consumers that did not deliver the event missing.
+	missing uint64
+	misses  map[string]int
 }
 
 // Read yields the events from one sequence through another, from the archive
@@ -81,7 +84,7 @@ func (r *reader) run(ctx context.Context) error {
 		if err == nil {
 			continue
 		}
-		if !errors.As(err, new(interruption)) || errors.Is(err, nats.ErrConnectionClosed) {
+		if !errors.As(err, new(interruption)) || errors.Is(err, ErrDamaged) || errors.Is(err, nats.ErrConnectionClosed) {
 			return err
 		}
 		if r.next != before || failingSince.IsZero() {
@@ -104,7 +107,9 @@ func (r *reader) emit(ctx context.Context, e *events.Event) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	if r.next++; !r.yield(e, nil) {
+	r.log.see(r.next)
+	r.next++
+	if !r.yield(e, nil) {
 		return errStopped
 	}
 	return nil
@@ -141,76 +146,61 @@ func (r *reader) getFew(ctx context.Context) error {
 // consume reads through one consumer. The client's ordered consumer would do,
 // but it takes ten seconds or more to get over the loss of its server.
 func (r *reader) consume(ctx context.Context) error {
-	feed, stop := context.WithCancelCause(ctx)
-	defer stop(nil)
-	messages, err := r.log.subscribe(feed, r.next, stop)
+	feed, err := r.log.openFeed(ctx, jetstream.ConsumerConfig{DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: r.next})
 	if err != nil {
 		return interruption{err}
 	}
-	idle := time.NewTimer(idleCheck)
-	defer idle.Stop()
+	defer feed.close()
 	for r.next <= r.through {
-		var message jetstream.Msg
-		idle.Reset(idleCheck)
-		select {
-		case message = <-messages:
-		case <-feed.Done():
-			return interruption{context.Cause(feed)}
-		case <-idle.C:
+		message, err := feed.next(ctx)
+		if errors.Is(err, errIdle) {
 			// The consumer's server may be alive and yet behind the others.
 			if _, last, away := r.log.askBounds(ctx); away != nil || last < r.next {
 				continue
 			}
-			return interruption{nats.ErrTimeout}
+			return r.missed(ctx, feed)
+		}
+		if err != nil {
+			return interruption{err}
 		}
 		meta, err := message.Metadata()
 		switch {
 		case err != nil:
 			return err
 		case meta.Sequence.Stream == r.next:
-			if err := r.emitMessage(ctx, message.Headers(), message.Data()); err != nil {
+			if err := r.emitMessage(ctx, message.Header, message.Data); err != nil {
 				return err
 			}
-		case meta.Sequence.Stream < r.next:
-		case meta.Sequence.Consumer == 1:
-			stop(nil)
-			return r.fromArchive(ctx, meta.Sequence.Stream-1)
-		default:
-			return interruption{fmt.Errorf("event %d did not arrive", r.next)}
+		case meta.Sequence.Stream > r.next:
+			return r.missed(ctx, feed)
 		}
 	}
 	return nil
 }
 
-// subscribe sends messages until ctx ends, and calls fail on any trouble. It does
-// without the client's iterator, which takes 8 MB when it is bounded in bytes.
-func (l *Log) subscribe(ctx context.Context, from uint64, fail func(error)) (<-chan jetstream.Msg, error) {
-	attempt, cancel := context.WithTimeout(ctx, attemptTimeout)
-	defer cancel()
-	consumer, err := l.js.CreateConsumer(attempt, StreamName, jetstream.ConsumerConfig{
-		DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: from, AckPolicy: jetstream.AckNonePolicy,
-		InactiveThreshold: 30 * time.Second, Replicas: 1, MemoryStorage: true,
-	})
+// missed goes on after a consumer has failed to deliver the next event. That is
+// in the archive, or was lost on the way, or the consumer's server lacks it. Each
+// new consumer goes to a server by chance, so trying again finds a good copy.
+func (r *reader) missed(ctx context.Context, feed *feed) error {
+	first, _, err := r.log.Bounds(ctx)
 	if err != nil {
-		return nil, err
+		return interruption{err}
 	}
-	messages := make(chan jetstream.Msg, 16)
-	pass := func(message jetstream.Msg) {
-		select {
-		case messages <- message:
-		case <-ctx.Done():
+	if r.next < first {
+		return r.fromArchive(ctx, first-1)
+	}
+	if r.missing != r.next {
+		r.missing, r.misses = r.next, map[string]int{}
+	}
+	r.misses[feed.server]++
+	lacking := 0
+	for _, misses := range r.misses {
+		if misses >= maxMisses {
+			lacking++
 		}
 	}
-	// A short heartbeat finds out soon when the consumer's server has gone.
-	feed, err := consumer.Consume(pass, jetstream.PullMaxBytes(readAhead), jetstream.PullHeartbeat(time.Second),
-		jetstream.ConsumeErrHandler(func(_ jetstream.ConsumeContext, err error) { fail(err) }))
-	if err != nil {
-		return nil, err
+	if lacking >= r.log.replicas {
+		return fmt.Errorf("%w: NATS cannot deliver event %d", ErrDamaged, r.next)
 	}
-	context.AfterFunc(ctx, func() {
-		feed.Stop()
-		// If this fails, the server drops the consumer once it has been idle.
-		_ = l.js.DeleteConsumer(context.Background(), StreamName, consumer.CachedInfo().Name)
-	})
-	return messages, nil
+	return interruption{fmt.Errorf("event %d did not arrive", r.next)}
 }

@@ -38,3 +38,15 @@ func Open(ctx context.Context, js jetstream.JetStream, config jetstream.StreamCo
 		}
 	}
 }
+
+// Guard sets disk space aside for a write until release is called, or refuses the
+// write. A user's write must leave more room than one of the hub's own.
+type Guard func(size int, forUser bool) (release func(), err error)
+
+// Reserve calls the guard, if there is one.
+func (g Guard) Reserve(size int, forUser bool) (release func(), err error) {
+	if g == nil {
+		return func() {}, nil
+	}
+	return g(size, forUser)
+}

@@ -33,6 +33,8 @@ const (
 	subjectPrefix = "vault."
 	cacheBytes    = 16 << 20
 	inFlight      = 16
+	// storedOverhead is more than encryption and NATS add to a value.
+	storedOverhead = 256
 )
 
 // Values maps references to secret values, escaped as in a JSON string.
@@ -41,7 +43,7 @@ type Values = map[events.SealedRef]string
 // Vault stores secret values. It is safe for concurrent use.
 type Vault struct {
 	// Guard, if set, can refuse to store values before that is tried.
-	Guard func() error
+	Guard streams.Guard
 
 	js     jetstream.JetStream
 	stream jetstream.Stream
@@ -84,11 +86,18 @@ func NewRef() events.SealedRef {
 
 // Store returns once every value is on disk.
 func (v *Vault) Store(ctx context.Context, values Values) error {
-	if v.Guard != nil && len(values) > 0 {
-		if err := v.Guard(); err != nil {
-			return err
-		}
+	if len(values) == 0 {
+		return nil
 	}
+	size := 0
+	for _, value := range values {
+		size += len(value) + storedOverhead
+	}
+	release, err := v.Guard.Reserve(size, true)
+	if err != nil {
+		return err
+	}
+	defer release()
 	return each(ctx, slices.Collect(maps.Keys(values)), func(ctx context.Context, ref events.SealedRef) error {
 		// With the reference as additional data, a value cannot pass for another.
 		sealed := v.aead.Seal(nil, nil, []byte(values[ref]), []byte(ref))
@@ -138,6 +147,9 @@ func (v *Vault) fetch(ctx context.Context, ref events.SealedRef) (value string, 
 	}
 	if err != nil {
 		return "", false, fmt.Errorf("read a secret value: %w", err)
+	}
+	if len(message.Data) == 0 {
+		return "", false, nil // It was lost, and has been written off.
 	}
 	plain, err := v.aead.Open(nil, nil, message.Data, []byte(ref))
 	if err != nil {

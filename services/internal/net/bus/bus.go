@@ -60,6 +60,7 @@ type Bus struct {
 	system  *nats.Conn
 	servers int
 	lobby   *lobby
+	room    room
 	closed  chan struct{}
 	close   sync.Once
 	// refusals keeps clients that try again and again from flooding the log.
@@ -101,7 +102,10 @@ func (b *Bus) open(ctx context.Context) (err error) {
 		return err
 	}
 	if b.server == nil {
-		return b.checkServers(ctx)
+		if err = b.checkServers(ctx); err == nil {
+			go b.watchServers()
+		}
+		return err
 	}
 	// A client that the server asks about in vain waits long for nothing. So the
 	// questions are kept for Admit from before the port opens.
@@ -124,6 +128,11 @@ func (b *Bus) connect(account string) (*nats.Conn, error) {
 		// A write fails while the server is away, and is not sent behind the caller's back later.
 		nats.ReconnectBufSize(-1),
 		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { log.Warn("bus error", "err", err) }),
+	}
+	if account == systemAccount {
+		// Each read of the API asks the servers on a subscription of its own, and the
+		// default queue for their answers takes half a megabyte.
+		options = append(options, nats.SyncQueueLen(64))
 	}
 	if b.server != nil {
 		options = append(options, nats.InProcessServer(b.server))

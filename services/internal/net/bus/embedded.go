@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
+	"path/filepath"
 	"regexp"
 	"strconv"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
@@ -16,7 +18,7 @@ import (
 // embedded is a NATS server in this process.
 type embedded struct {
 	*server.Server
-	fatal chan error
+	logger *serverLogger
 }
 
 // listen opens the port for clients.
@@ -25,7 +27,7 @@ func (e *embedded) listen() error {
 	go e.AcceptLoop(done)
 	<-done
 	select {
-	case err := <-e.fatal:
+	case err := <-e.logger.fatal:
 		return fmt.Errorf("start the bus: %w", err)
 	default:
 		return nil
@@ -33,6 +35,10 @@ func (e *embedded) listen() error {
 }
 
 func startServer(ctx context.Context, o Options) (*embedded, error) {
+	// A server that cannot write while it recovers a stream goes on without the stream.
+	if free, err := FreeSpace(filepath.Dir(o.StoreDir)); err == nil && free < floor {
+		return nil, fmt.Errorf("%w: %d MiB are free and a start needs %d", ErrFull, free>>20, floor>>20)
+	}
 	opts, err := serverOptions(o)
 	if err != nil {
 		return nil, err
@@ -51,7 +57,7 @@ func startServer(ctx context.Context, o Options) (*embedded, error) {
 			err = ctx.Err()
 		default:
 			if srv.ReadyForConnections(10 * time.Millisecond) {
-				return &embedded{srv, logger.fatal}, nil
+				return &embedded{srv, logger}, nil
 			}
 		}
 	}
@@ -68,6 +74,9 @@ func serverOptions(o Options) (*server.Options, error) {
 	if err := opts.ProcessConfigString(config); err != nil {
 		return nil, fmt.Errorf("configure the bus: %w", err)
 	}
+	// By default the server fixes its limit from the space that is free at its
+	// start, and never sees more. Bus.Reserve goes by the space that is free now.
+	opts.JetStreamMaxStore = 1 << 60
 	if opts.Host, opts.Port, err = freeAddress(o.Listen); err != nil {
 		return nil, err
 	}
@@ -119,6 +128,9 @@ func freeAddress(address string) (host string, port int, err error) {
 type serverLogger struct {
 	log   *slog.Logger
 	fatal chan error
+	// writeFailed is set once a stream has stopped taking writes for good. The
+	// server tells of that nowhere but in its log.
+	writeFailed atomic.Bool
 }
 
 func (l *serverLogger) Tracef(string, ...any)           {}
@@ -137,11 +149,16 @@ func (l *serverLogger) Fatalf(format string, v ...any) {
 
 func (l *serverLogger) print(level slog.Level, format string, v []any) {
 	text := fmt.Sprintf(format, v...)
+	if level == slog.LevelError && writeFailure.MatchString(text) {
+		l.writeFailed.Store(true)
+	}
 	if routine.MatchString(text) {
 		level = slog.LevelDebug
 	}
 	l.log.Log(context.Background(), level, "nats-server", "says", text)
 }
+
+var writeFailure = regexp.MustCompile(`(?i)^(JetStream|Filestore) .*critical write error`)
 
 // routine matches what is about one client, which anyone can cause, and the
 // server's advice against our payload limit.

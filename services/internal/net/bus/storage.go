@@ -2,8 +2,10 @@ package bus
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -13,28 +15,14 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 )
 
-// reserve is the space that the embedded server's disk must have left. A server
-// that finds its disk full stops storing until it is restarted, so writes are
-// refused a little earlier.
-const reserve = 2 * MaxPayload
+// ErrStoreFailed means that the embedded server has stopped storing after a
+// failed write, which only a restart of the server mends.
+var ErrStoreFailed = errors.New("the log's disk ran out of space or failed")
 
-// Room returns an error while the embedded server's disk is as good as full.
-// An external server refuses writes itself, at its max_file_store.
-func (b *Bus) Room() error {
-	if b.server == nil {
-		return nil
-	}
-	if free, err := freeSpace(b.options.StoreDir); err == nil && free < reserve {
-		return fmt.Errorf("the hub's disk is full: %d MiB are free and writes need %d; they resume when there is room", free>>20, reserve>>20)
-	}
-	return nil
-}
-
-// Failed returns an error once the embedded server has given up on its disk,
-// which only a restart mends.
+// Failed returns ErrStoreFailed once the embedded server has given up on its disk.
 func (b *Bus) Failed() error {
-	if b.server != nil && !b.server.JetStreamEnabled() {
-		return errors.New("the log's disk ran out of space: free some and start the hub again")
+	if b.server != nil && (b.server.logger.writeFailed.Load() || !b.server.JetStreamEnabled()) {
+		return ErrStoreFailed
 	}
 	return nil
 }
@@ -65,7 +53,16 @@ type Storage struct {
 }
 
 // Storage asks each server, and returns the answers and the number of servers.
+// Free is what is left for users' writes.
 func (b *Bus) Storage(ctx context.Context) (answers []Storage, servers int, err error) {
+	answers, err = b.askStorage(ctx)
+	for i, s := range answers {
+		answers[i].Free -= min(s.Free, reserve)
+	}
+	return answers, b.servers, err
+}
+
+func (b *Bus) askStorage(ctx context.Context) (answers []Storage, err error) {
 	err = askServers(ctx, b, "JSZ", nil, func(info server.ServerInfo, js server.JSInfo) error {
 		if js.Disabled {
 			return nil
@@ -73,13 +70,38 @@ func (b *Bus) Storage(ctx context.Context) (answers []Storage, servers int, err 
 		limit := uint64(max(js.Config.MaxStore, 0))
 		s := Storage{Server: info.Name, Used: js.Store, Free: limit - min(limit, js.Store)}
 		if b.server != nil {
-			if free, err := freeSpace(b.options.StoreDir); err == nil {
-				s.Free = min(s.Free, free-min(free, reserve))
+			if free, err := FreeSpace(b.options.StoreDir); err == nil {
+				s.Free = free
 			}
 		}
 		answers = append(answers, s)
 		return nil
 	})
 	slices.SortFunc(answers, func(a, b Storage) int { return strings.Compare(a.Server, b.Server) })
-	return answers, b.servers, err
+	return answers, err
+}
+
+// Copies returns the state of each server's own copy of a stream, by server.
+func (b *Bus) Copies(ctx context.Context, stream string) (map[string]server.StreamState, error) {
+	request, err := json.Marshal(server.JSzOptions{Account: hubAccount, Streams: true})
+	if err != nil {
+		return nil, err
+	}
+	copies := map[string]server.StreamState{}
+	return copies, askServers(ctx, b, "JSZ", request, func(info server.ServerInfo, js server.JSInfo) error {
+		for _, account := range js.AccountDetails {
+			for _, detail := range account.Streams {
+				if detail.Name == stream {
+					copies[info.Name] = detail.State
+				}
+			}
+		}
+		return nil
+	})
+}
+
+// StreamsDir returns the folder, within a server's store, that holds a folder
+// for each of the hub's streams.
+func StreamsDir(storeDir string) string {
+	return filepath.Join(storeDir, server.JetStreamStoreDir, hubAccount, "streams")
 }
