@@ -33,6 +33,7 @@ func (e *Event) attributes(set func(name, value string)) {
 	if !e.Time.IsZero() {
 		set("time", e.Time.UTC().Format(time.RFC3339Nano))
 	}
+	text("authtype", authType(e.Author))
 	text("authid", e.Author)
 	text("release", e.Release)
 	number("basis", e.Basis.Seq)
@@ -43,6 +44,21 @@ func (e *Event) attributes(set func(name, value string)) {
 		// The sequence extension compares as text, hence the padding.
 		set("sequence", fmt.Sprintf("%020d", e.Seq))
 	}
+}
+
+// authType returns the kind of an author, which the Auth Context extension
+// requires beside authid. It is derived from the name, so events that were
+// stored without it have it too, and the running hash need not cover it.
+func authType(author string) string {
+	switch {
+	case author == "":
+		return ""
+	case strings.HasPrefix(author, "system:serviceaccount:"):
+		return "service_account"
+	case strings.HasPrefix(author, "system:"):
+		return "system"
+	}
+	return "user"
 }
 
 // fromAttributes is the reverse of attributes. It leaves Data nil.

@@ -686,6 +686,12 @@ components:
         ce-authid:
           description: The user behind a change.
           type: string
+        ce-authtype:
+          description: The kind of user that ce-authid names.
+          enum:
+          - user
+          - service_account
+          - system
         ce-basis:
           description: The last sequence that the writer had folded.
           type: string

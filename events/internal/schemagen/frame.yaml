@@ -75,6 +75,7 @@ components:
         ce-time: {type: string, format: date-time}
         ce-datacontenttype: {const: application/json}
         ce-sequence: {type: string, description: "The event's place in the log, in 20 digits."}
+        ce-authtype: {enum: [user, service_account, system], description: The kind of user that ce-authid names.}
         ce-authid: {type: string, description: The user behind a change.}
         ce-release: {type: string, description: The Pennant version that wrote the event.}
         ce-basis: {type: string, description: The last sequence that the writer had folded.}
