@@ -31,6 +31,9 @@ const (
 type quantities = map[string]resource.Quantity
 
 type node struct {
+	Metadata struct {
+		Labels virtualMarks `json:"labels"`
+	} `json:"metadata"`
 	Status struct {
 		Capacity    quantities `json:"capacity"`
 		Allocatable quantities `json:"allocatable"`
@@ -156,7 +159,7 @@ func (c *collector) sum() events.Facts {
 	for _, n := range c.nodes {
 		add(facts.Capacity, n.Status.Capacity)
 		add(facts.Allocatable, n.Status.Allocatable)
-		if kubelet := n.Status.NodeInfo.KubeletVersion; kubelet != "" {
+		if kubelet := n.Status.NodeInfo.KubeletVersion; kubelet != "" && !n.Metadata.Labels.virtual(kubelet) {
 			facts.NodeVersions[kubelet]++
 		}
 	}
