@@ -19,6 +19,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
+
+	"github.com/pennant-fleet/pennant/internal/tunnel"
 )
 
 const (
@@ -63,6 +65,7 @@ type Conn struct {
 
 // Dial connects to the bus of the hub that config names. The connection can
 // read the streams of the given clusters; Dial fails if one is forbidden.
+// It uses config's proxy, or else that of HTTPS_PROXY and NO_PROXY.
 func Dial(ctx context.Context, config *rest.Config, clusters ...string) (*Conn, error) {
 	client, err := rest.HTTPClientFor(config)
 	if err != nil {
@@ -88,6 +91,8 @@ func Dial(ctx context.Context, config *rest.Config, clusters ...string) (*Conn, 
 	options := []nats.Option{secure,
 		nats.Name("pennant client"), nats.CustomInboxPrefix(credential.InboxPrefix), nats.TokenHandler(c.token),
 		nats.Timeout(connectTimeout), nats.MaxReconnects(-1), nats.ReconnectWait(250 * time.Millisecond), nats.IgnoreAuthErrorAbort(),
+		// Of several addresses, one that does not answer must leave time for the next.
+		nats.SetCustomDialer(tunnel.Dialer{Timeout: connectTimeout / 3, Proxy: config.Proxy}), nats.SkipHostLookup(),
 		// The library's default prints every expiry of the credential.
 		nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {}),
 	}

@@ -5,9 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"net"
+	"net/http"
 	"os"
 
 	"github.com/spf13/cobra"
+	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/pennant-fleet/pennant/services/agent"
@@ -66,16 +69,26 @@ func (f flags) run(ctx context.Context) (err error) {
 	} else if err != nil {
 		return fmt.Errorf("read the kubeconfig: %w", err)
 	}
+	bypassProxyInCluster(options.Config)
 	if f.healthListen != "" {
 		probes, err := serveProbes(f.healthListen)
 		if err != nil {
 			return err
 		}
 		defer probes.stop()
-		options.Started = probes.setReady
+		options.Started = probes.link.Store
 	}
 	if err = Run(ctx, options); errors.Is(err, link.ErrNotJoined) && missing != nil {
 		return fmt.Errorf("read the join file: %w", missing)
 	}
 	return err
+}
+
+// bypassProxyInCluster keeps a pod's HTTPS_PROXY, which is there for the hub,
+// from being used for the pod's own API server.
+func bypassProxyInCluster(config *rest.Config) {
+	own := "https://" + net.JoinHostPort(os.Getenv("KUBERNETES_SERVICE_HOST"), os.Getenv("KUBERNETES_SERVICE_PORT"))
+	if config.Host == own && config.Proxy == nil {
+		config.Proxy = http.ProxyURL(nil)
+	}
 }

@@ -3,7 +3,9 @@ package daemon_test
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -104,6 +106,29 @@ func TestJoinAndRestart(t *testing.T) {
 	hub.Stop()
 	must(t, os.Remove(file))
 	startAgent(t, "--join", file, "--kubeconfig", east)()
+}
+
+func TestAnAgentIsNotReadyBeforeItHasJoined(t *testing.T) {
+	hub := hubtest.Start(t)
+	file, address := join(t, hub), bustest.FreeAddresses(t, 1)[0]
+	hub.Stop()
+	ctx, cancel := context.WithCancel(t.Context())
+	ended, east := make(chan error, 1), startMember(t)
+	go func() { ended <- runAgent(ctx, "--join", file, "--kubeconfig", east, "--health-listen", address) }()
+	eventually(t, "the agent says that it has not joined", func() bool {
+		response, err := http.Get("http://" + address + "/readyz")
+		if err != nil {
+			return false
+		}
+		body, err := io.ReadAll(response.Body)
+		must(t, errors.Join(err, response.Body.Close()))
+		if response.StatusCode == http.StatusOK {
+			t.Fatal("the agent is ready")
+		}
+		return strings.Contains(string(body), "has not joined")
+	})
+	cancel()
+	must(t, <-ended)
 }
 
 func TestNamespacesAreReportedOnRequest(t *testing.T) {

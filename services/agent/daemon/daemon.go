@@ -32,7 +32,7 @@ type Options struct {
 	// Log defaults to slog.Default.
 	Log *slog.Logger
 	// Started is called once the stored state is loaded. The hub may be away.
-	Started func()
+	Started func(*link.Link)
 }
 
 // Run runs the agent until ctx ends, and then returns nil.
@@ -63,7 +63,7 @@ func run(ctx context.Context, o Options) error {
 		return err
 	}
 	if o.Started != nil {
-		o.Started()
+		o.Started(hub)
 	}
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return engine.Run(ctx, hub) })

@@ -62,6 +62,7 @@ func (l *Link) connectAs(ctx context.Context, id *identity) (*session, error) {
 		l.options.Log.Warn("cannot renew the certificate", "err", err)
 		id.RenewAt, certified = time.Now().Add(time.Minute), id
 	case joining:
+		l.joined.Store(true)
 		l.options.Log.Info("joined the hub", "cluster", id.Cluster)
 	}
 	return l.dial(ctx, certified)

@@ -47,6 +47,7 @@ type Link struct {
 	// id tells this run of the agent from any other with the same key.
 	id string
 
+	joined   atomic.Bool
 	session  atomic.Pointer[session]
 	claiming sync.Mutex
 
@@ -72,8 +73,13 @@ func New(ctx context.Context, o Options) (*Link, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Link{options: o, keys: keys, outbox: newOutbox(), id: rand.Text()[:12]}, nil
+	l := &Link{options: o, keys: keys, outbox: newOutbox(), id: rand.Text()[:12]}
+	l.joined.Store(keys.Current != nil)
+	return l, nil
 }
+
+// Joined reports whether a hub has ever accepted this agent, in this run or an earlier one.
+func (l *Link) Joined() bool { return l.joined.Load() }
 
 // Run keeps member up to date until ctx ends. It outlasts every fault of the
 // hub and the network, and logs each new one once. It fails only if the agent

@@ -17,6 +17,7 @@ import (
 	"github.com/nats-io/nkeys"
 
 	"github.com/pennant-fleet/pennant/events"
+	"github.com/pennant-fleet/pennant/internal/tunnel"
 	"github.com/pennant-fleet/pennant/services/internal/net/wire"
 )
 
@@ -61,7 +62,7 @@ type call struct {
 type dialer struct{ ctx context.Context }
 
 func (d dialer) Dial(network, address string) (net.Conn, error) {
-	conn, err := (&net.Dialer{Timeout: 3 * time.Second}).DialContext(d.ctx, network, address)
+	conn, err := tunnel.Dialer{Timeout: 3 * time.Second}.DialContext(d.ctx, network, address)
 	if err == nil {
 		context.AfterFunc(d.ctx, func() { _ = conn.Close() })
 	}
