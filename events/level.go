@@ -19,6 +19,14 @@ type Leveled interface {
 	FeatureLevel() int
 }
 
+// level2If is the FeatureLevel of a type to which level 2 has added a field.
+func level2If(fieldIsSet bool) int {
+	if fieldIsSet {
+		return 2
+	}
+	return 1
+}
+
 // Superseded is a payload of a type that has a later version. Stored events are
 // never rewritten, so it is converted each time it is read.
 type Superseded interface {

@@ -32,7 +32,12 @@ type UpgradeCreated struct {
 	Version  string              `json:"version"`
 	// Channel is the one that supplied the version, unless a user named it.
 	Channel string `json:"channel,omitempty"`
+	// Forgotten names old Rollouts of the hub's making, which go to make room.
+	Forgotten []string `json:"forgotten,omitempty"`
 }
+
+// FeatureLevel implements Leveled.
+func (d *UpgradeCreated) FeatureLevel() int { return level2If(len(d.Forgotten) > 0) }
 
 // EventType implements Data.
 func (*UpgradeCreated) EventType() string { return "dev.pennant.upgrade.created.v1" }

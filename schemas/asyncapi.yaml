@@ -74,10 +74,14 @@ channels:
         $ref: '#/components/messages/dev.pennant.released.v1'
       dev.pennant.removal.confirmed.v1:
         $ref: '#/components/messages/dev.pennant.removal.confirmed.v1'
+      dev.pennant.removal.held.v1:
+        $ref: '#/components/messages/dev.pennant.removal.held.v1'
       dev.pennant.rendered.v1:
         $ref: '#/components/messages/dev.pennant.rendered.v1'
       dev.pennant.revision.cut.v1:
         $ref: '#/components/messages/dev.pennant.revision.cut.v1'
+      dev.pennant.revision.proven.v1:
+        $ref: '#/components/messages/dev.pennant.revision.proven.v1'
       dev.pennant.rolledback.v1:
         $ref: '#/components/messages/dev.pennant.rolledback.v1'
       dev.pennant.rollout.paused.v1:
@@ -460,6 +464,16 @@ components:
           $ref: ./events/dev.pennant.removal.confirmed.v1.json
         schemaFormat: application/schema+json;version=draft-07
       summary: RemovalConfirmed releases the brake on mass removal.
+    dev.pennant.removal.held.v1:
+      headers:
+        $ref: '#/components/schemas/attributes'
+      name: dev.pennant.removal.held.v1
+      payload:
+        schema:
+          $ref: ./events/dev.pennant.removal.held.v1.json
+        schemaFormat: application/schema+json;version=draft-07
+      summary: RemovalHeld is the rollout service's verdict on whether a change removes
+        so much of a placement that a user must confirm it.
     dev.pennant.rendered.v1:
       headers:
         $ref: '#/components/schemas/attributes'
@@ -481,6 +495,16 @@ components:
       summary: RevisionCut is the selector's answer to a change in what a placement
         selects, as a delta to the newest revision. An answer with the newest revision's
         digest, or with Invalid set, makes no new revision.
+    dev.pennant.revision.proven.v1:
+      headers:
+        $ref: '#/components/schemas/attributes'
+      name: dev.pennant.revision.proven.v1
+      payload:
+        schema:
+          $ref: ./events/dev.pennant.revision.proven.v1.json
+        schemaFormat: application/schema+json;version=draft-07
+      summary: RevisionProven is the rollout service's verdict that a revision is
+        good, which makes it the one to which a rollback returns.
     dev.pennant.rolledback.v1:
       headers:
         $ref: '#/components/schemas/attributes'

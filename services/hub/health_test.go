@@ -47,14 +47,14 @@ func TestDoctorAndMetrics(t *testing.T) {
 	for i := range 7 {
 		must(asAdmin(t, h, "", "join", fmt.Sprint("new-", i), "--out", "-"))(t)
 	}
-	newer := simulated.New(simulated.Options{Facts: &events.Facts{Agent: "v0.2.0"}})
+	newer := simulated.New(simulated.Options{Facts: &events.Facts{Agent: "v0.3.0"}})
 	check(t, newer.Start(t.Context(), h.Config, "west", nil))
 	brief := filepath.Join(t.TempDir(), "kubeconfig")
 	must(asAdmin(t, h, "", "user", "root", "--group", "system:masters", "--ttl", "24h", "--out", brief))(t)
 	eventually(t, func() error {
 		// Warnings alone leave the exit code at 0.
 		return lacking(must(pennant(t, "", "doctor", "--kubeconfig", brief))(t),
-			"your certificate expires on", "never joined: new-0, new-1, new-2, new-3, new-4 and 2 more", "API server not ready: west", "agent v0.2.0")
+			"your certificate expires on", "never joined: new-0, new-1, new-2, new-3, new-4 and 2 more", "API server not ready: west", "agent v0.3.0")
 	})
 
 	h.Stop()

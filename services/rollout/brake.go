@@ -3,9 +3,32 @@ package rollout
 import (
 	"fmt"
 
+	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
 	"github.com/pennant-fleet/pennant/services/rollout/facts"
 )
+
+// massRemoval is the fewest clusters whose removal the brake holds.
+const massRemoval = 5
+
+// judgeRemoval records that a removal is held, or no longer held, and reports
+// whether it did. A removal is held if it leaves fewer than half of the clusters.
+func (rd *round) judgeRemoval() bool {
+	brake := &rd.r.Brake
+	leaving, of := brake.Leaving(rd.p)
+	if brake.Of > 0 {
+		of = min(of, brake.Of)
+	}
+	hold := leaving >= massRemoval && leaving*2 > of
+	if hold == (brake.Of > 0) {
+		return false
+	}
+	if !hold {
+		of = 0
+	}
+	rd.emit(&events.RemovalHeld{PlacementRef: rd.p.Ref(), Of: of})
+	return true
+}
 
 // Removal is what the brake holds back until a user confirms it.
 type Removal struct {

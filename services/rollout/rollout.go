@@ -65,9 +65,14 @@ func keys(s *state.State, change *state.Change) (ids []string) {
 	return ids
 }
 
-// awaitsReports is false once a rolling update has gone out everywhere and nothing could take it back.
+// awaitsReports says whether a report may call for a decision. Once a rolling update
+// has gone out everywhere and nothing could take it back, only the last report does.
 func awaitsReports(s *state.State, p *state.Placement) bool {
-	return p == nil || p.External() || p.Spec.Strategy.AutoRollback != nil || facts.Of(s).For(p.ID).Rollback != nil || p.Behind()
+	if p == nil || p.External() || p.Spec.Strategy.AutoRollback != nil {
+		return true
+	}
+	r := facts.Of(s).For(p.ID)
+	return r.Rollback != nil || p.Behind() || r.Completed(s, p) != nil
 }
 
 func endsOutage(e *events.Event) bool {

@@ -44,6 +44,9 @@ func newRound(s *state.State, id events.PlacementID, now time.Time) *round {
 	case rd.tidyRuns():
 	case rd.p == nil:
 		rd.holdRuns("the placement does not exist")
+	case s.Features.Level() > 1 && (rd.judgeRemoval() || rd.judgeRevision()):
+		// What follows depends on these verdicts, so they are folded first.
+		rd.holdRuns("the hub is working out the latest change")
 	case rd.p.Pending():
 		// Waiting for the answers makes one batch of writes one rollout.
 		rd.holdRuns("the hub is working out the latest change")

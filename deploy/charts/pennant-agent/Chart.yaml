@@ -1,5 +1,5 @@
 apiVersion: v2
 name: pennant-agent
 description: The agent that keeps one member cluster as its Pennant hub says
-version: 0.1.0
-appVersion: v0.1.0
+version: 0.2.0
+appVersion: v0.2.0

@@ -21,7 +21,8 @@ var newGolden = flag.Bool("golden", false, "write the trace of each golden log t
 
 // TestGoldenLogs folds stored logs, and compares all that the fold tells API
 // clients and agents. A released log and its trace never change: to cover a new
-// type, add an exported log and run `go test -golden`.
+// type, add a log that `pennant log -o json` or a transcript test's -export flag
+// wrote, and run `go test -golden`.
 func TestGoldenLogs(t *testing.T) {
 	paths, err := filepath.Glob("testdata/*.jsonl")
 	if err != nil {
@@ -33,8 +34,6 @@ func TestGoldenLogs(t *testing.T) {
 		compare(t, strings.TrimSuffix(path, "jsonl")+"trace", changes)
 		compare(t, strings.TrimSuffix(path, "jsonl")+"shown", views)
 	}
-	// The level cannot be raised while there is only one.
-	covered[TypeName(new(events.LevelRaised).EventType())] = true
 	if missing := only(TypeNames(), func(name string) bool { return !covered[name] }); len(missing) > 0 {
 		t.Errorf("no golden log holds %v", missing)
 	}

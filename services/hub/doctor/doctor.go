@@ -74,6 +74,7 @@ type survey struct {
 	storageErr error
 	caExpires  time.Time
 
+	level     int
 	processes map[string]state.Process
 	// present says of each of services whether it answers.
 	services []string
@@ -107,7 +108,7 @@ func (m *Monitor) survey(ctx context.Context) *survey {
 }
 
 func (v *survey) read(s *state.State) {
-	v.folded, v.processes = s.Cursor.Seq, maps.Clone(s.Features.Processes)
+	v.folded, v.level, v.processes = s.Cursor.Seq, s.Features.Level(), maps.Clone(s.Features.Processes)
 	v.clusters, v.agents = map[string][]string{}, map[string]int{}
 	for _, name := range s.ClusterNames() {
 		c := s.Clusters[name]

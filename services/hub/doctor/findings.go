@@ -77,6 +77,7 @@ func (v *survey) findings() (f Findings) {
 	v.judgeServices(&f)
 	v.judgeClusters(&f)
 	v.judgeVersions(&f)
+	v.judgeSafeguards(&f)
 	return f
 }
 

@@ -24,6 +24,7 @@ import (
 	"github.com/pennant-fleet/pennant/services/internal/engine/decide"
 	"github.com/pennant-fleet/pennant/services/internal/engine/sim"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
+	"github.com/pennant-fleet/pennant/services/internal/version"
 )
 
 // Start is the time at which every fleet begins, a Monday.
@@ -39,12 +40,25 @@ type T interface {
 type Fleet struct {
 	*sim.Sim
 	T T
+	// opening holds the events with which the log began.
+	opening []*events.Event
 }
 
-// New returns an empty fleet.
+// New returns an empty fleet whose log is at this release's feature level.
 func New(t T, deciders ...decide.Decider) *Fleet {
+	return open(t, deciders, &events.LogCreated{Log: "test"}, &events.LevelRaised{Level: version.Level})
+}
+
+// AtLevel1 returns an empty fleet whose log is as an upgrade from v0.1.0 leaves it.
+func AtLevel1(t T, deciders ...decide.Decider) *Fleet {
+	return open(t, deciders, &events.LogCreated{Log: "test"})
+}
+
+func open(t T, deciders []decide.Decider, first ...events.Data) *Fleet {
 	f := &Fleet{Sim: sim.New(state.New(), Start, deciders...), T: t}
-	f.Emit("api", &events.LogCreated{Log: "test"})
+	f.OnCommit = func(change *state.Change) { f.opening = change.Events }
+	f.Emit("api", first...)
+	f.OnCommit = nil
 	return f
 }
 

@@ -2,7 +2,10 @@ package simtest
 
 import (
 	"bytes"
+	"flag"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -18,18 +21,29 @@ import (
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
 )
 
+var exportTo = flag.String("export", "", "write each transcript's log to this folder, as a golden log")
+
 // Command is one step of a transcript. It gets the words after its name and
 // the lines below it; what it returns is printed after the decisions it caused.
 type Command func(f *Fleet, args []string, input string) string
 
 // Transcripts runs each file in a folder on a fleet of its own. A step is a
 // command, its input, a line "----" and the expected output, which
-// `go test -rewrite` fills in. Extra adds to the commands in this file.
+// `go test -rewrite` fills in. Extra adds to the commands in this file. A file
+// whose name ends in -level1 starts on a log at feature level 1.
 func Transcripts(t *testing.T, dir string, extra map[string]Command, deciders ...decide.Decider) {
 	datadriven.Walk(t, dir, func(t *testing.T, path string) {
 		f := New(t, deciders...)
+		if strings.HasSuffix(path, "-level1") {
+			f = AtLevel1(t, deciders...)
+		}
 		var decisions strings.Builder
-		f.OnCommit = func(change *state.Change) { describe(&decisions, change) }
+		log := f.opening
+		f.OnCommit = func(change *state.Change) {
+			describe(&decisions, change)
+			log = append(log, change.Events...)
+		}
+		defer func() { export(t, filepath.Base(path), log) }()
 		datadriven.RunTest(t, path, func(t *testing.T, step *datadriven.TestData) string {
 			command := extra[step.Cmd]
 			if command == nil {
@@ -48,6 +62,19 @@ func Transcripts(t *testing.T, dir string, extra map[string]Command, deciders ..
 			return decisions.String() + output
 		})
 	})
+}
+
+func export(t *testing.T, name string, log []*events.Event) {
+	if *exportTo == "" {
+		return
+	}
+	var lines []byte
+	for _, e := range log {
+		lines = append(e.AppendJSON(lines), '\n')
+	}
+	if err := os.WriteFile(filepath.Join(*exportTo, name+".jsonl"), lines, 0o644); err != nil {
+		t.Error(err)
+	}
 }
 
 func describe(out *strings.Builder, change *state.Change) {

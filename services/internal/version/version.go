@@ -11,10 +11,11 @@ import (
 
 // Release is vMAJOR.MINOR.PATCH, with -rc.N for a candidate. It is a variable
 // so that a release build can set it with -ldflags.
-var Release = "v0.1.0"
+var Release = "v0.2.0"
 
-// Level is the highest feature level of the log that this release can read.
-const Level = 1
+// Level is the highest feature level of the log that this release can read, and
+// the one at which it starts a new log.
+const Level = 2
 
 // Window is how many minor releases apart two parts of a fleet may be, in
 // either direction: a hub and an agent, or two processes of a hub.

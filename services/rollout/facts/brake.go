@@ -8,14 +8,12 @@ import (
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
 )
 
-// massRemoval is the fewest clusters whose removal the brake holds.
-const massRemoval = 5
-
 // Brake holds back a change that would remove most of a placement, until a user
 // confirms it.
 type Brake struct {
-	// Of is how many clusters had the placement when the brake caught, and 0 while
-	// it is off. It is kept since clusters that are picked meanwhile must not free it.
+	// Of is how many clusters had the placement when the removal was held, and 0
+	// while none is. It is remembered so that clusters which are picked later do
+	// not make the removal look small.
 	Of    int       `json:",omitempty"`
 	Since time.Time `json:",omitzero"`
 	// Confirmed holds dropped clusters whose removal a user has confirmed.
@@ -48,29 +46,35 @@ func (b *Brake) counts(p *state.Placement, cluster string) bool {
 	return !t.Scheduled() && t.Dropped != events.DropFailover && !b.Confirmed[cluster]
 }
 
-func (b *Brake) scheduled(p *state.Placement, d *events.Scheduled, now time.Time) {
+// Leaving counts the clusters that a placement would leave without a user's
+// confirmation, and all that it is on.
+func (b *Brake) Leaving(p *state.Placement) (leaving, of int) {
+	for name, t := range p.Targets {
+		if b.counts(p, name) {
+			leaving++
+			of++
+		} else if t.Scheduled() && t.Released() {
+			of++
+		}
+	}
+	return leaving, of
+}
+
+// set records the verdict. An of of 0 means that no removal is held.
+func (b *Brake) set(of int, now time.Time) {
+	if of == 0 {
+		b.Of, b.Since = 0, time.Time{}
+	} else if b.Of == 0 {
+		b.Of, b.Since = of, now
+	}
+}
+
+// scheduled forgets the confirmation for a cluster that is picked again.
+func (b *Brake) scheduled(d *events.Scheduled) {
 	for _, pick := range d.Picked {
 		for _, name := range pick.Clusters {
 			delete(b.Confirmed, name)
 		}
-	}
-	if b.Of == 0 && len(d.Removed) == 0 {
-		return
-	}
-	leaving, of := 0, 0
-	for name, t := range p.Targets {
-		if b.counts(p, name) {
-			leaving++
-		} else if !t.Scheduled() || !t.Released() {
-			continue
-		}
-		of++
-	}
-	switch {
-	case leaving < massRemoval || leaving*2 <= of && (b.Of == 0 || leaving*2 <= b.Of):
-		b.Of, b.Since = 0, time.Time{}
-	case b.Of == 0:
-		b.Of, b.Since = of, now
 	}
 }
 
@@ -84,6 +88,6 @@ func (b *Brake) confirm(p *state.Placement, d *events.RemovalConfirmed, basis ui
 		}
 	}
 	if len(b.Held(p)) == 0 {
-		b.Of, b.Since = 0, time.Time{}
+		b.set(0, time.Time{})
 	}
 }

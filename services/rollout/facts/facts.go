@@ -124,8 +124,10 @@ func (v *Rollouts) fold(s *state.Folding) {
 		v.of(p).rendered(s, p, d)
 	case *events.Scheduled:
 		p := s.Placements[d.Placement]
-		v.of(p).Brake.scheduled(p, d, e.Time)
-		v.of(p).prove(s, p)
+		r := v.of(p)
+		r.Brake.scheduled(d)
+		r.Brake.deriveHeld(s, p, d)
+		r.deriveGood(s, p)
 	case *events.Released:
 		v.released(s, s.Placements[d.Placement], d)
 	case *events.Withdrawn:
@@ -246,6 +248,13 @@ func (v *Rollouts) foldControl(s *state.Folding, e *events.Event) {
 			r.Brake.confirm(p, d, e.Basis.Seq)
 			return true
 		})
+	case *events.RemovalHeld:
+		control(d.PlacementRef, func(_ *state.Placement, r *Rollout) bool {
+			r.Brake.set(d.Of, e.Time)
+			return true
+		})
+	case *events.RevisionProven:
+		control(d.PlacementRef, func(p *state.Placement, r *Rollout) bool { return r.proven(s, p, d.Revision) })
 	case *events.RolledBack:
 		control(d.PlacementRef, func(p *state.Placement, _ *Rollout) bool { return v.rollBack(s, p, d) })
 	}

@@ -138,7 +138,7 @@ func (v *Rollouts) progressed(s *state.Folding, d *events.Progressed) {
 			v.noteMember(s, p, name)
 		}
 		if s.Touch(r.Active); entry.Outcome.Phase == events.PhaseAvailable {
-			r.prove(s, p)
+			r.deriveGood(s, p)
 		}
 	}
 }
@@ -158,7 +158,7 @@ func (v *Rollouts) livenessChanged(s *state.Folding) {
 	}
 	for _, id := range state.SortedKeys(s.Change.Placements) {
 		if p := s.Placements[id]; p != nil && p.Changed == s.Event.Seq {
-			v.of(p).prove(s, p)
+			v.of(p).deriveGood(s, p)
 			s.Touch(v.of(p).Active)
 		}
 	}
@@ -176,32 +176,42 @@ func (v *Rollouts) listeningResumed(s *state.Folding) {
 	}
 }
 
-// prove makes a revision the last good one once every reachable cluster is
-// available on it. Under staged runs only a run that succeeds does that.
-func (r *Rollout) prove(s *state.Folding, p *state.Placement) {
+// Completed returns the revision that a rolling update has brought to every
+// reachable cluster, if all of them report it available and it has yet to be
+// recorded as good. Otherwise it returns nil.
+func (r *Rollout) Completed(s *state.State, p *state.Placement) (revision *state.Revision) {
 	if p.External() || len(r.Good) > 0 && len(r.Updated) == 0 || r.ReturnsToGood() {
-		return
+		return nil
 	}
-	var revision *state.Revision
 	for name, t := range p.Targets {
 		if !t.Scheduled() || !t.Released() || !s.Clusters[name].Reachable() {
 			continue
 		}
 		if t.Phase() != events.PhaseAvailable {
-			return
+			return nil
 		}
 		index := p.Variants[t.Variant].Revision
 		if revision == nil {
 			revision = p.Revision(index)
 		}
 		if index != revision.Index || revision.Rendered != nil && revision.Rendered[name] != t.Variant {
-			return
+			return nil
 		}
 	}
-	// The clusters that have moved on may merely be away.
-	if good, found := r.LastGood(); revision != nil && (!found || good != revision.Index || revision == p.Newest()) {
-		r.setGood(s, p, revision.Index)
+	// If all that remain have the last good revision, those that took a newer one are merely away.
+	if good, found := r.LastGood(); found && revision != nil && good == revision.Index && revision != p.Newest() {
+		return nil
 	}
+	return revision
+}
+
+// proven records a good revision, unless a user has gone back from it meanwhile.
+func (r *Rollout) proven(s *state.Folding, p *state.Placement, index int) bool {
+	if p.Revision(index) == nil || r.ReturnsToGood() {
+		return false
+	}
+	r.setGood(s, p, index)
+	return true
 }
 
 func (r *Rollout) setGood(s *state.Folding, p *state.Placement, index int) {

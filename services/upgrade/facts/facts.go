@@ -26,12 +26,8 @@ const (
 	UpgradeKind  = pennant.KindRollout + "." + pennant.Group
 )
 
-const (
-	// keptUpgrades is how many ended Rollouts of the hub's making a sequence keeps.
-	keptUpgrades = 20
-	// keptTargets is how many targets a sequence remembers having had.
-	keptTargets = 100
-)
+// keptTargets is how many targets a sequence remembers having had.
+const keptTargets = 100
 
 // Upgrades holds the progress of cluster upgrades.
 type Upgrades struct {
@@ -116,6 +112,16 @@ func (v *Upgrades) Active(sequence string) []*Upgrade {
 	return slices.DeleteFunc(v.OfSequence(sequence), func(u *Upgrade) bool { return u.End != "" })
 }
 
+// EndedBefore names a sequence's ended Rollouts of the hub's making, all but the newest n.
+func (v *Upgrades) EndedBefore(sequence string, n int) (names []string) {
+	for _, u := range v.OfSequence(sequence) {
+		if u.Made && u.End != "" {
+			names = append(names, u.Rollout)
+		}
+	}
+	return names[:max(0, len(names)-n)]
+}
+
 func (v *Upgrades) fold(s *state.Folding) {
 	e := s.Event
 	supported := true
@@ -197,10 +203,16 @@ func (v *Upgrades) create(s *state.Folding, d *events.UpgradeCreated) bool {
 	}
 	v.written(s, key)
 	v.ByName[d.Rollout].Made = true
-	ended := slices.DeleteFunc(v.OfSequence(d.Sequence), func(u *Upgrade) bool { return !u.Made || u.End == "" })
-	for _, old := range ended[:max(0, len(ended)-keptUpgrades)] {
-		s.DeleteObject(events.UpgradeKey(old.Rollout))
-		delete(v.ByName, old.Rollout)
+	forgotten := d.Forgotten
+	if s.Features.Level() == 1 {
+		// At that level the event cannot name them, and the number is part of the format.
+		forgotten = v.EndedBefore(d.Sequence, 20)
+	}
+	for _, name := range forgotten {
+		if old := v.ByName[name]; old != nil && old.Made && old.End != "" {
+			s.DeleteObject(events.UpgradeKey(name))
+			delete(v.ByName, name)
+		}
 	}
 	return true
 }

@@ -125,6 +125,9 @@ func Same(recorded facts.UpgradeTarget, part pennant.UpgradeType, target kubever
 	return recorded.Type == part && strings.TrimPrefix(recorded.Version, "v") == strings.TrimPrefix(target.String(), "v")
 }
 
+// keptUpgrades is how many ended Rollouts of the hub's making a sequence keeps.
+const keptUpgrades = 20
+
 // Create returns the event that makes a Rollout, under a name that is free.
 func Create(s *state.State, sequence string, part pennant.UpgradeType, target kubeversion.Version) *events.UpgradeCreated {
 	words := strings.FieldsFunc(strings.ToLower(target.Tag()[1:]), func(r rune) bool { return r == '+' || r == '-' || r == '.' })
@@ -134,5 +137,9 @@ func Create(s *state.State, sequence string, part pennant.UpgradeType, target ku
 	for n := 2; s.Objects[events.UpgradeKey(name)] != nil; n++ {
 		name = stem + "-" + strconv.Itoa(n)
 	}
-	return &events.UpgradeCreated{Rollout: name, Sequence: sequence, Type: part, Version: target.String()}
+	created := &events.UpgradeCreated{Rollout: name, Sequence: sequence, Type: part, Version: target.String()}
+	if s.Features.Level() > 1 {
+		created.Forgotten = facts.Of(s).EndedBefore(sequence, keptUpgrades)
+	}
+	return created
 }

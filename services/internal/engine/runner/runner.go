@@ -12,6 +12,7 @@ import (
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
 	"github.com/pennant-fleet/pennant/services/internal/log/eventlog"
+	"github.com/pennant-fleet/pennant/services/internal/version"
 )
 
 // Runner shares one fold among the services of a process.
@@ -71,7 +72,7 @@ func (r *Runner) fold(commit []*events.Event) error {
 	return nil
 }
 
-// Start waits for the fold to catch up, and gives a new log its id.
+// Start waits for the fold to catch up, and gives a new log its id and level.
 func (r *Runner) Start(ctx context.Context) error {
 	if err := r.Sync(ctx); err != nil {
 		return err
@@ -80,7 +81,7 @@ func (r *Runner) Start(ctx context.Context) error {
 		if s.Cursor.Log != "" {
 			return nil, nil
 		}
-		return []*events.Event{{Data: &events.LogCreated{Log: rand.Text()}}}, nil
+		return []*events.Event{{Data: &events.LogCreated{Log: rand.Text()}}, {Data: &events.LevelRaised{Level: version.Level}}}, nil
 	})
 	return err
 }

@@ -45,6 +45,9 @@ func (sim *Sim) Restart() {
 // Append folds one commit from a service. The events pass through their stored
 // form, as they would on a real log.
 func (sim *Sim) Append(source string, commit ...*events.Event) error {
+	if err := sim.State.Features.Admit(commit); err != nil {
+		return err
+	}
 	if err := decide.Stamp(commit, source, sim.State.Cursor.Position, sim.Now); err != nil {
 		return err
 	}

@@ -32,7 +32,7 @@ func (f *Features) Level() int { return max(f.Raised, 1) }
 func (f *Features) Admit(commit []*events.Event) error {
 	for _, e := range commit {
 		if data, ok := e.Data.(events.Leveled); ok && data.FeatureLevel() > f.Level() {
-			return fmt.Errorf("%s needs feature level %d and the log is at %d: see pennant version",
+			return fmt.Errorf("%s needs feature level %d and the log is at %d: see pennant version raise-level",
 				e.Data.EventType(), data.FeatureLevel(), f.Level())
 		}
 	}

@@ -11,7 +11,7 @@ import (
 	"github.com/pennant-fleet/pennant/services/internal/version"
 )
 
-// fromNextLevel exists only here, since every released type is of level 1.
+// fromNextLevel exists only here, since no release can write a type above its own level.
 type fromNextLevel struct{ NewField bool }
 
 func (*fromNextLevel) EventType() string { return "test.next.v1" }

@@ -1,0 +1,41 @@
+package doctor
+
+import (
+	"github.com/pennant-fleet/pennant/internal/prose"
+	"github.com/pennant-fleet/pennant/services/internal/version"
+)
+
+// A safeguard is a safe default that an upgraded hub may not have at once.
+type safeguard struct {
+	// what says what holds without it. It completes a sentence such as "until level 2, ...".
+	what string
+	// level is the feature level that the log needs for it, or 0.
+	level int
+	// agent is the oldest release of an agent that has it, or "".
+	agent string
+}
+
+var safeguards = []safeguard{
+	{level: 2, what: "the reason why a decision was set aside is only in the hub's output"},
+}
+
+// judgeSafeguards names the safe defaults that wait for the feature level or for agents.
+func (v *survey) judgeSafeguards(f *Findings) {
+	if v.level < version.Level {
+		f.Add("safeguards", Warning, "the log is at feature level %d; once the hub need not go back, run `pennant version raise-level %d`", v.level, version.Level)
+	}
+	for _, s := range safeguards {
+		if s.level > v.level {
+			f.Add("safeguards", Warning, "until level %d, %s", s.level, s.what)
+		}
+		older := 0
+		for release, clusters := range v.agents {
+			if s.agent != "" && version.Compare(release, s.agent) < 0 && !version.SameMinor(release, s.agent) {
+				older += clusters
+			}
+		}
+		if older > 0 {
+			f.Add("safeguards", Warning, "on %s with an agent before %s, %s", prose.Count(older, "cluster"), s.agent, s.what)
+		}
+	}
+}
