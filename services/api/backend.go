@@ -73,7 +73,8 @@ func versionOf(s *state.State) uint64 { return s.Restores.FirstVersion(s.Cursor.
 func (b *backend) observe(s *state.State, change *state.Change) {
 	b.history.Reach(versionOf(s))
 	if change == nil {
-		if s.Cursor.Seq > 1 { // the first event only creates the log
+		// The two events that open a log change no object, so no history is missing yet.
+		if s.Cursor.Seq > 2 || len(s.Objects) > 0 {
 			b.version = versionOf(s)
 			b.history.Forget(b.version)
 		}

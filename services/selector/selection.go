@@ -8,6 +8,7 @@ import (
 
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
+	"github.com/pennant-fleet/pennant/services/internal/net/wire"
 )
 
 // The limits of one placement.
@@ -15,9 +16,6 @@ const (
 	MaxObjects = 20_000
 	MaxBytes   = 128 << 20
 )
-
-// agentNamespace holds the agent's key and inventory on each member.
-const agentNamespace = "pennant-system"
 
 // selection returns p's manifests, sorted, and its selectors that match nothing.
 func selection(s *state.State, p *state.Placement) (objects []events.ManifestRef, unmatched []string, err error) {
@@ -104,8 +102,8 @@ func check(s *state.State, objects []events.ManifestRef) error {
 		if i > 0 && objects[i-1].Key == ref.Key {
 			return fmt.Errorf("%s is selected twice", ref.Key)
 		}
-		if ref.Key.Namespace() == agentNamespace || ref.Key == state.NamespaceKey(agentNamespace) {
-			return fmt.Errorf("%s cannot be placed: the namespace %s belongs to the agent", ref.Key, agentNamespace)
+		if ref.Key.Namespace() == wire.AgentNamespace || ref.Key == state.NamespaceKey(wire.AgentNamespace) {
+			return fmt.Errorf("%s cannot be placed: the namespace %s belongs to the agent", ref.Key, wire.AgentNamespace)
 		}
 		size += len(s.Manifests[ref.Digest].Body)
 	}
