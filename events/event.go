@@ -32,6 +32,9 @@ type Event struct {
 	Remaining int
 	// Seq is the event's place in the log, or 0 outside it.
 	Seq uint64
+	// Note is what the writer tells its service's other replicas. It is no part of
+	// the event: the running hash, the archive and backups leave it out.
+	Note string
 
 	// Data is nil if this release does not know Type.
 	Data Data

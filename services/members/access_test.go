@@ -1,6 +1,7 @@
 package members_test
 
 import (
+	"cmp"
 	"crypto/ed25519"
 	"encoding/json"
 	"errors"
@@ -24,7 +25,9 @@ import (
 type client struct {
 	*nats.Conn
 	wire.Agent
-	asked int
+	session string
+	probes  *nats.Subscription
+	asked   int
 }
 
 type credentials struct {
@@ -64,13 +67,23 @@ func (a *agent) connect(h *hub) *client {
 func (a *agent) takeOver(h *hub) *client {
 	a.stop()
 	c := a.connect(h)
+	c.begin("plain")
 	must(ask[wire.Welcome](c, wire.KindHello, wire.Hello{Release: version.Release, Protocols: wire.Protocols, Cursor: a.Cursor()}))
 	return c
 }
 
+// begin starts a session that answers the hub's probes, and ends the one before.
+func (c *client) begin(session string) {
+	if c.probes != nil {
+		check(c.probes.Unsubscribe())
+	}
+	alive := wire.Request{Agent: c.Agent, Kind: wire.KindHeartbeat, Session: session, ID: wire.ProbeID}
+	c.session, c.probes = session, must(c.Subscribe(alive.Answer(), func(*nats.Msg) { _ = c.Publish(alive.Subject(), nil) }))
+}
+
 func (c *client) request(kind wire.Kind) wire.Request {
 	c.asked++
-	return wire.Request{Agent: c.Agent, Kind: kind, Session: "plain", ID: fmt.Sprint(c.asked)}
+	return wire.Request{Agent: c.Agent, Kind: kind, Session: cmp.Or(c.session, "plain"), ID: fmt.Sprint(c.asked)}
 }
 
 func ask[Answer, Question any](c *client, kind wire.Kind, question Question) (Answer, error) {

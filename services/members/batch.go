@@ -18,6 +18,8 @@ type batch struct {
 	lost       events.ClustersLost
 	progressed events.Progressed
 	others     []*events.Event
+	// reports are those that the commit holds, whether or not they said anything new.
+	reports lastReports
 
 	// entries, observations and losses index the events above.
 	entries      map[entryKey]int
@@ -34,6 +36,7 @@ type entryKey struct {
 func newBatch() *batch {
 	return &batch{
 		observed: events.ClustersObserved{APIs: map[events.Digest]events.APIs{}},
+		reports:  lastReports{},
 		entries:  map[entryKey]int{}, observations: map[string]bool{}, losses: map[string]bool{},
 	}
 }
@@ -133,5 +136,9 @@ func (b *batch) commit() (commit []*events.Event) {
 	if entries := b.progressed.Entries; len(entries) > 0 {
 		commit = append(commit, &events.Event{Cause: entries[0].Release, Data: &b.progressed})
 	}
-	return append(commit, b.others...)
+	commit = append(commit, b.others...)
+	if len(commit) > 0 {
+		commit[0].Note = encodeNote(b.reports)
+	}
+	return commit
 }

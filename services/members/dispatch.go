@@ -71,7 +71,7 @@ func (m *Service) hear(request wire.Request, size int) (_ *peer, slot wire.Kind)
 		slot = "stranger"
 	} else if !m.afford(p, request, size) {
 		return nil, ""
-	} else if request.ID == wire.ProbeID && request.Session == p.session && p.probed != nil {
+	} else if request.ID == wire.ProbeID && request.Session == p.probing {
 		p.probed()
 	}
 	if _, known := handlers[request.Kind]; !known && request.Kind != wire.KindHeartbeat || !p.served || p.busy[slot] {

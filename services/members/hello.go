@@ -34,6 +34,10 @@ func (m *Service) hello(ctx context.Context, p *peer, request wire.Request, hell
 	if err != nil {
 		return nil, err
 	}
+	aliveAfter, err := m.confirmAlive(ctx, p, request)
+	if err != nil {
+		return nil, err
+	}
 	welcome := &wire.Welcome{Protocol: protocol, Rewound: rewound}
 	m.options.Runner.Read(func(s *state.State) {
 		if err = speaksFor(s, p.agent); err != nil {
@@ -49,6 +53,7 @@ func (m *Service) hello(ctx context.Context, p *peer, request wire.Request, hell
 		if p.session != request.Session {
 			p.session, p.counter = request.Session, 0
 		}
+		p.aliveAfter = aliveAfter
 		p.told, welcome.Heartbeat = p.heartbeat, p.heartbeat
 	})
 	return welcome, err
@@ -57,29 +62,37 @@ func (m *Service) hello(ctx context.Context, p *peer, request wire.Request, hell
 // occupied reports whether another run of the agent is being served, and is
 // still there. The first keeps the cluster.
 func (m *Service) occupied(ctx context.Context, p *peer, request wire.Request) bool {
-	errAlive := errors.New("the session answered")
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
 	m.mu.Lock()
 	first := p.session
-	p.probed = func() { cancel(errAlive) }
 	m.mu.Unlock()
 	if first == "" || first == request.Session {
 		return false
 	}
+	alive := m.answers(ctx, p, first)
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if alive {
+		p.lastDuplicate = m.listened
+	} else {
+		p.session = ""
+	}
+	return alive
+}
+
+// answers asks a run of an agent whether it is still there.
+func (m *Service) answers(ctx context.Context, p *peer, session string) bool {
+	errAlive := errors.New("the session answered")
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	m.mu.Lock()
+	p.probing, p.probed = session, func() { cancel(errAlive) }
+	m.mu.Unlock()
 	probe, stop := context.WithTimeout(ctx, probeWait)
 	defer stop()
 	// The request ends at once if nobody is subscribed. No agent may answer on
 	// its reply subject, so the answer is a heartbeat.
-	_, _ = m.options.Bus.Fleet.RequestWithContext(probe, wire.Request{Agent: p.agent, Session: first, ID: wire.ProbeID}.Answer(), nil)
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if errors.Is(context.Cause(ctx), errAlive) {
-		p.lastDuplicate = m.listened
-		return true
-	}
-	p.session = ""
-	return false
+	_, _ = m.options.Bus.Fleet.RequestWithContext(probe, wire.Request{Agent: p.agent, Session: session, ID: wire.ProbeID}.Answer(), nil)
+	return errors.Is(context.Cause(ctx), errAlive)
 }
 
 // refuse records a concern, and returns the failure that tells the agent of it.

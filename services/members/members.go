@@ -59,8 +59,9 @@ type Service struct {
 	revoked wake.Signal
 
 	// mu is taken under the runner's lock, so its holder must not call the runner.
-	mu    sync.Mutex
-	peers map[string]*peer
+	mu      sync.Mutex
+	peers   map[string]*peer
+	reports lastReports
 	// listened is how long the service has been able to hear agents. Silence is
 	// measured on this clock, so that the hub's own absence does not count.
 	listened time.Duration
@@ -76,8 +77,8 @@ func New(o Options) *Service {
 	}
 	return &Service{
 		options: o, replicas: newReplicas(o.Bus.Log),
-		publisher: newPublisher(o.Bus.Fleet, o.Log), recorder: newRecorder(o.Runner.Writer(Name)),
-		revoked: wake.New(), peers: map[string]*peer{},
+		publisher: newPublisher(o.Bus.Fleet, o.Log), recorder: newRecorder(o.Runner),
+		revoked: wake.New(), peers: map[string]*peer{}, reports: lastReports{},
 	}
 }
 
@@ -96,6 +97,9 @@ func (m *Service) Start(ctx context.Context) error {
 // Run serves agents until the context ends.
 func (m *Service) Run(ctx context.Context) error {
 	defer m.options.Runner.Observe(m.observe)()
+	if err := m.readNotes(ctx); err != nil {
+		return err
+	}
 	leave, err := m.replicas.join()
 	if err != nil {
 		return fmt.Errorf("meet the other members services: %w", err)
@@ -124,6 +128,11 @@ func (m *Service) observe(s *state.State, change *state.Change) {
 			m.track(s, name)
 		}
 		return
+	}
+	for _, e := range change.Events {
+		if e.Source == Name {
+			m.reports.read(e.Seq, e.Note)
+		}
 	}
 	for name := range change.Clusters {
 		m.track(s, name)

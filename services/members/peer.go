@@ -34,9 +34,14 @@ type peer struct {
 	// often to send heartbeats.
 	session string
 	told    time.Duration
-	// probed ends the wait for the session to say that it is still there.
-	probed func()
-	// counter and receipt are those of the session's last recorded report.
+	// aliveAfter is a sequence after which the session was known to be running.
+	aliveAfter uint64
+	// probing is the session that was last asked whether it is still there, and
+	// probed ends the wait for its answer.
+	probing string
+	probed  func()
+	// counter and receipt are those of the last report that this replica answered in
+	// the session. They spare a repeated report the trip to the log.
 	counter uint64
 	receipt events.Position
 

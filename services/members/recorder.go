@@ -25,7 +25,7 @@ const (
 
 // recorder gathers what many agents say into few commits.
 type recorder struct {
-	writer *runner.Writer
+	runner *runner.Runner
 	wake   wake.Signal
 
 	mu    sync.Mutex
@@ -40,8 +40,8 @@ type job struct {
 	done chan error
 }
 
-func newRecorder(writer *runner.Writer) *recorder {
-	return &recorder{writer: writer, wake: wake.New()}
+func newRecorder(r *runner.Runner) *recorder {
+	return &recorder{runner: r, wake: wake.New()}
 }
 
 // post queues news that will be found again if it cannot be recorded.
@@ -91,13 +91,7 @@ func (r *recorder) run(ctx context.Context) {
 			return
 		}
 		jobs := r.take()
-		seq, err := r.writer.Write(ctx, func(s *state.State) ([]*events.Event, error) {
-			b := newBatch()
-			for _, j := range jobs {
-				j.fill(s, b)
-			}
-			return b.commit(), nil
-		})
+		seq, err := r.write(ctx, jobs)
 		for _, j := range jobs {
 			if j.done != nil {
 				j.done <- err
@@ -107,4 +101,24 @@ func (r *recorder) run(ctx context.Context) {
 			_ = pace.Wait(ctx) // It fails only when the context ends.
 		}
 	}
+}
+
+// write appends what is new in the jobs. An append shows by its success that the
+// state was not behind another replica's writes. If there is nothing to append,
+// only a second look at a state that has caught up can show that.
+func (r *recorder) write(ctx context.Context, jobs []*job) (uint64, error) {
+	prepare := func(s *state.State) ([]*events.Event, error) {
+		b := newBatch()
+		for _, j := range jobs {
+			j.fill(s, b)
+		}
+		return b.commit(), nil
+	}
+	if seq, err := r.runner.Writer(Name).Write(ctx, prepare); seq != 0 || err != nil {
+		return seq, err
+	}
+	if err := r.runner.Sync(ctx); err != nil {
+		return 0, err
+	}
+	return r.runner.Writer(Name).Write(ctx, prepare)
 }

@@ -45,7 +45,11 @@ func (m *Service) report(ctx context.Context, p *peer, request wire.Request, rec
 	}
 	var refusal error
 	err = m.recordFor(ctx, p, size, func(s *state.State, c *state.Cluster, b *batch) {
-		if refusal = mayWork(s, p.agent); refusal == nil {
+		if refusal = mayWork(s, p.agent); refusal != nil {
+			return
+		}
+		var next bool
+		if next, refusal = m.takeReport(b, p, request, report.Counter); next {
 			b.report(s, c, &report.MemberReport)
 		}
 	})

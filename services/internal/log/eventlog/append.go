@@ -38,6 +38,9 @@ func (l *Log) Append(ctx context.Context, after uint64, commit []*events.Event) 
 	messages := make([]*nats.Msg, len(commit))
 	for i, e := range commit {
 		messages[i] = e.Message(subjectPrefix + e.Source)
+		if e.Note != "" {
+			messages[i].Header.Set(noteHeader, e.Note)
+		}
 	}
 	// NATS stores a batch twice until it has committed it.
 	release, err := l.Guard.Reserve(min(len(messages), 2)*storedSize(messages), commit[0].Source == usersSource)
@@ -145,7 +148,7 @@ func (l *Log) outcome(ctx context.Context, after uint64, messages []*nats.Msg) (
 	if err != nil {
 		return 0, err
 	}
-	for _, name := range []string{"ce-id", "ce-time", RemainingHeader} {
+	for _, name := range []string{"ce-id", "ce-time", noteHeader, RemainingHeader} {
 		if stored.Header.Get(name) != ours.Header.Get(name) {
 			return 0, ErrConflict
 		}

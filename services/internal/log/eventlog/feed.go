@@ -34,7 +34,9 @@ type feed struct {
 	consumer string
 	// server is the name of the one that the consumer reads from, in a cluster.
 	server string
-	inbox  *nats.Subscription
+	// backlog is the number of messages that were waiting when the feed was opened.
+	backlog uint64
+	inbox   *nats.Subscription
 	// left is how many bytes the open pull may still bring. It is 0 if none is open.
 	left int
 	// oversize is set if the next message does not fit in readAhead.
@@ -50,7 +52,7 @@ func (l *Log) openFeed(ctx context.Context, config jetstream.ConsumerConfig) (*f
 		return nil, err
 	}
 	info := consumer.CachedInfo()
-	f := &feed{log: l, consumer: info.Name}
+	f := &feed{log: l, consumer: info.Name, backlog: info.NumPending}
 	if info.Cluster != nil {
 		f.server = info.Cluster.Leader
 	}

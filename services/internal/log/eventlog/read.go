@@ -120,7 +120,7 @@ func (r *reader) emitMessage(ctx context.Context, header nats.Header, data []byt
 	if err != nil {
 		return fmt.Errorf("event %d: %w", r.next, err)
 	}
-	e.Seq = r.next
+	e.Seq, e.Note = r.next, header.Get(noteHeader)
 	return r.emit(ctx, e)
 }
 
