@@ -25,12 +25,13 @@ const (
 var ErrOtherHistory = errors.New("the hub's log is not the one that was being read")
 
 // Replay yields the log's events in order. While it follows, it goes on where
-// it was after a broken connection or a restart of the hub.
+// it was after a broken connection or a restart of the hub. Any read goes on
+// after the hub has dropped it because the caller paused for too long.
 func (c *Client) Replay(ctx context.Context, options ReplayOptions) iter.Seq2[*Event, error] {
 	return func(yield func(*Event, error) bool) {
 		r := &replay{client: c, options: options, yield: yield}
 		err := r.read(ctx)
-		for err != nil && options.Follow && r.began && passing(err) && pause(ctx) {
+		for err != nil && (options.Follow && r.began || r.advanced) && passing(err) && pause(ctx) {
 			err = r.read(ctx)
 		}
 		if err != nil && ctx.Err() != nil {
@@ -47,11 +48,14 @@ type replay struct {
 	options ReplayOptions
 	yield   func(*Event, error) bool
 	began   bool
+	// advanced is set if the latest read yielded an event.
+	advanced bool
 	// last is the last event yielded. Another read starts with it, as a check.
 	last *Event
 }
 
 func (r *replay) read(ctx context.Context) error {
+	r.advanced = false
 	response, err := r.client.request(ctx, http.MethodGet, LogPath, r.options.Values(), nil)
 	if err != nil {
 		return err
@@ -63,6 +67,9 @@ func (r *replay) read(ctx context.Context) error {
 		return fmt.Errorf("%s does not serve a Pennant log", r.client.base.Host)
 	}
 	r.began, r.options.From, r.options.Tail = true, Moment{Seq: first}, 0
+	if !r.options.Follow && r.options.To.IsZero() {
+		r.options.To.Seq = end
+	}
 	seen := r.last
 	if seen != nil && end < seen.Seq {
 		return ErrOtherHistory
@@ -75,7 +82,8 @@ func (r *replay) read(ctx context.Context) error {
 		case err != nil:
 			return fmt.Errorf("read the log: %w", err)
 		case seen == nil:
-			if r.last, r.options.From.Seq = e, e.Seq; !r.yield(e, nil) {
+			r.last, r.options.From.Seq, r.advanced = e, e.Seq, true
+			if !r.yield(e, nil) {
 				return nil
 			}
 		case e.Seq != seen.Seq || e.ID != seen.ID || !e.Time.Equal(seen.Time):

@@ -12,6 +12,7 @@ import (
 	"crypto/x509"
 	"log/slog"
 	"net"
+	"net/http"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
@@ -106,7 +107,7 @@ func New(config Config) (*Service, error) {
 		CRDs:          schemas.CRDs(),
 		Admission:     admit,
 		Handlers:      handlers,
-		Wrap:          s.wrap,
+		Wrap:          func(next http.Handler) http.Handler { return limitStreams(s.wrap(next)) },
 		Ready:         s.ready,
 		Metrics:       config.Metrics,
 	})

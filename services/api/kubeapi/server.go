@@ -171,7 +171,7 @@ func (s *Server) Started() <-chan struct{} { return s.started }
 func (s *Server) Run(ctx context.Context) error {
 	ctx, cancel := context.WithCancel(ctx)
 	inner := httpServer(withCaller(ctx, loopbackUser), s.generic.Handler)
-	outer := httpServer(ctx, s.generic.Handler)
+	outer := httpServer(ctx, dropStalledStreams(s.generic.Handler))
 	outer.TLSConfig = s.config.TLS.Clone()
 	outer.TLSConfig.MinVersion = max(outer.TLSConfig.MinVersion, tls.VersionTLS12)
 	defer func() {
@@ -187,7 +187,7 @@ func (s *Server) Run(ctx context.Context) error {
 	if wait.PollUntilContextCancel(ctx, 5*time.Millisecond, true, s.hooksDone) != nil {
 		return nil // stopped while starting
 	}
-	go func() { failed <- outer.ServeTLS(s.config.Listener, "", "") }()
+	go func() { failed <- outer.ServeTLS(impatientListener{s.config.Listener}, "", "") }()
 	close(s.started)
 	select {
 	case <-ctx.Done():

@@ -24,7 +24,8 @@ const (
 )
 
 const (
-	watchBuffer      = 16
+	// watchBuffer is small, since a client that stalls keeps that many decoded objects alive.
+	watchBuffer      = 1
 	bookmarkInterval = time.Minute
 )
 
