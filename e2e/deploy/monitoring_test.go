@@ -25,8 +25,7 @@ func startPrometheus(t *testing.T, r *rig.Rig, hub *rig.Hub, rules string) prome
 	for name, data := range map[string][]byte{"ca.crt": credentials.CAData, "user.crt": credentials.CertData, "user.key": credentials.KeyData} {
 		rig.Check(t, os.WriteFile(filepath.Join(r.Dir, name), data, 0o600))
 	}
-	config := filepath.Join(r.Dir, "prometheus.yaml")
-	rig.Check(t, os.WriteFile(config, fmt.Appendf(nil, `
+	return runPrometheus(t, r, fmt.Sprintf(`
 global: {scrape_interval: 2s, evaluation_interval: 1s}
 rule_files: [%q]
 scrape_configs:
@@ -34,11 +33,17 @@ scrape_configs:
     scheme: https
     tls_config: {ca_file: ca.crt, cert_file: user.crt, key_file: user.key}
     static_configs: [{targets: [%q]}]
-`, rules, hub.Address), 0o600))
+`, rules, hub.Address))
+}
+
+// runPrometheus returns once the target of the given configuration has been scraped.
+func runPrometheus(t *testing.T, r *rig.Rig, configuration string) prometheus {
+	config := filepath.Join(r.Dir, "prometheus.yaml")
+	rig.Check(t, os.WriteFile(config, []byte(configuration), 0o600))
 	p := prometheus{rig.Must(rig.FreeAddresses(1))(t)[0]}
 	process := rig.Must(r.Start("prometheus", rig.Must(rig.Tool("prometheus"))(t),
 		"--config.file", config, "--web.listen-address", p.address, "--storage.tsdb.path", filepath.Join(r.Dir, "tsdb")))(t)
-	rig.Check(t, process.Await(t.Context(), func() error { return p.has(`up{job="pennant"} == 1`) }))
+	rig.Check(t, process.Await(t.Context(), func() error { return p.has(`up == 1`) }))
 	return p
 }
 
