@@ -3,6 +3,7 @@ package upgrade
 import (
 	"strings"
 	"testing"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -39,10 +40,10 @@ func write[T any](t *testing.T, clusters dynamic.ResourceInterface, cluster *T) 
 	rig.Must(clusters.ApplyStatus(t.Context(), "shop", &unstructured.Unstructured{Object: wanted}, options))(t)
 }
 
-func conditions(rollingOut metav1.ConditionStatus) []metav1.Condition {
+func conditions(generation int64, rollingOut metav1.ConditionStatus) []metav1.Condition {
 	return []metav1.Condition{
-		{Type: capi.ClusterTopologyReconciledCondition, Status: metav1.ConditionTrue, Reason: "ReconcileSucceeded", ObservedGeneration: 1, LastTransitionTime: metav1.Now()},
-		{Type: capi.ClusterRollingOutCondition, Status: rollingOut, Reason: "Test", ObservedGeneration: 1, LastTransitionTime: metav1.Now()},
+		{Type: capi.ClusterTopologyReconciledCondition, Status: metav1.ConditionTrue, Reason: "ReconcileSucceeded", ObservedGeneration: generation, LastTransitionTime: metav1.Now()},
+		{Type: capi.ClusterRollingOutCondition, Status: rollingOut, Reason: "Test", ObservedGeneration: generation, LastTransitionTime: metav1.Now()},
 	}
 }
 
@@ -73,10 +74,29 @@ func TestClusterAPIGetsTheVersion(t *testing.T) {
 		write(t, clusters, &capi.Cluster{
 			TypeMeta: metav1.TypeMeta{APIVersion: capi.GroupVersion.String(), Kind: capi.ClusterKind}, ObjectMeta: metav1.ObjectMeta{Name: "shop"},
 			Spec:   capi.ClusterSpec{Topology: capi.Topology{ClassRef: capi.ClusterClassRef{Name: "standard"}, Version: current}},
-			Status: capi.ClusterStatus{Conditions: conditions(rollingOut)},
+			Status: capi.ClusterStatus{Conditions: conditions(1, rollingOut)},
 		})
 	})
+	progress := func(rollingOut metav1.ConditionStatus, versions ...capi.StatusVersion) {
+		write(t, clusters, &capi.Cluster{
+			TypeMeta: metav1.TypeMeta{APIVersion: capi.GroupVersion.String(), Kind: capi.ClusterKind}, ObjectMeta: metav1.ObjectMeta{Name: "shop"},
+			Spec:   capi.ClusterSpec{Topology: capi.Topology{ClassRef: capi.ClusterClassRef{Name: "standard"}, Version: target}},
+			Status: capi.ClusterStatus{Conditions: conditions(2, rollingOut), Workers: &capi.WorkersStatus{Versions: versions}},
+		})
+	}
+	// The member has the version as soon as one API server has it, and the driver takes 10 s to trust a Cluster at rest.
+	stillRuns := func() {
+		t.Helper()
+		time.Sleep(14 * time.Second)
+		awaitUpgrade(t, hub, name, "shop 1 RUNNING")
+	}
+	progress(metav1.ConditionTrue)
 	rig.Check(t, shop.Restart(ctx, ""))
+	await(t, func() (string, error) { return hub.Kubectl(ctx, "get", "membercluster/shop", "-o", "yaml") }, target)
+	stillRuns()
+	progress(metav1.ConditionFalse, capi.StatusVersion{Version: current, Replicas: 1}, capi.StatusVersion{Version: target, Replicas: 2})
+	stillRuns()
+	progress(metav1.ConditionFalse, capi.StatusVersion{Version: target, Replicas: 3})
 	awaitUpgrade(t, hub, name, "State: COMPLETED", "shop 1 SUCCEEDED")
 
 	clusters = installClusterAPI(t, management, "v1beta1")
@@ -84,7 +104,7 @@ func TestClusterAPIGetsTheVersion(t *testing.T) {
 		write(t, clusters, &capi1.Cluster{
 			TypeMeta: metav1.TypeMeta{APIVersion: capi1.GroupVersion.String(), Kind: capi1.ClusterKind}, ObjectMeta: metav1.ObjectMeta{Name: "shop"},
 			Spec:   capi1.ClusterSpec{Topology: &capi1.Topology{Class: "standard", Version: target}},
-			Status: capi1.ClusterStatus{V1Beta2: &capi1.ClusterV1Beta2Status{Conditions: conditions(rollingOut)}},
+			Status: capi1.ClusterStatus{V1Beta2: &capi1.ClusterV1Beta2Status{Conditions: conditions(1, rollingOut)}},
 		})
 	})
 }

@@ -57,6 +57,11 @@ func newMember(t *testing.T, r *rig.Rig, hub *rig.Hub, name string) *member {
 	program := filepath.Join(m.dir, "upgrade")
 	rig.Check(t, os.WriteFile(program, fmt.Appendf(nil, script, rig.Must(rig.Tool("kubectl"))(t), m.Kubeconfig), 0o700))
 	rig.Must(m.Apply(t.Context(), fmt.Sprintf("apiVersion: v1\nkind: Node\nmetadata: {name: worker}\nstatus: {nodeInfo: {kubeletVersion: %s}}", versionOf(t, m.Cluster))))(t)
+	// Neither counts, though the first is far too old and the second has no version.
+	rig.Must(m.Apply(t.Context(), `
+{apiVersion: v1, kind: Node, metadata: {name: serverless, labels: {type: virtual-kubelet}}, status: {nodeInfo: {kubeletVersion: v1.19.10}}}
+---
+{apiVersion: v1, kind: Node, metadata: {name: simulated, labels: {type: kwok}}, status: {nodeInfo: {kubeletVersion: fake}}}`))(t)
 	m.agent = join(t, hub, m.Cluster, "pennant.dev/fleet="+name, "--upgrade-command", program, "--upgrade-dir", m.dir)
 	return m
 }

@@ -46,17 +46,21 @@ func (r *round) endAttempts() {
 	}
 }
 
+// noResult begins the failure of an attempt whose driver may still be at work.
+const noResult = "timed out with no result from the agent of "
+
 // judge waits for the driver even when the cluster looks done, since the first
 // of several API servers can report the version while the others are at work.
+// Only an agent's own upgrade needs no result, as the new agent is its proof.
 func (r *round) judge(c *state.Cluster, a *facts.UpgradeAttempt) (failure string, ended bool) {
 	overdue, lacking := !r.now.Before(a.Deadline), shortfall(c, a.UpgradeTarget)
 	switch {
-	case lacking == "":
+	case lacking == "" && (a.Returned != 0 || a.Type == pennant.Agent):
 		return "", a.Returned != 0 || overdue
 	case a.Error != "":
 		return a.Error, true
 	case overdue && a.Returned == 0:
-		return "timed out with no result from the agent of " + a.Agent, true
+		return noResult + a.Agent, true
 	}
 	return "timed out: " + lacking, overdue
 }

@@ -3,6 +3,7 @@ package upgrade
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/pennant-fleet/pennant/schemas/pennant"
@@ -44,6 +45,8 @@ func (r *round) standing(u *facts.Upgrade, target kubeversion.Version, c *state.
 			return as(pennant.Pending, stage.Waiting, "another upgrade of it is running")
 		case last.Attempts == 0:
 			return as(pennant.Succeeded, stage.Done, "was at the version already")
+		case u.Type != pennant.Agent && strings.HasPrefix(last.Failure, noResult):
+			// The upgrade may be stuck halfway. The retry asks the driver again.
 		case last.Failure == "" || shortfall(c, u.UpgradeTarget) == "":
 			return as(pennant.Succeeded, stage.Done, "")
 		}

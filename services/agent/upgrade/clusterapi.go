@@ -1,12 +1,14 @@
 package upgrade
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -19,9 +21,16 @@ import (
 	"github.com/pennant-fleet/pennant/services/internal/kube/kubeversion"
 )
 
+const (
+	askEvery = 2 * time.Second
+	// calmFor is how long a Cluster must look finished. Its conditions come from
+	// several controllers, and can all be at rest for a moment between two steps.
+	calmFor = 10 * time.Second
+)
+
 // clusterAPI sets spec.topology.version on the Cluster that has the member's
-// name. Cluster API then moves the control plane and the workers, so an order
-// for nodes changes nothing.
+// name, and waits while Cluster API moves the control plane and the workers. An
+// order for nodes only waits.
 type clusterAPI struct {
 	client     *kube.Client
 	namespaces []string
@@ -38,11 +47,21 @@ type managedCluster struct {
 		} `json:"topology"`
 	} `json:"spec"`
 	Status struct {
-		Conditions []metav1.Condition `json:"conditions"`
-		V1Beta2    struct {
+		ObservedGeneration int64              `json:"observedGeneration"`
+		ControlPlane       machines           `json:"controlPlane"`
+		Workers            machines           `json:"workers"`
+		Conditions         []metav1.Condition `json:"conditions"`
+		V1Beta2            struct {
 			Conditions []metav1.Condition `json:"conditions"`
 		} `json:"v1beta2"`
 	} `json:"status"`
+}
+
+// machines lists the versions that a part of a Cluster runs. Older releases leave it empty.
+type machines struct {
+	Versions []struct {
+		Version string `json:"version"`
+	} `json:"versions"`
 }
 
 func newClusterAPI(config *rest.Config, namespaces []string) (Driver, error) {
@@ -52,8 +71,9 @@ func newClusterAPI(config *rest.Config, namespaces []string) (Driver, error) {
 
 // Upgrade implements Driver.
 func (d *clusterAPI) Upgrade(ctx context.Context, order events.UpgradeOrder, target kubeversion.Version) error {
-	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
-		c, err := d.find(ctx, order.Cluster)
+	var c *managedCluster
+	err := retry.RetryOnConflict(retry.DefaultRetry, func() (err error) {
+		c, err = d.find(ctx, order.Cluster)
 		if err != nil {
 			return err
 		}
@@ -62,6 +82,40 @@ func (d *clusterAPI) Upgrade(ctx context.Context, order events.UpgradeOrder, tar
 		}
 		return nil
 	})
+	if err != nil {
+		return err
+	}
+	return d.await(ctx, c.Namespace, c.Name, target)
+}
+
+// await returns once every machine has been replaced. The member reports the new
+// version long before that, as soon as one of its API servers has it. Faults of
+// the management cluster are waited out, since the upgrade goes on regardless.
+func (d *clusterAPI) await(ctx context.Context, namespace, name string, target kubeversion.Version) error {
+	for lastBusy := time.Now(); time.Since(lastBusy) < calmFor; {
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(askEvery):
+		}
+		c, err := d.get(ctx, namespace, name)
+		if c == nil && err == nil {
+			return fmt.Errorf("the Cluster %s/%s was deleted", namespace, name)
+		}
+		if err != nil || c.settled() != nil || c.runsOlderThan(target) {
+			lastBusy = time.Now()
+		}
+	}
+	return nil
+}
+
+func (c *managedCluster) runsOlderThan(target kubeversion.Version) bool {
+	for _, machine := range slices.Concat(c.Status.ControlPlane.Versions, c.Status.Workers.Versions) {
+		if version, err := kubeversion.Parse(machine.Version); err == nil && version.Before(target) {
+			return true
+		}
+	}
+	return false
 }
 
 func (d *clusterAPI) raise(ctx context.Context, c *managedCluster, order events.UpgradeOrder, target kubeversion.Version) error {
@@ -95,16 +149,20 @@ var busyWhen = map[string]metav1.ConditionStatus{
 	"RollingOut":                   metav1.ConditionTrue,
 	"ControlPlaneMachinesUpToDate": metav1.ConditionFalse,
 	"WorkerMachinesUpToDate":       metav1.ConditionFalse,
+	// This is read only from releases that lack the three above.
+	"ControlPlaneReady": metav1.ConditionFalse,
 }
 
 func (c *managedCluster) settled() error {
-	conditions := c.Status.Conditions
-	if c.resource.Version == "v1beta1" {
-		conditions = c.Status.V1Beta2.Conditions
+	conditions := c.Status.V1Beta2.Conditions
+	if len(conditions) == 0 {
+		conditions = c.Status.Conditions
 	}
 	for _, condition := range conditions {
+		// In older releases only the status as a whole names a generation.
+		observed := cmp.Or(condition.ObservedGeneration, c.Status.ObservedGeneration)
 		switch busy, telling := busyWhen[condition.Type]; {
-		case telling && condition.ObservedGeneration < c.Generation:
+		case telling && observed < c.Generation:
 			return errors.New("its last change has not been taken up by Cluster API")
 		case telling && condition.Status == busy:
 			return fmt.Errorf("another change is unfinished: %s is %s (%s)", condition.Type, condition.Status, condition.Reason)
