@@ -40,6 +40,8 @@ type Assignment struct {
 	Settings Settings      `json:"settings"`
 	// Features are those without which an agent must refuse the assignment.
 	Features []Feature `json:"features,omitempty"`
+	// Disposals are users' decisions about the objects that the member kept. They end with this release.
+	Disposals map[Key]DisposalOrder `json:"disposals,omitempty"`
 }
 
 // Feature names something that a release may need of an agent. A setting that
@@ -81,6 +83,8 @@ type Withdrawal struct {
 	Release uint64 `json:"release"`
 	// Abandon leaves the objects in place and forgets them.
 	Abandon bool `json:"abandon,omitempty"`
+	// Disposals are users' decisions about the objects that the member kept. They end with this release.
+	Disposals map[Key]DisposalOrder `json:"disposals,omitempty"`
 }
 
 // Orders are the open requests to an agent beyond its placements. Every update

@@ -63,6 +63,8 @@ type Problem struct {
 
 // The reasons why an object that is no longer wanted is still on a member.
 const (
+	// ReasonHoldsOtherObjects is that of a kept object: deleting it would destroy
+	// data or other objects, or it is marked to stay. The message says which.
 	ReasonHoldsOtherObjects = "HoldsOtherObjects"
 	ReasonHeldByFinalizer   = "HeldByFinalizer"
 	ReasonAwaitingHandover  = "AwaitingHandover"
@@ -78,6 +80,9 @@ func (p Problem) Lingers() bool {
 	}
 	return false
 }
+
+// Kept reports whether the problem is an object that stays until a user decides about it.
+func (p Problem) Kept() bool { return p.Reason == ReasonHoldsOtherObjects }
 
 // ObjectDiff says how a member's object differs from its manifest.
 type ObjectDiff struct {

@@ -43,33 +43,27 @@ func TestOnlyWhatTheAgentCreatedIsDeleted(t *testing.T) {
 }
 
 func TestWhatKeepsANamespace(t *testing.T) {
-	ownedBy := func(m *member, name, path string) string {
-		owner := m.get(path)
-		return fmt.Sprintf("%s, ownerReferences: [{apiVersion: %s, kind: %s, name: %s, uid: %s}]",
-			name, owner.GetAPIVersion(), owner.GetKind(), owner.GetName(), owner.GetUID())
-	}
-	const claimSpec = "spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}"
 	for keeper, fill := range map[string]func(*member){
 		"": func(m *member) {
 			m.post(namespacePath+"/serviceaccounts", "kube", object("v1", "ServiceAccount", "default", "secrets: []"))
 			m.post(configMaps, "kube", configMap("kube-root-ca.crt", "ca: x"))
 			m.post(namespacePath+"/endpoints", "kube", object("v1", "Endpoints", "web", "subsets: []"))
 			m.post(namespacePath+"/events", "kube", object("v1", "Event", "e", "involvedObject: {namespace: NS}"))
-			m.post(configMaps, "kube", configMap(ownedBy(m, "child", configMaps+"placed"), "k: v"))
-			m.post(secrets, "kube", object("v1", "Secret", ownedBy(m, "grandchild", configMaps+"child"), "data: {}"))
+			m.post(configMaps, "kube", configMap("child"+m.ownedBy(configMaps+"placed"), "k: v"))
+			m.post(secrets, "kube", object("v1", "Secret", "grandchild"+m.ownedBy(configMaps+"child"), "data: {}"))
 			owner := secrets + "grandchild"
 			for i := range 5 {
 				heir := fmt.Sprint("heir-", i)
-				m.post(configMaps, "kube", configMap(ownedBy(m, heir, owner), "k: v"))
+				m.post(configMaps, "kube", configMap(heir+m.ownedBy(owner), "k: v"))
 				owner = configMaps + heir
 			}
 		},
 		"Secret/NS/theirs": func(m *member) { m.post(secrets, "someone", object("v1", "Secret", "theirs", "data: {}")) },
 		"PersistentVolumeClaim/NS/data": func(m *member) {
-			m.post(namespacePath+"/persistentvolumeclaims", "kube", object("v1", "PersistentVolumeClaim", ownedBy(m, "data", configMaps+"placed"), claimSpec))
+			m.post(claims, "kube", claim("data"))
 		},
 		"ConfigMap/NS/outsiders": func(m *member) {
-			m.post(configMaps, "someone", configMap(ownedBy(m, "outsiders", "/api/v1/namespaces/default"), "k: v"))
+			m.post(configMaps, "someone", configMap("outsiders"+m.ownedBy("/api/v1/namespaces/default"), "k: v"))
 		},
 		"ConfigMap/NS/other of placement q": func(m *member) {
 			m.Assign("q", "", m.expand(configMap("other", "k: v")))

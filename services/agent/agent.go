@@ -18,6 +18,7 @@
 //	health      whether an applied object is available
 //	drift       comparing, and repairing changes made on the member
 //	remove      deleting or releasing what is no longer wanted
+//	keep        what must not be deleted, as it holds data or is marked
 //	result      what became of an object, and a placement's outcome
 //	watch       the live state of objects
 //	persist     saving and loading the inventory, in the Secrets of package store
@@ -36,6 +37,7 @@ import (
 
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/services/agent/inventory"
+	"github.com/pennant-fleet/pennant/services/agent/keep"
 	"github.com/pennant-fleet/pennant/services/agent/kube"
 	"github.com/pennant-fleet/pennant/services/agent/link"
 	"github.com/pennant-fleet/pennant/services/agent/persist"
@@ -70,6 +72,7 @@ type Agent struct {
 	catalog     *kube.Catalog
 	watches     *watch.Set
 	autoscalers *watch.Autoscalers
+	guard       *keep.Guard
 	inventory   *inventory.Inventory
 	saver       *persist.Saver
 	queue       workqueue.TypedDelayingInterface[events.Key]
@@ -92,6 +95,7 @@ func New(ctx context.Context, config *rest.Config, o Options) (*Agent, error) {
 		memories: memories{byKey: map[events.Key]*memory{}},
 	}
 	a.catalog = kube.NewCatalog(client, a.kindsChanged)
+	a.guard = keep.NewGuard(client, a.catalog)
 	a.watches = watch.NewSet(client, a.log, a.queue.Add)
 	a.autoscalers = watch.NewAutoscalers(a.watches)
 	a.inventory = inventory.New(a.queue, a.watches, a.log, a.memories.drop)

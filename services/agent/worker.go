@@ -61,7 +61,7 @@ func (a *Agent) work(ctx context.Context) {
 // take does a turn's work, and returns a result for each placement that is concerned with the object.
 func (a *Agent) take(ctx context.Context, t *inventory.Turn) map[events.PlacementID]*result.Result {
 	writer := &apply.Writer{
-		Client: a.client, Catalog: a.catalog, Autoscalers: a.autoscalers, Inventory: a.inventory, Saver: a.saver,
+		Client: a.client, Catalog: a.catalog, Autoscalers: a.autoscalers, Guard: a.guard, Inventory: a.inventory, Saver: a.saver,
 		Namespace: a.namespace, Turn: t,
 	}
 	checker := &drift.Checker{Turn: t, Writer: writer, Hub: a.hub, Memory: &a.memories.of(t.Key).drift}
@@ -75,7 +75,7 @@ func (a *Agent) take(ctx context.Context, t *inventory.Turn) map[events.Placemen
 		placer.PlaceForAll(ctx, held, results)
 	case !claimed && owner != "":
 		remover := &remove.Remover{
-			Client: a.client, Catalog: a.catalog, Inventory: a.inventory, Saver: a.saver, Log: a.log, Turn: t, Drift: checker,
+			Client: a.client, Catalog: a.catalog, Guard: a.guard, Inventory: a.inventory, Saver: a.saver, Log: a.log, Turn: t, Drift: checker,
 		}
 		results[owner] = t.Attempt(events.ReasonFailedToRemove, func() (*result.Result, error) { return remover.Remove(ctx) })
 	}

@@ -189,3 +189,25 @@ func (h *Hub) forgetOutcomes() {
 	defer h.mu.Unlock()
 	h.outcomes = map[events.PlacementID]events.PlacementOutcome{}
 }
+
+// DisposalOrder records a user's decision about a placement's kept objects and returns its update, without sending it.
+func (h *Hub) DisposalOrder(id events.PlacementID, disposal events.Disposal, keys ...events.Key) *events.MemberUpdate {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	u := h.next()
+	orders := map[events.Key]events.DisposalOrder{}
+	maps.Copy(orders, h.assignments[id].Disposals)
+	maps.Copy(orders, h.withdrawals[id].Disposals)
+	for _, key := range keys {
+		orders[key] = events.DisposalOrder{Seq: h.seq, Disposal: disposal}
+	}
+	if a, assigned := h.assignments[id]; assigned {
+		a.Disposals = orders
+		h.assignments[id], u.Assignments = a, []events.Assignment{a}
+	} else {
+		w := h.withdrawals[id]
+		w.Disposals = orders
+		h.withdrawals[id], u.Withdrawals = w, []events.Withdrawal{w}
+	}
+	return u
+}

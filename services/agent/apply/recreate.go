@@ -6,9 +6,11 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"github.com/pennant-fleet/pennant/services/agent/keep"
 	"github.com/pennant-fleet/pennant/services/agent/kube"
 	"github.com/pennant-fleet/pennant/services/agent/result"
 	"github.com/pennant-fleet/pennant/services/agent/wave"
+	"github.com/pennant-fleet/pennant/services/internal/kube/fields"
 )
 
 // recreateAnnotation, set to "true" in a manifest, allows replacing the object to change an immutable field.
@@ -26,6 +28,12 @@ func (w *Writer) recreate(ctx context.Context, d *Desired, live *kube.Object, ca
 	case w.Turn.Record.Keep:
 		return nil, result.Advise(cause, problem+", and Pennant does not replace an object that it adopted; delete it on the member")
 	}
+	switch why, err := w.Guard.Why(ctx, w.Turn.Key, asAnnotated(live, d), w.Turn.Since); {
+	case why != "":
+		return nil, result.Advise(cause, problem+", and the object is not replaced, as "+why+"; "+keep.Annotation+"=false lets go of data")
+	case err != nil:
+		return nil, result.Advise(err, problem+", and the agent cannot tell whether replacing the object would delete data")
+	}
 	// The server validates before it looks for the name, so this tells whether the new object would be taken.
 	_, err := w.Client.Create(ctx, d.Resource, w.Turn.Key.Namespace(), w.Body(d, d.Object, d.Manifest.Digest, nil), kube.Write{DryRun: true})
 	if err != nil && !apierrors.IsAlreadyExists(err) {
@@ -41,4 +49,17 @@ func (w *Writer) recreate(ctx context.Context, d *Desired, live *kube.Object, ca
 		return nil, err
 	}
 	return &result.Result{Pending: true, Wake: time.Second}, nil
+}
+
+// asAnnotated returns live with the manifest's annotations and labels laid over
+// its own. A mark that comes with the refused change counts, though live lacks it.
+func asAnnotated(live *kube.Object, d *Desired) *kube.Object {
+	marked := &kube.Object{Unstructured: live.DeepCopy()}
+	for _, field := range []string{"annotations", "labels"} {
+		values, _ := fields.Path{"metadata", field}.In(d.Object).(fields.Map)
+		for key, value := range values {
+			Set(marked.Object, value, "metadata", field, key)
+		}
+	}
+	return marked
 }

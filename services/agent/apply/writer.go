@@ -10,6 +10,7 @@ import (
 
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/services/agent/inventory"
+	"github.com/pennant-fleet/pennant/services/agent/keep"
 	"github.com/pennant-fleet/pennant/services/agent/kube"
 	"github.com/pennant-fleet/pennant/services/agent/persist"
 	"github.com/pennant-fleet/pennant/services/agent/result"
@@ -22,6 +23,7 @@ type Writer struct {
 	Client      *kube.Client
 	Catalog     *kube.Catalog
 	Autoscalers *watch.Autoscalers
+	Guard       *keep.Guard
 	Inventory   *inventory.Inventory
 	Saver       *persist.Saver
 	// Namespace is the agent's own, to which no placement may write.

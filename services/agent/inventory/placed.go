@@ -30,6 +30,16 @@ func (o order) objects() []events.ManifestRef {
 	return nil
 }
 
+func (o order) disposals() map[events.Key]events.DisposalOrder {
+	switch {
+	case o.Assignment != nil:
+		return o.Assignment.Disposals
+	case o.Withdrawal != nil:
+		return o.Withdrawal.Disposals
+	}
+	return nil
+}
+
 func (o order) goal() result.Goal {
 	switch {
 	case o.Withdrawal != nil:
@@ -51,13 +61,16 @@ type placed struct {
 	order
 	pending [wave.Count]map[events.Key]bool
 	results map[events.Key]*result.Result
+	// unapplied holds the claimed objects that the member does not have as the
+	// revision says, and deferred the removals that wait until there are none.
+	unapplied, deferred map[events.Key]bool
 	// queued is the wave whose objects have been queued.
 	queued wave.Wave
 	// reported is the digest of the outcome that the hub was last told.
 	reported events.Digest
 }
 
-// open returns the first wave that has pending objects, or waves.
+// open returns the first wave that has pending objects, or wave.Count.
 func (p *placed) open() wave.Wave {
 	for w, keys := range p.pending {
 		if len(keys) > 0 {
@@ -79,13 +92,17 @@ func (p *placed) holdsBack(key events.Key) bool {
 
 func (p *placed) drop(key events.Key) {
 	delete(p.results, key)
+	delete(p.unapplied, key)
 	delete(p.pending[wave.OfApply(key)], key)
 	delete(p.pending[wave.OfRemoval(key)], key)
 }
 
 func (inv *Inventory) placement(id events.PlacementID) *placed {
 	if inv.placements[id] == nil {
-		inv.placements[id] = &placed{id: id, results: map[events.Key]*result.Result{}, queued: wave.Count}
+		inv.placements[id] = &placed{
+			id: id, results: map[events.Key]*result.Result{}, queued: wave.Count,
+			unapplied: map[events.Key]bool{}, deferred: map[events.Key]bool{},
+		}
 	}
 	return inv.placements[id]
 }
@@ -98,9 +115,9 @@ func (inv *Inventory) track(id events.PlacementID, o *object) {
 	}
 	p.drop(o.key)
 	if claimed := o.claims.index(id) >= 0; claimed || o.record.Owner == id {
-		w := wave.OfApply(o.key)
-		if !claimed {
-			w = wave.OfRemoval(o.key)
+		w := wave.OfRemoval(o.key)
+		if claimed {
+			w, p.unapplied[o.key] = wave.OfApply(o.key), true
 		}
 		if p.pending[w] == nil {
 			p.pending[w] = map[events.Key]bool{}
@@ -118,12 +135,16 @@ func (inv *Inventory) settle(id events.PlacementID, key events.Key, r *result.Re
 	if r != nil {
 		p.results[key] = r
 	}
+	if inv.objects[key].lacks(id, r) {
+		p.unapplied[key] = true
+	}
 	inv.changed[id] = true
 	inv.advance(p)
 }
 
 // advance queues a placement's open wave, or wakes the reporter if there is none.
 func (inv *Inventory) advance(p *placed) {
+	inv.resumeRemovals(p)
 	w := p.open()
 	if w == wave.Count {
 		inv.News.Raise()

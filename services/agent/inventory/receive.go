@@ -129,6 +129,11 @@ func (inv *Inventory) obey(id events.PlacementID, next order, manifests map[even
 			inv.unclaim(o, id, prunes)
 		}
 	}
+	for key, disposal := range next.disposals() {
+		if previous.disposals()[key] != disposal {
+			inv.removeAnew(id, key)
+		}
+	}
 }
 
 // claim sets a placement's claim on an object.
@@ -168,6 +173,9 @@ func (inv *Inventory) reclaim(o *object, id events.PlacementID, change func()) {
 	// Giving out tokens here lets one write record all the new objects of many placements.
 	if o.wanted() && o.record.UID == "" && o.record.Token == "" {
 		o.record.Token = NewToken()
+	}
+	if o.wanted() || o.record.Keep {
+		o.record.Retained = false
 	}
 	o.record.Agreeing = ""
 	if len(o.claims.Rivals(o.record.Owner)) == 0 {

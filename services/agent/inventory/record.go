@@ -22,6 +22,12 @@ type Record struct {
 	UID   types.UID `json:"uid,omitempty"`
 	// Keep forbids deleting the object: it was adopted or abandoned.
 	Keep bool `json:"keep,omitempty"`
+	// Retained is set while the object is no longer wanted and is kept, such as for
+	// its data. It is stored together with Keep, so that an agent of v0.1.0, which
+	// knows only that, does not delete the object either.
+	Retained bool `json:"retained,omitempty"`
+	// Declined is the last order to delete the object that the agent did not carry out.
+	Declined uint64 `json:"declined,omitempty"`
 
 	// Inherited is set on an object that the cluster's former hub placed, until the present hub lists it.
 	Inherited bool `json:"inherited,omitempty"`

@@ -102,7 +102,9 @@ func (inv *Inventory) Collect(whole bool) (State, uint64) {
 	for _, key := range u.objects {
 		entry.Objects[key] = nil
 		if o := inv.objects[key]; o != nil && o.record.Owner != "" {
-			entry.Objects[key] = new(o.record)
+			stored := o.record
+			stored.Keep = stored.Keep || stored.Retained
+			entry.Objects[key] = &stored
 			// The manifest that was applied last may be one that no placement lists any more.
 			if o.applied != nil && (whole || inv.manifests[o.applied.Digest] == nil) {
 				u.manifests = append(u.manifests, o.applied)
@@ -129,6 +131,7 @@ func (inv *Inventory) Restore(state State) {
 		if r != nil {
 			o := inv.object(key)
 			o.record, o.applied = *r, state.Manifests[r.Digest]
+			o.record.Keep = r.Keep && !r.Retained
 		}
 	}
 	for _, id := range slices.Sorted(maps.Keys(state.Placements)) {

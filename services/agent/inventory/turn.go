@@ -29,6 +29,8 @@ type Turn struct {
 	Informed bool
 	// Repair is the repair order to carry out, or 0.
 	Repair uint64
+	// Order is a user's decision about an object that was kept, or the zero value.
+	Order events.DisposalOrder
 	// Since is when work on the present claims began, and Tries how many turns in a row have failed since.
 	Since time.Time
 	Tries int
@@ -47,7 +49,8 @@ func (inv *Inventory) Begin(key events.Key) *Turn {
 	if o == nil || inv.discard(o) {
 		return nil
 	}
-	if owner := inv.placements[o.record.Owner]; owner != nil && owner.holdsBack(key) {
+	owner := inv.placements[o.record.Owner]
+	if owner != nil && owner.holdsBack(key) {
 		return nil
 	}
 	if o.effort.generation != o.generation || o.effort.since.IsZero() {
@@ -56,6 +59,9 @@ func (inv *Inventory) Begin(key events.Key) *Turn {
 	t := &Turn{
 		Key: key, Claims: slices.Clone(o.claims), Record: o.record, Previous: o.applied, Answer: o.answer, Informed: inv.heard,
 		Since: o.effort.since, Tries: o.effort.tries, Live: o.live, inv: inv, object: o, generation: o.generation,
+	}
+	if owner != nil && owner.disposals()[key].Seq != o.record.Declined {
+		t.Order = owner.disposals()[key]
 	}
 	o.answer, o.live.Distrust = Unasked, false
 	if seq := inv.repairs[key]; seq != o.record.Repaired {
@@ -169,6 +175,9 @@ func (t *Turn) Forget() *result.Result {
 	}
 	// The placement's result goes under the same lock as the record, as End may drop this turn's results.
 	t.inv.settle(t.Record.Owner, t.Key, nil)
+	for key := range t.inv.placements[t.Record.Owner].unapplied {
+		t.inv.queue.Add(key) // The removal may have made room for it.
+	}
 	t.updateLocked(func(r *Record) { *r = Record{} })
 	t.object.applied = nil
 	for _, container := range []events.Key{namespace, definition} {

@@ -14,7 +14,7 @@ import (
 var (
 	// Kubernetes has no reason code for a field that cannot change, only these wordings.
 	immutableText = regexp.MustCompile(`(?i)immutable|may not change|may not be changed|cannot change|updates to .* are forbidden`)
-	webhookText   = regexp.MustCompile(`^admission webhook "[\w.-]+" denied the request|failed calling webhook "[\w.-]+"`)
+	webhookText   = regexp.MustCompile(`^admission webhook "[\w.-]+" denied the request|failed calling webhook "[\w.-]+"|exceeded quota: [\w.-]+|with binding '[\w.-]+' denied request`)
 	managerText   = regexp.MustCompile(`^conflict with "([^"]*)"`)
 	fieldText     = regexp.MustCompile(`^[\w.\[\]/-]+$`)
 )

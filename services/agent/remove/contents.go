@@ -2,6 +2,7 @@ package remove
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -12,34 +13,47 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/pennant-fleet/pennant/events"
+	"github.com/pennant-fleet/pennant/services/agent/keep"
 	"github.com/pennant-fleet/pennant/services/agent/kube"
 	"github.com/pennant-fleet/pennant/services/agent/wave"
 	"github.com/pennant-fleet/pennant/services/internal/kube/fields"
 )
 
-// occupant describes something that deleting a Namespace or CRD would destroy. It is empty if there is nothing.
+// definedKind returns the Kind.group that a CRD defines.
+func definedKind(crd *kube.Object) string {
+	return schema.GroupKind{
+		Group: fmt.Sprint(fields.Path{"spec", "group"}.In(crd.Object)),
+		Kind:  fmt.Sprint(fields.Path{"spec", "names", "kind"}.In(crd.Object)),
+	}.String()
+}
+
+// contained returns a test for the objects that go with a Namespace or CRD. It is nil for any other kind.
+func contained(container events.Key, live *kube.Object) func(events.Key) bool {
+	switch container.GroupKind() {
+	case kube.NamespaceKind:
+		return func(key events.Key) bool { return key.Namespace() == container.Name() }
+	case kube.CRDKind:
+		defined := definedKind(live)
+		return func(key events.Key) bool { return key.GroupKind() == defined }
+	}
+	return nil
+}
+
+// occupant describes something of other people's that deleting a Namespace or CRD would destroy, or returns "".
 func (m *Remover) occupant(ctx context.Context, live *kube.Object) (string, error) {
 	if wave.OfRemoval(m.Turn.Key) != wave.RemoveContainers {
 		return "", nil
-	}
-	inside := func(key events.Key) bool { return key.Namespace() == m.Turn.Key.Name() }
-	defined := schema.GroupKind{
-		Group: fmt.Sprint(fields.Path{"spec", "group"}.In(live.Object)),
-		Kind:  fmt.Sprint(fields.Path{"spec", "names", "kind"}.In(live.Object)),
-	}.String()
-	if m.Turn.Key.GroupKind() == kube.CRDKind {
-		inside = func(key events.Key) bool { return key.GroupKind() == defined }
-	}
-	if occupant := m.Inventory.FirstInside(inside); occupant != "" {
-		return occupant, nil
 	}
 	served, err := m.Catalog.Refresh(ctx)
 	if err != nil {
 		return "", err
 	}
-	c := &contents{client: m.Client, served: served, container: live.GetUID(), items: map[types.UID]kube.Item{}, doomed: map[types.UID]bool{}}
+	c := &contents{
+		client: m.Client, served: served, container: live,
+		items: map[types.UID]kube.Item{}, doomed: map[types.UID]bool{}, data: map[types.UID]bool{},
+	}
 	if m.Turn.Key.GroupKind() == kube.CRDKind {
-		err = c.listKind(ctx, defined, live)
+		err = c.listKind(ctx, definedKind(live), live)
 	} else {
 		err = c.listNamespace(ctx, m.Turn.Key.Name())
 	}
@@ -53,10 +67,12 @@ func (m *Remover) occupant(ctx context.Context, live *kube.Object) (string, erro
 type contents struct {
 	client    *kube.Client
 	served    *kube.Served
-	container types.UID
+	container *kube.Object
 	items     map[types.UID]kube.Item
 	// doomed says, for each object looked at so far, whether it goes away even if the container stays.
 	doomed map[types.UID]bool
+	// data says which objects hold data themselves.
+	data map[types.UID]bool
 }
 
 func (c *contents) listKind(ctx context.Context, kind string, crd *kube.Object) error {
@@ -88,12 +104,18 @@ func (c *contents) listNamespace(ctx context.Context, namespace string) error {
 
 func (c *contents) list(ctx context.Context, scope kube.Scope) error {
 	scope.MetadataOnly = true
+	var undecodable error
 	_, err := c.client.List(ctx, scope, func(item kube.Item) {
-		c.doomed[item.UID] = item.DeletionTimestamp != "" || furniture(item)
+		var obj metav1.PartialObjectMetadata
+		undecodable = errors.Join(undecodable, json.Unmarshal(item.JSON, &obj))
+		c.data[item.UID] = keep.IsData(item.Key, &obj)
+		// If the container opts out, its data does not hold it here. The guard still stops at data that is marked to stay.
+		optedOut := keep.OptedOut(&obj) || c.data[item.UID] && keep.OptedOut(c.container)
+		c.doomed[item.UID] = item.DeletionTimestamp != "" || furniture(item) || optedOut
 		item.JSON = nil
 		c.items[item.UID] = item
 	})
-	return err
+	return errors.Join(err, undecodable)
 }
 
 // furniture reports whether Kubernetes itself puts an object in namespaces.
@@ -109,16 +131,20 @@ func furniture(item kube.Item) bool {
 	return false
 }
 
-// survivor describes the first object that would outlive what Pennant placed.
+// survivor describes the objects that would outlive what Pennant placed. It names one that holds data, if there is any.
 func (c *contents) survivor(ctx context.Context) (string, error) {
-	var survivors []events.Key
+	var survivors, data []events.Key
 	for _, item := range c.items {
 		doomed, err := c.isDoomed(ctx, item, 0)
 		if err != nil {
 			return "", err
 		}
-		if !doomed {
-			survivors = append(survivors, item.Key)
+		if doomed {
+			continue
+		}
+		survivors = append(survivors, item.Key)
+		if c.data[item.UID] {
+			data = append(data, item.Key)
 		}
 	}
 	switch len(survivors) {
@@ -127,14 +153,18 @@ func (c *contents) survivor(ctx context.Context) (string, error) {
 	case 1:
 		return fmt.Sprintf("%s, which Pennant did not create", survivors[0]), nil
 	}
-	return fmt.Sprintf("%s and %d more that Pennant did not create", slices.Min(survivors), len(survivors)-1), nil
+	named := slices.Min(survivors)
+	if len(data) > 0 {
+		named = slices.Min(data)
+	}
+	return fmt.Sprintf("%s and %d more that Pennant did not create", named, len(survivors)-1), nil
 }
 
 // isDoomed reports whether the garbage collector would take an object, as all
-// its owners are gone or going. A volume claim counts as data until it is really deleted.
+// its owners are gone or going. What holds data counts until it is really deleted.
 func (c *contents) isDoomed(ctx context.Context, item kube.Item, depth int) (bool, error) {
 	const cycle = 32
-	if c.doomed[item.UID] || len(item.OwnerReferences) == 0 || item.Key.GroupKind() == "PersistentVolumeClaim" || depth > cycle {
+	if c.doomed[item.UID] || len(item.OwnerReferences) == 0 || c.data[item.UID] || depth > cycle {
 		return c.doomed[item.UID], nil
 	}
 	for _, ref := range item.OwnerReferences {
@@ -158,7 +188,7 @@ func (c *contents) isDoomed(ctx context.Context, item kube.Item, depth int) (boo
 func (c *contents) isGone(ctx context.Context, namespace string, ref metav1.OwnerReference) (bool, error) {
 	kind := schema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind).GroupKind()
 	r, served := c.served.Find(kind.String(), "")
-	if !served || ref.UID == c.container {
+	if !served || ref.UID == c.container.GetUID() {
 		return served, nil
 	}
 	if !r.Namespaced {

@@ -14,6 +14,7 @@ import (
 	"github.com/pennant-fleet/pennant/services/agent/apply"
 	"github.com/pennant-fleet/pennant/services/agent/health"
 	"github.com/pennant-fleet/pennant/services/agent/inventory"
+	"github.com/pennant-fleet/pennant/services/agent/keep"
 	"github.com/pennant-fleet/pennant/services/agent/kube"
 	"github.com/pennant-fleet/pennant/services/agent/persist"
 	"github.com/pennant-fleet/pennant/services/agent/result"
@@ -25,6 +26,7 @@ import (
 type Remover struct {
 	Client    *kube.Client
 	Catalog   *kube.Catalog
+	Guard     *keep.Guard
 	Inventory *inventory.Inventory
 	Saver     *persist.Saver
 	Log       *slog.Logger
@@ -41,8 +43,8 @@ func (m *Remover) Remove(ctx context.Context) (*result.Result, error) {
 	case live == nil:
 		return m.forget(), nil
 	case m.Turn.Recognize(live) && m.Turn.Record.Inherited:
-		return kept(events.ReasonAwaitingHandover, "it is from the cluster's former hub; apply it to this one, or delete it on the member", time.Hour), nil
-	case !m.Turn.Recognize(live) || m.Turn.Record.Keep || m.coOwned(live):
+		return waiting("it is from the cluster's former hub; apply it to this one, or delete it on the member", time.Hour), nil
+	case !m.Turn.Recognize(live) || m.Turn.Record.Keep || m.Turn.Order.Disposal == events.DisposalForget || m.coOwned(live):
 		if err := m.release(ctx, r, live); err != nil {
 			return nil, err
 		}
@@ -50,8 +52,16 @@ func (m *Remover) Remove(ctx context.Context) (*result.Result, error) {
 	case live.GetDeletionTimestamp() != nil:
 		return m.finalizing(live), nil
 	}
-	if held, err := m.mayDelete(ctx, live); held != nil || err != nil {
+	if held, err := m.hold(ctx, live); held != nil || err != nil {
 		return held, err
+	}
+	// With the order stored, a restart does not make the object again. A webhook
+	// goes regardless, as it may be what keeps the store from working.
+	if err := m.Saver.SaveAll(ctx); err != nil && wave.OfRemoval(m.Turn.Key) != wave.RemoveWebhooks {
+		return nil, err
+	}
+	if !m.Turn.Current() {
+		return result.Superseded, nil
 	}
 	if err := m.Client.Delete(ctx, r, m.Turn.Key, live.GetUID()); err != nil {
 		return nil, err
@@ -96,38 +106,6 @@ func (m *Remover) coOwned(live *kube.Object) bool {
 		manifest, _ = apply.Decode(m.Turn.Previous)
 	}
 	return apply.OtherOwner(manifest, live) != ""
-}
-
-// mayDelete makes the checks that precede a deletion. It returns a result if one says no.
-func (m *Remover) mayDelete(ctx context.Context, live *kube.Object) (*result.Result, error) {
-	switch m.Turn.Answer {
-	case inventory.Unasked:
-		return m.Turn.Consult(), nil
-	case inventory.Claimed:
-		return kept(events.ReasonAwaitingHandover, "a placement is about to place it again", inventory.AskAgain), nil
-	case inventory.Unanswered:
-		return kept(events.ReasonAwaitingHandover, "the hub has not said whether a placement is about to place it again", inventory.AskAgain), nil
-	}
-	occupant, err := m.occupant(ctx, live)
-	if err != nil {
-		return nil, result.Advise(err, "it stays, as its contents cannot be listed")
-	}
-	if occupant != "" {
-		return kept(events.ReasonHoldsOtherObjects, "it stays, as it holds "+occupant, 5*time.Minute), nil
-	}
-	// With the order stored, a restart does not make the object again. A webhook
-	// goes regardless, as it may be what keeps the store from working.
-	if err := m.Saver.SaveAll(ctx); err != nil && wave.OfRemoval(m.Turn.Key) != wave.RemoveWebhooks {
-		return nil, err
-	}
-	if !m.Turn.Current() {
-		return result.Superseded, nil
-	}
-	return nil, nil
-}
-
-func kept(reason, message string, retry time.Duration) *result.Result {
-	return &result.Result{State: result.Starting, Reason: reason, Message: message, Retry: retry}
 }
 
 // finalizing is the result for an object whose deletion is under way.

@@ -14,9 +14,7 @@ type Wave int
 
 // The waves, in order. Count is their number, and stands for "none".
 const (
-	// A webhook that is no longer wanted goes first, as it could refuse all that follows.
-	RemoveWebhooks Wave = iota
-	ApplyNamespaces
+	ApplyNamespaces Wave = iota
 	ApplyConfiguration
 	ApplyRoles
 	ApplyBindings
@@ -25,6 +23,8 @@ const (
 	ApplyOthers
 	// A new webhook comes last, as it could refuse its own backend.
 	ApplyWebhooks
+	// Of the removals a webhook goes first, as it could refuse the others.
+	RemoveWebhooks
 	// Custom objects go while the controllers that finalize them still run.
 	RemoveOthers
 	RemoveKnown
