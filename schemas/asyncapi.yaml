@@ -30,6 +30,8 @@ channels:
         $ref: '#/components/messages/dev.pennant.clusters.observed.v1'
       dev.pennant.clusters.resumed.v1:
         $ref: '#/components/messages/dev.pennant.clusters.resumed.v1'
+      dev.pennant.decision.setaside.v1:
+        $ref: '#/components/messages/dev.pennant.decision.setaside.v1'
       dev.pennant.differences.observed.v1:
         $ref: '#/components/messages/dev.pennant.differences.observed.v1'
       dev.pennant.drift.accepted.v1:
@@ -124,6 +126,8 @@ channels:
         $ref: '#/components/messages/dev.pennant.upgrades.reported.v1'
       dev.pennant.withdrawn.v1:
         $ref: '#/components/messages/dev.pennant.withdrawn.v1'
+      dev.pennant.zone.recorded.v1:
+        $ref: '#/components/messages/dev.pennant.zone.recorded.v1'
     servers:
     - $ref: '#/servers/api'
   member:
@@ -230,6 +234,17 @@ components:
           $ref: ./events/dev.pennant.clusters.resumed.v1.json
         schemaFormat: application/schema+json;version=draft-07
       summary: ClustersResumed has held clusters take what the hub now has for them.
+    dev.pennant.decision.setaside.v1:
+      headers:
+        $ref: '#/components/schemas/attributes'
+      name: dev.pennant.decision.setaside.v1
+      payload:
+        schema:
+          $ref: ./events/dev.pennant.decision.setaside.v1.json
+        schemaFormat: application/schema+json;version=draft-07
+      summary: DecisionSetAside records that a service could not decide about one
+        object, so that the rest of the fleet can go on. The event's subject is the
+        service's key.
     dev.pennant.delete.v1:
       headers:
         $ref: '#/components/schemas/attributes'
@@ -704,6 +719,17 @@ components:
           $ref: ./events/dev.pennant.withdrawn.v1.json
         schemaFormat: application/schema+json;version=draft-07
       summary: Withdrawn takes a placement back from clusters that are no longer scheduled.
+    dev.pennant.zone.recorded.v1:
+      headers:
+        $ref: '#/components/schemas/attributes'
+      name: dev.pennant.zone.recorded.v1
+      payload:
+        schema:
+          $ref: ./events/dev.pennant.zone.recorded.v1.json
+        schemaFormat: application/schema+json;version=draft-07
+      summary: ZoneRecorded holds the rules of a time zone that a maintenance window
+        names, so that no decision depends on the zone files of the machine that makes
+        it.
   schemas:
     attributes:
       properties:

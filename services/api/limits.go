@@ -7,19 +7,16 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/pennant-fleet/pennant/events"
+	"github.com/pennant-fleet/pennant/services/internal/jsonsize"
 )
 
 // MaxObjectBytes bounds an object's stored JSON. Its event holds it twice, as
 // stored and as placed, and must fit one message on the bus.
 const MaxObjectBytes = 6 << 20
 
-// maxDepth keeps an object, wrapped in its event, far from the depth at which
-// JSON decoders give up. The log could not be read past such an event.
-const maxDepth = 500
-
-func checkInput(key events.Key, obj map[string]any, doc []byte) error {
-	if depth(obj) > maxDepth {
-		return apierrors.NewBadRequest(fmt.Sprintf("%s is nested deeper than the limit of %d levels", key, maxDepth))
+func checkInput(key events.Key, doc []byte) error {
+	if jsonsize.Depth(doc) > jsonsize.MaxObjectDepth {
+		return apierrors.NewBadRequest(fmt.Sprintf("%s is nested deeper than the limit of %d levels", key, jsonsize.MaxObjectDepth))
 	}
 	// A token in a placed object would be opened for whoever wrote it.
 	if bytes.Contains(doc, []byte(events.SealedMarker)) {
@@ -33,18 +30,4 @@ func checkSize(key events.Key, doc []byte) error {
 		return apierrors.NewRequestEntityTooLargeError(fmt.Sprintf("%s takes %d bytes, and the limit for an object is %d MiB", key, len(doc), MaxObjectBytes>>20))
 	}
 	return nil
-}
-
-func depth(value any) (deepest int) {
-	switch value := value.(type) {
-	case map[string]any:
-		for _, child := range value {
-			deepest = max(deepest, depth(child))
-		}
-	case []any:
-		for _, child := range value {
-			deepest = max(deepest, depth(child))
-		}
-	}
-	return deepest + 1
 }

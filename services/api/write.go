@@ -109,7 +109,7 @@ func (b *backend) storedForm(ctx context.Context, w kubeapi.Write, c *change) (*
 	if err != nil {
 		return nil, err
 	}
-	if err := checkInput(c.key, obj.Object, plain); err != nil || !vault.Holds(w.Kind) {
+	if err := checkInput(c.key, plain); err != nil || !vault.Holds(w.Kind) {
 		return obj, err
 	}
 	var previous []byte

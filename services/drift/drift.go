@@ -15,7 +15,7 @@ import (
 const maxBatch = 256 << 10
 
 // Decider is the drift service. Its keys are cluster names.
-var Decider = decide.Decider{Name: "drift", All: all, Keys: keys, Decide: decideFor}
+var Decider = decide.Decider{Name: "drift", All: all, Keys: keys, Decide: decideFor, About: events.ClusterKey}
 
 func all(s *state.State) []string {
 	return append(state.SortedKeys(facts.Of(s).Observed), state.SortedKeys(facts.Of(s).Open)...)

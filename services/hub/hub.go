@@ -20,6 +20,7 @@ import (
 	"github.com/pennant-fleet/pennant/services/hub/doctor"
 	"github.com/pennant-fleet/pennant/services/internal/engine/runner"
 	"github.com/pennant-fleet/pennant/services/internal/gates/prober"
+	"github.com/pennant-fleet/pennant/services/internal/gates/window"
 	"github.com/pennant-fleet/pennant/services/internal/log/checkpoint"
 	"github.com/pennant-fleet/pennant/services/internal/log/eventlog"
 	"github.com/pennant-fleet/pennant/services/internal/log/vault"
@@ -223,6 +224,7 @@ func (h *Hub) startDeciders(ctx context.Context) error {
 	if h.options.runs(rollout.Decider.Name) {
 		probes := &prober.Prober{Runner: h.Runner, Servers: servers, Sources: []prober.Source{rollout.Probes, upgrade.Probes}}
 		h.spawn(ctx, prober.Name, probes.Run)
+		h.spawn(ctx, window.Recorder.Name, func(ctx context.Context) error { return h.Runner.Host(ctx, window.Recorder) })
 	}
 	for _, d := range deciders.All() {
 		if h.options.runs(d.Name) {

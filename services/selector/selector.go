@@ -3,6 +3,7 @@
 package selector
 
 import (
+	"fmt"
 	"time"
 
 	"github.com/pennant-fleet/pennant/events"
@@ -35,8 +36,23 @@ func cut(s *state.State, key string, _ time.Time) decide.Result {
 			before = newest.Objects
 		}
 		answer.Set, answer.Removed = delta(before, objects)
+		if size := deltaBytes(answer); size > decide.MaxEventBytes-1<<20 {
+			answer = &events.RevisionCut{PlacementRef: p.Ref(), Invalid: fmt.Sprintf(
+				"the names of the objects that change take %d MiB, too much for one revision; split the placement", size>>20)}
+		}
 	}
 	return decide.Result{Events: []events.Data{answer}, Cause: p.Selection.Asked}
+}
+
+// deltaBytes is a little more than a revision's lists take as JSON.
+func deltaBytes(cut *events.RevisionCut) (size int) {
+	for _, ref := range cut.Set {
+		size += len(ref.Key) + len(ref.Envelope) + len(ref.Digest) + 40
+	}
+	for _, key := range cut.Removed {
+		size += len(key) + 3
+	}
+	return size
 }
 
 // delta compares two lists that are sorted by key.

@@ -43,3 +43,18 @@ func TestTooManyObjectsAreRefusedByName(t *testing.T) {
 		t.Errorf("got %q with %d objects placed", p.Invalid, len(p.Newest().Objects))
 	}
 }
+
+func TestARevisionThatNoEventCanHoldIsRefused(t *testing.T) {
+	f := simtest.AtLevel1(t, selector.Decider)
+	applied := f.Applied(`{apiVersion: v1, kind: Namespace, metadata: {name: big}}`)[0].(*events.ObjectApplied)
+	for i := range 8000 {
+		key := events.NewKey("", "ConfigMap", "big", fmt.Sprint(i, strings.Repeat("x", 2000)))
+		applied.Placed = append(applied.Placed, events.Manifest{Key: key, Digest: events.Sum([]byte(key)), Body: []byte("{}")})
+	}
+	f.Emit("api", applied)
+	f.Apply(`{apiVersion: placement.kubernetes-fleet.io/v1, kind: ClusterResourcePlacement, metadata: {name: big},
+ spec: {resourceSelectors: [{group: "", version: v1, kind: Namespace, name: big}]}}`)
+	if got := f.State.Placements["big"].Invalid; !strings.Contains(got, "split the placement") {
+		t.Errorf("got %q", got)
+	}
+}

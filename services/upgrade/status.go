@@ -46,7 +46,7 @@ func SequenceStatus(s *state.State, o *state.Object) (status pennant.SequenceSta
 	} else if supply.Channel == "" {
 		reason, message = "NoChannel", "no channel supplies a version; see pennant upgrade start"
 	}
-	status.Conditions = []metav1.Condition{display.Condition(pennant.SequenceReady, ready, reason, message, o.Generation, o.Time)}
+	status.Conditions = append(display.SetAside(s, o), display.Condition(pennant.SequenceReady, ready, reason, message, o.Generation, o.Time))
 	return status
 }
 

@@ -27,7 +27,7 @@ const (
 )
 
 // Decider is the upgrade service.
-var Decider = decide.Decider{Name: "upgrade", All: all, Keys: keys, Decide: decideSequence}
+var Decider = decide.Decider{Name: "upgrade", All: all, Keys: keys, Decide: decideSequence, About: events.SequenceKey}
 
 // Probes lists the metric gates that upgrades wait on.
 func Probes(s *state.State) (probes []stage.Probe) {

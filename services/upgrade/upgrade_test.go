@@ -198,7 +198,7 @@ func TestDecisionsThatAUserOvertookAreDropped(t *testing.T) {
 	join(f, []string{"a", "1.33.4", "prod", ""})
 	f.Apply(manifest(pennant.KindRolloutSequence, "main", "stages: [{fleets: [prod]}]"))
 	f.Apply(manifest(pennant.KindRollout, "up", "{sequence: main, type: ControlPlane, version: 1.34.0}"))
-	decided, _ := upgrade.Decider.Run(f.State, "main", f.Now)
+	decided := upgrade.Decider.Run(f.State, "main", f.Now).Events
 	basis := f.State.Cursor.Position
 	if !slices.ContainsFunc(decided, func(e *events.Event) bool { return e.Data.EventType() == new(events.UpgradesOrdered).EventType() }) {
 		t.Fatal("nothing was to be ordered")

@@ -117,35 +117,32 @@ func (v *verifier) note(commit []*events.Event, s *state.State) {
 }
 
 // check repeats the decisions whose basis is s.
-func (v *verifier) check(s *state.State) error {
+func (v *verifier) check(s *state.State) {
 	if v == nil {
-		return nil
+		return
 	}
 	for _, recorded := range v.waiting[s.Cursor.Seq] {
 		first := recorded[0]
-		replayed, _ := v.deciders[v.decider(first.Source)].Run(s, first.Subject, first.Time)
-		for _, e := range replayed {
-			if err := e.Encode(); err != nil {
-				return err
-			}
+		replayed := v.deciders[v.decider(first.Source)].Run(s, first.Subject, first.Time).Events
+		// How long a decision took cannot be repeated.
+		if d, ok := recorded[len(recorded)-1].Data.(*events.DecisionSetAside); ok && d.Slow {
+			recorded = recorded[:len(recorded)-1]
 		}
 		comparison := &v.result.Others
 		if version.SameMinor(first.Release, version.Release) {
 			comparison = &v.result.Own
 		}
-		comparison.add(recorded, replayed)
+		comparison.add(first, recorded, replayed)
 	}
 	delete(v.waiting, s.Cursor.Seq)
-	return nil
 }
 
-func (c *Comparison) add(recorded, replayed []*events.Event) {
+func (c *Comparison) add(first *events.Event, recorded, replayed []*events.Event) {
 	c.Decisions++
 	if slices.EqualFunc(recorded, replayed, func(a, b *events.Event) bool { return a.Type == b.Type && bytes.Equal(a.Raw, b.Raw) }) {
 		return
 	}
 	if c.Differing++; c.Differing <= maxListed {
-		first := recorded[0]
 		c.Differences = append(c.Differences, Difference{
 			Seq: first.Seq, Service: first.Source, Subject: first.Subject, Release: first.Release,
 			Recorded: outcomesOf(recorded), Replayed: outcomesOf(replayed),

@@ -43,6 +43,7 @@ func memberCluster(s *state.State, c *state.Cluster, o *state.Object) (status cl
 		return added
 	}
 	add(cluster.ConditionReadyToJoin, metav1.ConditionTrue, "MemberClusterReadyToJoin", "the cluster is registered", o.Time)
+	status.Conditions = append(status.Conditions, display.SetAside(s, o)...)
 	for _, concern := range state.SortedKeys(c.Concerns) {
 		add(string(concern), metav1.ConditionTrue, string(concern), c.Concerns[concern], c.Flagged)
 	}

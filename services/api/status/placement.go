@@ -40,6 +40,7 @@ func init() {
 func Placement(s *state.State, p *state.Placement, detail display.Detail) placement.PlacementStatus {
 	standings := unsortedStandings(s, p)
 	status := placement.PlacementStatus{Conditions: append(rollout.Conditions(s, p), conditions(p, standings)...), ClusterTotals: totals(standings)}
+	status.Conditions = append(display.SetAside(s, s.Objects[p.ID.Key()]), status.Conditions...)
 	kind := p.ID.Key().Kind()
 	for i := range status.Conditions {
 		status.Conditions[i].Type = kind + status.Conditions[i].Type

@@ -65,7 +65,10 @@ func Summarize(s *state.State, p *state.Placement, standings []Standing) Summary
 	back, removal := rolloutfacts.Of(s).For(p.ID).Rollback, rollout.HeldRemoval(s, p)
 	failed := back != nil && back.Automatic && back.Edition == rolloutfacts.Of(s).For(p.ID).Edition && !p.Pending()
 	sum.RolledBack, sum.RemovalHeld = failed || sum.Revision < sum.Newest && !p.Pending(), removal != nil
+	trouble, setAside := s.SetAside.About(p.ID.Key())
 	switch schedule := scheduler.Condition(p, len(standings)); {
+	case setAside && !trouble.Slow:
+		sum.Health, sum.Message = Failed, trouble.String()
 	case p.Invalid != "" && !p.Selection.Pending():
 		sum.Health, sum.Message = Failed, p.Invalid
 	case schedule.Status == metav1.ConditionUnknown:

@@ -85,6 +85,7 @@ type survey struct {
 	// owed is how long each service's oldest question has gone unanswered.
 	owed     map[string]time.Duration
 	drifting int
+	setAside []state.Trouble
 }
 
 func (m *Monitor) survey(ctx context.Context) *survey {
@@ -117,6 +118,7 @@ func (v *survey) read(s *state.State) {
 			v.agents[c.Facts.Agent]++
 		}
 	}
+	v.setAside = s.SetAside.All()
 	v.owed = map[string]time.Duration{"selector": 0, "scheduler": 0, "override": 0}
 	owe := func(service string, pending bool, since time.Time) {
 		if pending {
@@ -124,6 +126,9 @@ func (v *survey) read(s *state.State) {
 		}
 	}
 	for _, p := range s.Placements {
+		if _, setAside := s.SetAside.About(p.ID.Key()); setAside {
+			continue
+		}
 		owe("selector", p.Selection.Pending(), p.Selection.Time)
 		owe("scheduler", p.SchedulePending(), p.Written)
 		owe("override", p.Rendering.Pending(), p.Rendering.Time)

@@ -117,6 +117,9 @@ func (v *survey) judgeServices(f *Findings) {
 			f.Add("services", Failure, "%s has owed an answer for %s; see the output of its processes", service, owed.Round(time.Second))
 		}
 	}
+	for _, trouble := range v.setAside[:min(len(v.setAside), namesShown)] {
+		f.Add("services", Failure, "%s: %s", trouble.Object, trouble)
+	}
 	if len(*f) == before {
 		f.Add("services", OK, "all answer, and no placement is kept waiting")
 	}

@@ -17,6 +17,7 @@ type safeguard struct {
 
 var safeguards = []safeguard{
 	{level: 2, what: "the reason why a decision was set aside is only in the hub's output"},
+	{level: 2, what: "windows follow the time zone files of each hub process's machine, which can disagree"},
 }
 
 // judgeSafeguards names the safe defaults that wait for the feature level or for agents.

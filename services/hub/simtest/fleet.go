@@ -24,6 +24,7 @@ import (
 	"github.com/pennant-fleet/pennant/services/internal/engine/decide"
 	"github.com/pennant-fleet/pennant/services/internal/engine/sim"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
+	"github.com/pennant-fleet/pennant/services/internal/gates/window"
 	"github.com/pennant-fleet/pennant/services/internal/version"
 )
 
@@ -55,7 +56,7 @@ func AtLevel1(t T, deciders ...decide.Decider) *Fleet {
 }
 
 func open(t T, deciders []decide.Decider, first ...events.Data) *Fleet {
-	f := &Fleet{Sim: sim.New(state.New(), Start, deciders...), T: t}
+	f := &Fleet{Sim: sim.New(state.New(), Start, append([]decide.Decider{window.Recorder}, deciders...)...), T: t}
 	f.OnCommit = func(change *state.Change) { f.opening = change.Events }
 	f.Emit("api", first...)
 	f.OnCommit = nil

@@ -11,6 +11,7 @@ import (
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/schemas/placement"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
+	"github.com/pennant-fleet/pennant/services/internal/jsonsize"
 )
 
 // object is a manifest with the overrides that reach it, in order.
@@ -90,8 +91,12 @@ func (r *rule) apply(key events.Key, body []byte, c *state.Cluster) (_ []byte, e
 		if err != nil {
 			return nil, err
 		}
-		if body = patched; len(body) > MaxObjectBytes {
+		body = patched
+		if len(body) > MaxObjectBytes {
 			return nil, fmt.Errorf("the patched object passes the limit of %d MiB", MaxObjectBytes>>20)
+		}
+		if jsonsize.Depth(body) > jsonsize.MaxObjectDepth {
+			return nil, fmt.Errorf("the patched object is nested deeper than the limit of %d levels", jsonsize.MaxObjectDepth)
 		}
 	}
 	return body, nil

@@ -26,6 +26,8 @@ type Decider struct {
 	// Decide returns what the state calls for, and nothing if it is settled.
 	// It is not called again before its events have been folded.
 	Decide func(s *state.State, key string, now time.Time) Result
+	// About returns the object that a key stands for. If it is nil, keys are placement ids.
+	About func(key string) events.Key
 }
 
 // Result is a decision about one key.
@@ -43,15 +45,6 @@ func (r *Result) WakeBy(t time.Time) {
 	if r.Wake.IsZero() || t.Before(r.Wake) {
 		r.Wake = t
 	}
-}
-
-// Run decides about one key and wraps the result in events.
-func (d Decider) Run(s *state.State, key string, now time.Time) (decided []*events.Event, wake time.Time) {
-	result := d.Decide(s, key, now)
-	for _, data := range result.Events {
-		decided = append(decided, &events.Event{Subject: key, Time: now, Cause: result.Cause, Data: data})
-	}
-	return decided, result.Wake
 }
 
 // Stamp readies a commit for the log: it names the source and the basis,

@@ -55,6 +55,15 @@ func Condition(kind string, status metav1.ConditionStatus, reason, message strin
 	}
 }
 
+// SetAside returns the condition of an object about which a service cannot decide, if it is one.
+func SetAside(s *state.State, o *state.Object) []metav1.Condition {
+	trouble, found := s.SetAside.About(o.Key)
+	if !found {
+		return nil
+	}
+	return []metav1.Condition{Condition("SetAside", metav1.ConditionTrue, "DecisionFailed", trouble.String(), o.Generation, trouble.Since)}
+}
+
 // Later returns the later of two times.
 func Later(a, b time.Time) time.Time {
 	if b.After(a) {

@@ -3,6 +3,7 @@ package runner
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"time"
 
@@ -23,6 +24,11 @@ const (
 	passTime   = 25 * time.Millisecond
 	passEvents = 500
 	passBytes  = 8 << 20
+
+	// A key whose decision takes longer than slowDecision rests for restFactor
+	// times as long, so that it cannot hold up the fold again and again.
+	slowDecision = 10 * time.Second
+	restFactor   = 5
 )
 
 // host runs one decider. There is no election: whoever appended last leads,
@@ -60,9 +66,8 @@ func (r *Runner) Host(ctx context.Context, d decide.Decider) error {
 	defer r.Observe(func(s *state.State, change *state.Change) {
 		if change == nil {
 			h.last = s.Written[d.Name]
-			h.agenda.Add(d.All(s))
-		} else if keys := d.Keys(s, change); len(keys) > 0 {
-			h.agenda.Add(keys)
+			h.agenda.Start(s)
+		} else if h.agenda.Note(s, change) {
 			work.Send()
 		}
 	})()
@@ -85,20 +90,42 @@ func (h *host) decide() (p pass, err error) {
 	h.runner.Read(func(s *state.State) {
 		start, size := now(), 0
 		for h.agenda.Due(start) && len(p.commit) < passEvents && size < passBytes && time.Since(start) < passTime {
-			key, decided := h.agenda.Next(s, start)
+			key, decided := h.next(s, start)
 			if len(decided) == 0 {
 				continue
 			}
 			for _, e := range decided {
-				err = errors.Join(err, e.Encode())
 				size += len(e.Raw)
 			}
 			p.keys, p.decisions, p.commit = append(p.keys, key), append(p.decisions, decided), append(p.commit, decided...)
 		}
 		p.more, p.wake, p.written = h.agenda.Due(start), h.agenda.Wake(), s.Written[h.agenda.Name]
-		err = errors.Join(err, s.Features.Admit(p.commit), decide.Stamp(p.commit, h.agenda.Name, s.Cursor.Position, start))
+		err = decide.Stamp(p.commit, h.agenda.Name, s.Cursor.Position, start)
 	})
 	return p, err
+}
+
+// next decides about one key, and tells the operator if it is set aside.
+func (h *host) next(s *state.State, at time.Time) (key string, decided []*events.Event) {
+	began := time.Now()
+	key, decision := h.agenda.Next(s, at)
+	if decision.Failure != nil {
+		attributes := []any{"service", h.agenda.Name, "key", key, "err", decision.Failure}
+		if fault := new(decide.Panic); errors.As(decision.Failure, &fault) {
+			attributes = append(attributes, "stack", string(fault.Stack))
+		}
+		slog.Error("a decision is set aside", attributes...)
+	}
+	if took := time.Since(began); took > h.runner.slowDecision {
+		until := now().Add(restFactor * took)
+		h.agenda.Rest(key, until)
+		reason := fmt.Sprintf("a decision took %s, so the next waits until %s", took.Round(time.Second), until.Format(time.RFC3339))
+		slog.Warn(reason, "service", h.agenda.Name, "key", key)
+		if s.Features.Level() > 1 && decision.Failure == nil {
+			return key, append(decision.Events, h.agenda.SetAside(key, at, events.DecisionSetAside{Reason: reason, Slow: true}))
+		}
+	}
+	return key, decision.Events
 }
 
 // act appends a pass's decisions. If it does not, it returns how long to wait

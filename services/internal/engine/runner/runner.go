@@ -8,6 +8,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
@@ -31,6 +32,9 @@ type Runner struct {
 	// takeovers counts the leaders that this process has found dead.
 	takeovers atomic.Int64
 
+	// slowDecision is a field so that tests can shorten it.
+	slowDecision time.Duration
+
 	writers sync.Map // service name to *Writer
 }
 
@@ -40,7 +44,7 @@ type observer struct {
 
 // New returns a runner that folds on from s: state.New() or a checkpoint.
 func New(log *eventlog.Log, s *state.State) *Runner {
-	return &Runner{Log: log, state: s, folded: make(chan struct{}), stopped: make(chan struct{})}
+	return &Runner{Log: log, state: s, folded: make(chan struct{}), stopped: make(chan struct{}), slowDecision: slowDecision}
 }
 
 // Run folds the log until the context ends or an event cannot be folded.

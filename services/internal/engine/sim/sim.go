@@ -38,7 +38,7 @@ func New(s *state.State, now time.Time, deciders ...decide.Decider) *Sim {
 func (sim *Sim) Restart() {
 	for i, agenda := range sim.agendas {
 		sim.agendas[i] = decide.NewAgenda(agenda.Decider)
-		sim.agendas[i].Add(agenda.All(sim.State))
+		sim.agendas[i].Start(sim.State)
 	}
 }
 
@@ -65,7 +65,7 @@ func (sim *Sim) Append(source string, commit ...*events.Event) error {
 		return err
 	}
 	for _, agenda := range sim.agendas {
-		agenda.Add(agenda.Keys(sim.State, change))
+		agenda.Note(sim.State, change)
 	}
 	if sim.OnCommit != nil {
 		sim.OnCommit(change)
@@ -80,8 +80,8 @@ func (sim *Sim) Settle() error {
 		for _, agenda := range sim.agendas {
 			var commit []*events.Event
 			for agenda.Due(sim.Now) {
-				_, decided := agenda.Next(sim.State, sim.Now)
-				commit = append(commit, decided...)
+				_, decision := agenda.Next(sim.State, sim.Now)
+				commit = append(commit, decision.Events...)
 			}
 			if len(commit) > 0 {
 				settled = false

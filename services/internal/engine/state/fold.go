@@ -3,12 +3,18 @@ package state
 import (
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/pennant-fleet/pennant/events"
 )
 
 // hashWindow is how far back the fold can check the hash of an event's basis.
 const hashWindow = 4096
+
+// maxClockSkew is how far writers' clocks may differ while the state's clock only
+// goes forward. An event that is further behind sets it back, so that one with a
+// time far in the future does not stop it.
+const maxClockSkew = time.Minute
 
 // ErrDamaged marks a log with an event missing or edited.
 var ErrDamaged = errors.New("the log is damaged")
@@ -22,6 +28,7 @@ func (s *State) Fold(commit []*events.Event) (*Change, error) {
 		}
 	}
 	change := newChange(commit)
+	s.Requests.expire(s.Time, commit[0].Time)
 	for _, e := range commit {
 		if err := s.advance(e); err != nil {
 			return nil, err
@@ -51,7 +58,7 @@ func (s *State) advance(e *events.Event) error {
 	s.Cursor.Position = s.Cursor.Next(e)
 	s.Hashes[e.Seq%hashWindow] = s.Cursor.Hash
 	s.Written[e.Source] = e.Seq
-	if e.Time.After(s.Time) {
+	if e.Time.After(s.Time) || s.Time.Sub(e.Time) > maxClockSkew {
 		s.Time = e.Time
 	}
 	return nil

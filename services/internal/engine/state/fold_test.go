@@ -4,6 +4,7 @@ import (
 	"errors"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/services/hub/simtest"
@@ -61,7 +62,7 @@ func TestAnEditedMissingOrUnknownEventStopsTheFold(t *testing.T) {
 
 // late decides now and returns a function that appends the decision later.
 func late(f *simtest.Fleet) func() *state.Change {
-	decided, _ := selector.Decider.Run(f.State, "shop", f.Now)
+	decided := selector.Decider.Run(f.State, "shop", f.Now).Events
 	basis := f.State.Cursor.Position
 	return func() *state.Change {
 		e := decided[0]
@@ -97,5 +98,20 @@ func TestACutThatAnEditOvertookCountsButLeavesThePlacementPending(t *testing.T) 
 	}
 	if late(f)(); p.Selection.Pending() || p.Newest().Index != 1 || len(p.Superseded) != 0 {
 		t.Errorf("after the second cut: %+v", p)
+	}
+}
+
+func TestAnEventFarInTheFutureDoesNotStopTheClock(t *testing.T) {
+	f := simtest.New(t)
+	for _, step := range []struct{ event, want time.Time }{
+		{simtest.Start.AddDate(50, 0, 0), simtest.Start.AddDate(50, 0, 0)},
+		{simtest.Start.Add(time.Hour), simtest.Start.Add(time.Hour)},
+		{simtest.Start.Add(time.Hour - time.Second), simtest.Start.Add(time.Hour)},
+	} {
+		f.Now = step.event
+		f.Apply(shop)
+		if !f.State.Time.Equal(step.want) {
+			t.Errorf("after an event at %s the clock reads %s", step.event, f.State.Time)
+		}
 	}
 }

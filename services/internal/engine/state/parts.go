@@ -13,6 +13,7 @@ type Parts struct {
 	Features Features
 	Requests Requests
 	Restores Restores
+	SetAside SetAside `json:",omitempty"`
 	Facts    Facts
 }
 
@@ -74,6 +75,7 @@ func (f Facts) UnmarshalJSON(doc []byte) error {
 func (s *Folding) foldParts() {
 	s.Features.fold(s.Event)
 	s.Requests.fold(s.State, s.Event)
+	s.SetAside.fold(s)
 	for _, service := range services {
 		service.fold(s)
 	}

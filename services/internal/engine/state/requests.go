@@ -31,11 +31,20 @@ func (r *Requests) Seq(author string, request *events.RequestID, now time.Time) 
 	return 0
 }
 
-func (r *Requests) fold(s *State, e *events.Event) {
-	for len(r.Order) > 0 && s.Time.Sub(r.Served[r.Order[0]].Time) > RequestMemory {
+// expire forgets the requests that are far from the times of two commits in a row.
+// One commit with a wrong time thus neither wipes the memory nor blocks its expiry.
+func (r *Requests) expire(previous, next time.Time) {
+	for len(r.Order) > 0 {
+		served := r.Served[r.Order[0]].Time
+		if min(previous.Sub(served).Abs(), next.Sub(served).Abs()) <= RequestMemory {
+			return
+		}
 		delete(r.Served, r.Order[0])
 		r.Order = r.Order[1:]
 	}
+}
+
+func (r *Requests) fold(s *State, e *events.Event) {
 	var request *events.RequestID
 	switch d := e.Data.(type) {
 	case *events.ObjectApplied:

@@ -19,7 +19,11 @@ func TestRequestsAreRememberedForADay(t *testing.T) {
 	if s.Requests.Seq("a", request, s.Time) != 0 {
 		t.Error("the request is known after more than a day")
 	}
-	if s.Requests.fold(s, &events.Event{Seq: 8}); len(s.Requests.Served)+len(s.Requests.Order) > 0 {
+	future := start.AddDate(50, 0, 0)
+	if s.Requests.expire(start, future); len(s.Requests.Order) != 1 {
+		t.Error("one event with a wrong time wiped the memory")
+	}
+	if s.Requests.expire(s.Time, s.Time); len(s.Requests.Served)+len(s.Requests.Order) > 0 {
 		t.Errorf("after a day: %+v", s.Requests)
 	}
 }

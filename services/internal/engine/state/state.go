@@ -18,7 +18,7 @@ import (
 // State is the fleet after some prefix of the log.
 type State struct {
 	Cursor events.Cursor
-	// Time is the latest time of any event folded.
+	// Time is that of the latest events; see maxClockSkew.
 	Time time.Time
 	// Listening is when the hub last resumed listening to members after an outage.
 	Listening time.Time `json:",omitzero"`

@@ -4,9 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sync"
 	"time"
-	_ "time/tzdata" // the hub's image has no zone files
 
 	"github.com/pennant-fleet/pennant/schemas/pennant"
 )
@@ -16,7 +14,7 @@ type Period struct{ Start, End time.Time }
 
 // Schedule is the periods of one window or freeze.
 type Schedule struct {
-	zone   *time.Location
+	zone   zone
 	weekly []weekly
 	once   []Period
 }
@@ -27,15 +25,24 @@ type weekly struct {
 	start, end time.Duration
 }
 
-var always = &Schedule{zone: time.UTC, once: []Period{{End: time.Date(2200, 1, 1, 0, 0, 0, 0, time.UTC)}}}
+var always = &Schedule{zone: utc, once: []Period{{End: horizon}}}
 
-// Parse reads a spec's periods. Its errors start with the field's path.
+// horizon is as far ahead as an opening is looked for. A later one could pass the
+// year 9999, which JSON cannot hold.
+var horizon = time.Date(9999, time.January, 1, 0, 0, 0, 0, time.UTC)
+
+// Parse reads a spec's periods, by this machine's rules for its time zone. Its
+// errors start with the field's path.
 func Parse(spec *pennant.WindowSpec) (*Schedule, error) {
-	zone, err := loadZone(spec.TimeZone)
+	rules, err := hostZone(spec.TimeZone)
 	if err != nil {
 		return nil, fmt.Errorf("timeZone: %w", err)
 	}
-	s := &Schedule{zone: zone}
+	return parse(spec, rules)
+}
+
+func parse(spec *pennant.WindowSpec, rules zone) (*Schedule, error) {
+	s := &Schedule{zone: rules}
 	for i, period := range spec.Weekly {
 		start, startErr := timeOfDay(period.Start)
 		end, endErr := timeOfDay(period.End)
@@ -59,21 +66,6 @@ func Parse(spec *pennant.WindowSpec) (*Schedule, error) {
 		s.once = append(s.once, Period{start.Start, end.End})
 	}
 	return s, nil
-}
-
-var zones sync.Map
-
-func loadZone(name string) (*time.Location, error) {
-	if zone, cached := zones.Load(name); cached {
-		return zone.(*time.Location), nil
-	}
-	zone, err := time.LoadLocation(name)
-	// The host's own zone would differ between replicas.
-	if err != nil || name == "Local" || name == "localtime" {
-		return nil, fmt.Errorf("%q is not an IANA time zone such as Europe/Berlin", name)
-	}
-	zones.Store(name, zone)
-	return zone, nil
 }
 
 func timeOfDay(text string) (time.Duration, error) {
@@ -102,17 +94,16 @@ func (s *Schedule) moment(text string) (Period, error) {
 // skip, both are the moment of the jump.
 func (s *Schedule) instants(wall time.Time) Period {
 	var shown []time.Time
-	before := wall.Add(-24 * time.Hour).In(s.zone)
-	for _, near := range []time.Time{before, wall.Add(24 * time.Hour).In(s.zone)} {
-		_, offset := near.Zone()
-		t := wall.Add(-time.Duration(offset) * time.Second)
-		if _, actual := t.In(s.zone).Zone(); actual == offset {
+	before := wall.Add(-24 * time.Hour)
+	for _, near := range []time.Time{before, wall.Add(24 * time.Hour)} {
+		offset := s.zone.offset(near)
+		if t := wall.Add(-offset); s.zone.offset(t) == offset {
 			shown = append(shown, t)
 		}
 	}
 	if len(shown) == 0 {
-		_, jump := before.ZoneBounds()
-		return Period{jump.UTC(), jump.UTC()}
+		jump := time.Unix(s.zone[s.zone.index(before)+1].From, 0).UTC()
+		return Period{jump, jump}
 	}
 	return Period{shown[0], shown[len(shown)-1]}
 }
@@ -129,7 +120,7 @@ func (s *Schedule) Next(t time.Time) (next Period, found bool) {
 	for _, period := range s.once {
 		consider(period)
 	}
-	year, month, day := t.In(s.zone).Date()
+	year, month, day := t.UTC().Add(s.zone.offset(t)).Date()
 	for _, w := range s.weekly {
 		// Two weeks, since a jump of the clocks can swallow one week's period.
 		for ahead := -1; ahead <= 14; ahead++ {

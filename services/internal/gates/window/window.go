@@ -17,9 +17,11 @@ const Kind = pennant.KindMaintenanceWindow + "." + pennant.Group
 // maxSteps bounds the search for an opening that windows and freezes may never leave.
 const maxSteps = 800
 
-// Changed reports whether a commit wrote or deleted a window or a freeze.
+// Changed reports whether a commit wrote or deleted a window or a freeze, or
+// recorded a time zone.
 func Changed(change *state.Change) bool {
-	return slices.ContainsFunc(change.Objects, func(o state.ObjectChange) bool { return o.Key.GroupKind() == Kind })
+	return slices.ContainsFunc(change.Events, recordsZone) ||
+		slices.ContainsFunc(change.Objects, func(o state.ObjectChange) bool { return o.Key.GroupKind() == Kind })
 }
 
 // Opening says whether a change may start now.
@@ -56,8 +58,8 @@ func Load(s *state.State, activity pennant.Activity, now time.Time) *Calendar {
 		}
 		e := entry{name: key.Name(), freeze: spec.Type == pennant.Freeze, selector: match.NewLabels(&spec.ClusterSelector)}
 		var err error
-		if e.schedule, err = Parse(spec); err != nil {
-			// Admission parsed it, so only a change of the zone database gets here. Stay closed.
+		if e.schedule, err = scheduleIn(s, spec); err != nil {
+			// Admission parsed it, so only a zone without rules gets here. Stay closed.
 			e.name, e.freeze, e.schedule = e.name+" ("+err.Error()+")", true, always
 		}
 		c.entries = append(c.entries, e)
@@ -96,6 +98,9 @@ func judge(entries []entry, now time.Time) Opening {
 			break
 		}
 		until = next
+	}
+	if !until.Before(horizon) {
+		until = time.Time{}
 	}
 	return Opening{Why: why, Until: until}
 }

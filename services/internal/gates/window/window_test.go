@@ -53,9 +53,13 @@ func TestAMomentIsInsideWhenTheWallClockSaysSo(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		zone := rapid.SampledFrom([]string{"Europe/Berlin", "America/New_York", "Australia/Lord_Howe", "Asia/Kathmandu", "Pacific/Auckland"}).Draw(t, "zone")
 		schedule := daily(t, zone, "22:30", "06:00", "Sat")
+		location, err := time.LoadLocation(zone)
+		if err != nil {
+			t.Fatal(err)
+		}
 		for week := range 53 {
 			now := time.Date(2030, time.January, 5+7*week, 0, rapid.IntRange(0, 48*60).Draw(t, "minute"), 0, 0, time.UTC)
-			wall := now.In(schedule.zone).Format("Mon 15:04")
+			wall := now.In(location).Format("Mon 15:04")
 			want := wall >= "Sat 22:30" && wall < "Sun 06:00"
 			if period, _ := schedule.Next(now); period.Start.After(now) == want {
 				t.Fatalf("at %s, which is %s there, the next period is %v", now, wall, period)
@@ -68,7 +72,7 @@ func TestTheWaitIsUntilWindowsAndFreezesAllAllow(t *testing.T) {
 	nights := entry{name: "nights", schedule: daily(t, "", "22:00", "04:00")}
 	noons := entry{name: "noons", schedule: daily(t, "", "12:00", "13:00")}
 	weekend := entry{name: "weekend", freeze: true, schedule: daily(t, "", "00:00", "00:00", "Sat", "Sun")}
-	past := entry{name: "past", schedule: &Schedule{zone: time.UTC}}
+	past := entry{name: "past", schedule: &Schedule{zone: utc}}
 	saturday := at(t, "2030-01-05T09:00")
 	for _, test := range []struct {
 		entries []entry
