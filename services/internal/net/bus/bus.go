@@ -92,13 +92,13 @@ func (b *Bus) open(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	if b.Log, err = b.connect(hubAccount); err != nil {
+	if b.Log, err = b.awaitConnection(ctx, hubAccount); err != nil {
 		return err
 	}
-	if b.Fleet, err = b.connect(fleetAccount); err != nil {
+	if b.Fleet, err = b.awaitConnection(ctx, fleetAccount); err != nil {
 		return err
 	}
-	if b.system, err = b.connect(systemAccount); err != nil {
+	if b.system, err = b.awaitConnection(ctx, systemAccount); err != nil {
 		return err
 	}
 	if b.server == nil {
