@@ -75,11 +75,14 @@ type Service struct {
 	backend   *backend
 	unchanged unchanged
 	started   chan struct{}
+	// draining asks servePublished to take no more events, and drained says that it has answered all.
+	draining, drained chan struct{}
 }
 
 // New builds the service.
 func New(config Config) (*Service, error) {
 	s := &Service{config: config, backend: newBackend(config.Runner, config.Vault), started: make(chan struct{})}
+	s.draining, s.drained = make(chan struct{}), make(chan struct{})
 	var admit admission.Interface = rules{s}
 	if config.Admission != nil {
 		admit = admission.NewChainHandler(admit, config.Admission)

@@ -28,6 +28,7 @@ const (
 )
 
 func (s *Service) servePublished(ctx context.Context) error {
+	defer close(s.drained)
 	if err := s.prepare(ctx); err != nil {
 		return err
 	}
@@ -44,10 +45,14 @@ func (s *Service) servePublished(ctx context.Context) error {
 		return fmt.Errorf("subscribe to published events: %w", err)
 	}
 	close(s.started)
+	go s.unsubscribeOnDrain(ctx, subscription)
 	for {
 		msg, err := subscription.NextMsgWithContext(ctx)
 		if errors.Is(err, nats.ErrSlowConsumer) {
 			continue // the senders of dropped events time out and send again
+		}
+		if errors.Is(err, nats.ErrBadSubscription) {
+			return nil // It was drained.
 		}
 		if err != nil {
 			return fmt.Errorf("receive published events: %w", err)

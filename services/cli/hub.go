@@ -17,7 +17,7 @@ const hubGCPercent = 70
 func init() { register(newHubCommand) }
 
 func newHubCommand(app *App) *cobra.Command {
-	var o hub.Options
+	o := hub.Options{ShutdownGrace: hub.DefaultShutdownGrace}
 	cmd := &cobra.Command{
 		Use: "hub --data DIR", Short: "Run a hub", GroupID: groupRun, Args: cobra.NoArgs,
 		Long: `Run a hub: the log, the Kubernetes API and every service, or some of them.
@@ -53,6 +53,7 @@ which is all that kubectl and the other commands need.`,
 	flags.DurationVar(&o.Keep, "keep", 0, "move events older than this from NATS to the archive (default: never)")
 	flags.StringVar(&o.Archive, "archive", "", "the archive's folder, which all processes must share (default without --nats: DATA/archive)")
 	flags.StringArrayVar(&o.MetricsServers, "metrics-server", nil, "a Prometheus server that metric gates may name, as NAME=URL; may be repeated")
+	flags.DurationVar(&o.ShutdownDelay, "shutdown-delay", 0, "once asked to stop, fail /readyz but go on serving for this long, until load balancers have noticed")
 	o.OIDC.AddFlags(flags)
 	return cmd
 }

@@ -2,11 +2,11 @@ package cli
 
 import (
 	"errors"
-	"os"
 	"path/filepath"
 
 	"github.com/spf13/cobra"
 
+	"github.com/pennant-fleet/pennant/services/hub"
 	"github.com/pennant-fleet/pennant/services/internal/net/bus"
 	"github.com/pennant-fleet/pennant/services/internal/net/pki"
 )
@@ -32,8 +32,9 @@ its own; the Helm chart and a hub on an external NATS are given them.`,
 
 func natsConfigCommand(app *App) *cobra.Command {
 	var (
-		node      bus.Node
-		keys, out string
+		node       bus.Node
+		keys, out  string
+		checkStore bool
 	)
 	cmd := &cobra.Command{
 		Use: "nats-config --keys DIR --out DIR", GroupID: groupOperate, Args: cobra.NoArgs,
@@ -43,6 +44,11 @@ files serve every server of a cluster: give each its own nats-server --name.`,
 		Example: `  pennant nats-config --keys ./keys --out /etc/nats --route nats-1:6222 --route nats-2:6222 --route nats-3:6222
   nats-server --config /etc/nats/nats.conf --name nats-1`,
 		RunE: func(*cobra.Command, []string) error {
+			if checkStore {
+				if err := hub.CheckWritable("the store", node.StoreDir); err != nil {
+					return err
+				}
+			}
 			if err := writeNATSConfig(node, keys, out); err != nil {
 				return err
 			}
@@ -55,6 +61,7 @@ files serve every server of a cluster: give each its own nats-server --name.`,
 	flags.StringVar(&out, "out", "", "the folder to write to")
 	flags.StringVar(&node.ConfigDir, "config-dir", "", "where the server will find that folder (default: where it is now)")
 	flags.StringVar(&node.StoreDir, "store", "/data", "where the server keeps the log")
+	flags.BoolVar(&checkStore, "check-store", false, "fail unless this user can write to --store")
 	flags.StringVar(&node.Listen, "listen", "0.0.0.0:4222", "the HOST:PORT for hub processes, agents and users")
 	flags.StringVar(&node.WebSocketListen, "websocket-listen", "", "a HOST:PORT at which the server also takes WebSocket")
 	flags.StringVar(&node.ClusterListen, "cluster-listen", "0.0.0.0:6222", "the HOST:PORT for the other servers, if there are routes")
@@ -84,7 +91,7 @@ func writeNATSConfig(node bus.Node, keysDir, out string) error {
 	if err != nil {
 		return err
 	}
-	if err := os.MkdirAll(out, 0o700); err != nil {
+	if err := hub.CheckWritable("the folder", out); err != nil {
 		return err
 	}
 	for name, data := range files {

@@ -36,7 +36,7 @@ func Lock(data string) (unlock func(), err error) {
 		locked, err = lock.TryLock()
 	}
 	if err != nil {
-		return nil, fmt.Errorf("cannot write to the data folder %s: %w", data, err)
+		return nil, unwritable("the data folder", data, err)
 	}
 	if !locked {
 		return nil, fmt.Errorf("another hub is running on the data folder %s", data)

@@ -15,6 +15,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/pennant-fleet/pennant/services/api"
 	"github.com/pennant-fleet/pennant/services/hub/backup"
 	"github.com/pennant-fleet/pennant/services/hub/deciders"
 	"github.com/pennant-fleet/pennant/services/hub/doctor"
@@ -43,6 +44,8 @@ type Hub struct {
 	keys     *pki.Keys
 	vault    *vault.Vault
 	listener net.Listener
+	// api is nil if the process does not run that service.
+	api *api.Service
 
 	checkpoints *checkpoint.Store
 	monitor     *doctor.Monitor
@@ -55,13 +58,17 @@ type Hub struct {
 
 // Start returns a hub that serves until the context ends or a service fails.
 // The caller must call Wait.
-func Start(ctx context.Context, options Options) (*Hub, error) {
+func Start(caller context.Context, options Options) (*Hub, error) {
 	if err := options.complete(); err != nil {
 		return nil, err
 	}
 	h := &Hub{options: options}
-	ctx, h.stop = context.WithCancel(ctx)
+	// The hub outlives the caller's context for as long as it takes to drain.
+	ctx, stop := context.WithCancel(context.WithoutCancel(caller))
+	h.stop = stop
 	h.tasks, ctx = errgroup.WithContext(ctx)
+	started := context.AfterFunc(caller, stop)
+	defer started()
 	steps := []func(context.Context) error{
 		h.claim, h.connect, h.fold, h.startUpkeep, h.announce, h.startMembers, h.startDeciders, h.serve,
 	}
@@ -72,6 +79,7 @@ func Start(ctx context.Context, options Options) (*Hub, error) {
 			return nil, cmp.Or(h.Wait(), err)
 		}
 	}
+	go h.drainWhenAsked(caller, ctx)
 	return h, nil
 }
 
@@ -103,6 +111,11 @@ func (h *Hub) claim(context.Context) error {
 		return err
 	}
 	h.closers = append(h.closers, unlock)
+	if o.Keep > 0 && o.Archive != "" {
+		if err := CheckWritable("the archive", o.Archive); err != nil {
+			return err
+		}
+	}
 	if o.Listen, err = keepPort(o.Data, "api", o.Listen); err != nil {
 		return err
 	}

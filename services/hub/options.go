@@ -42,6 +42,9 @@ type Options struct {
 	// Archive is the folder for events older than Keep; a Keep of 0 trims none.
 	Archive string
 	Keep    time.Duration
+	// A hub that is asked to stop takes new requests for ShutdownDelay, and then
+	// gives those under way ShutdownGrace to end. Without a grace it stops at once.
+	ShutdownDelay, ShutdownGrace time.Duration
 }
 
 // Services lists the names of all services.

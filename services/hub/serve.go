@@ -39,6 +39,7 @@ func (h *Hub) serve(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	h.api = service
 	h.spawn(ctx, runner.API, service.Run)
 	select {
 	case <-service.Started():

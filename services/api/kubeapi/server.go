@@ -10,6 +10,7 @@ package kubeapi
 import (
 	"context"
 	"crypto/tls"
+	"errors"
 	"fmt"
 	"log/slog"
 	"net"
@@ -73,6 +74,7 @@ type Server struct {
 	crds        listers.CustomResourceDefinitionLister
 	loopback    *bufconn.Listener
 	started     chan struct{}
+	door        door
 }
 
 // New builds a server. It reads nothing from the backend before Run.
@@ -140,6 +142,7 @@ func (s *Server) genericConfig() *genericserver.RecommendedConfig {
 		}
 		return genericserver.DefaultBuildHandlerChain(h, c)
 	}
+	c.AddReadyzChecks(healthz.NamedCheck("leaving", s.door.ready))
 	if s.config.Ready != nil {
 		c.AddReadyzChecks(healthz.NamedCheck("service", func(r *http.Request) error { return s.config.Ready(r.Context()) }))
 	}
@@ -171,7 +174,7 @@ func (s *Server) Started() <-chan struct{} { return s.started }
 func (s *Server) Run(ctx context.Context) error {
 	ctx, cancel := context.WithCancel(ctx)
 	inner := httpServer(withCaller(ctx, loopbackUser), s.generic.Handler)
-	outer := httpServer(ctx, dropStalledStreams(s.generic.Handler))
+	outer := s.door.open(ctx, dropStalledStreams(s.generic.Handler))
 	outer.TLSConfig = s.config.TLS.Clone()
 	outer.TLSConfig.MinVersion = max(outer.TLSConfig.MinVersion, tls.VersionTLS12)
 	defer func() {
@@ -187,7 +190,12 @@ func (s *Server) Run(ctx context.Context) error {
 	if wait.PollUntilContextCancel(ctx, 5*time.Millisecond, true, s.hooksDone) != nil {
 		return nil // stopped while starting
 	}
-	go func() { failed <- outer.ServeTLS(impatientListener{s.config.Listener}, "", "") }()
+	go func() {
+		// After Drain, the server's other work goes on until ctx ends.
+		if err := outer.ServeTLS(impatientListener{s.config.Listener}, "", ""); !errors.Is(err, http.ErrServerClosed) {
+			failed <- err
+		}
+	}()
 	close(s.started)
 	select {
 	case <-ctx.Done():
