@@ -18,6 +18,15 @@ rbac:
 
 # Further flags for pennant-agent. The folder /tmp can be written.
 extraArgs: []
+# Further variables, volumes and mounts, as in a pod. For example:
+#   extraEnv: [{name: HTTPS_PROXY, value: "http://proxy.example.com:3128"}]
+extraEnv: []
+extraVolumes: []
+extraVolumeMounts: []
+
+# The user and group id of the pods. The word platform leaves both unset, as
+# OpenShift needs.
+userID: 65532
 
 resources:
   requests: {cpu: 50m, memory: 128Mi}

@@ -1,6 +1,7 @@
 {{- if and .Release.IsInstall (not .Values.join) }}
 {{- fail "the agent needs the file that `pennant join` wrote: --set-file join=FILE" }}
 {{- end }}
+{{- $user := include "pennant-agent.userID" . }}
 {{- with .Values.join }}
 apiVersion: v1
 kind: Secret
@@ -38,8 +39,10 @@ spec:
       imagePullSecrets: {{ toJson .Values.image.pullSecrets }}
       securityContext:
         runAsNonRoot: true
-        runAsUser: 65532
-        fsGroup: 65532
+        {{- with $user }}
+        runAsUser: {{ . }}
+        fsGroup: {{ . }}
+        {{- end }}
         seccompProfile: {type: RuntimeDefault}
       containers:
         - name: agent
@@ -52,6 +55,9 @@ spec:
             {{- range .Values.extraArgs }}
             - {{ quote . }}
             {{- end }}
+          {{- with .Values.extraEnv }}
+          env: {{ toJson . }}
+          {{- end }}
           ports:
             - {name: health, containerPort: 7480}
           startupProbe:
@@ -63,7 +69,7 @@ spec:
             timeoutSeconds: 5
           readinessProbe:
             httpGet: {path: /readyz, port: health}
-            periodSeconds: 5
+            periodSeconds: 2
           resources: {{ toJson .Values.resources }}
           securityContext:
             allowPrivilegeEscalation: false
@@ -72,8 +78,14 @@ spec:
           volumeMounts:
             - {name: join, mountPath: /join, readOnly: true}
             - {name: tmp, mountPath: /tmp}
+            {{- range .Values.extraVolumeMounts }}
+            - {{ toJson . }}
+            {{- end }}
       volumes:
         - name: join
-          secret: {secretName: {{ .Release.Name }}-join, optional: true, defaultMode: 0440}
+          secret: {secretName: {{ .Release.Name }}-join, optional: true, defaultMode: {{ ternary "0444" "0440" (empty $user) }}}
         - name: tmp
           emptyDir: {}
+        {{- range .Values.extraVolumes }}
+        - {{ toJson . }}
+        {{- end }}

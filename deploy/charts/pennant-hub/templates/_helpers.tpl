@@ -29,6 +29,17 @@
 {{- join "," $servers }}
 {{- end }}
 
+{{/* The user id of the pods, or nothing if the platform assigns it. */}}
+{{- define "userID" -}}
+{{- $id := .Values.userID | default 65532 }}
+{{- if ne (toString $id) "platform" }}
+{{- if lt (int64 $id) 1 }}
+{{- fail "userID must be a number above 0, or the word platform" }}
+{{- end }}
+{{- int64 $id }}
+{{- end }}
+{{- end }}
+
 {{/* What the pods of a component share: list $ "hub" or list $ "nats". */}}
 {{- define "pod" -}}
 {{- $values := (first .).Values -}}
@@ -47,8 +58,10 @@ affinity:
             matchLabels: {{ include "labels" . }}
 securityContext:
   runAsNonRoot: true
-  runAsUser: 65532
-  fsGroup: 65532
+  {{- with include "userID" (first .) }}
+  runAsUser: {{ . }}
+  fsGroup: {{ . }}
+  {{- end }}
   fsGroupChangePolicy: OnRootMismatch
   seccompProfile: {type: RuntimeDefault}
 {{- end }}
@@ -57,18 +70,7 @@ securityContext:
 {allowPrivilegeEscalation: false, readOnlyRootFilesystem: true, capabilities: {drop: [ALL]}}
 {{- end }}
 
+{{/* A platform may assign a user and no group, and that user must still read the keys. */}}
 {{- define "keysVolume" -}}
-{name: keys, secret: {secretName: {{ .Values.keysSecret | default (printf "%s-keys" .Release.Name) }}, defaultMode: 0440}}
-{{- end }}
-
-{{/* The claim of each pod, from a storage block of the values. */}}
-{{- define "claim" -}}
-- metadata: {name: data}
-  spec:
-    accessModes: [ReadWriteOnce]
-    {{- with .className }}
-    storageClassName: {{ quote . }}
-    {{- end }}
-    resources:
-      requests: {storage: {{ .size }}}
+{name: keys, secret: {secretName: {{ .Values.keysSecret | default (printf "%s-keys" .Release.Name) }}, defaultMode: {{ ternary "0444" "0440" (empty (include "userID" .)) }}}}
 {{- end }}

@@ -2,6 +2,7 @@
 {{- if and $nats .Values.archive.keep (not .Values.archive.claim) }}
 {{- fail "archive.keep needs archive.claim: a ReadWriteMany claim that all hub pods share" }}
 {{- end }}
+{{- $storage := dict "root" $ "set" .Release.Name "storage" .Values.storage "replicas" (ternary .Values.nats.hubReplicas 1 $nats) }}
 apiVersion: apps/v1
 kind: StatefulSet
 metadata:
@@ -10,7 +11,11 @@ metadata:
   labels: {{ include "labels" (list $ "hub") }}
 spec:
   serviceName: {{ .Release.Name }}
-  replicas: {{ ternary .Values.nats.hubReplicas 1 $nats }}
+  replicas: {{ $storage.replicas }}
+  {{- if $nats }}
+  # Load balancers get time to find a new pod before the next one stops.
+  minReadySeconds: 5
+  {{- end }}
   podManagementPolicy: Parallel
   selector:
     matchLabels: {{ include "labels" (list $ "hub") }}
@@ -19,6 +24,9 @@ spec:
       labels: {{ include "labels" (list $ "hub") }}
     spec:
       {{- include "pod" (list $ "hub") | nindent 6 }}
+      {{- if $nats }}
+      terminationGracePeriodSeconds: {{ add (.Values.nats.hubShutdownSeconds | default 10) 30 }}
+      {{- end }}
       containers:
         - name: hub
           image: {{ include "image" . }}
@@ -28,9 +36,11 @@ spec:
             - --keys=/keys
             - --listen=:7443
             - --host={{ include "hosts" . }}
-            - --bus-url={{ join "," .Values.busURLs | default (printf "tls://%s-bus.%s.svc:7422" .Release.Name .Release.Namespace) }}
+            {{- /* The second default is for users who forward the port, as the notes say. */}}
+            - --bus-url={{ join "," .Values.busURLs | default (printf "tls://%s-bus.%s.svc:7422,tls://localhost:7422" .Release.Name .Release.Namespace) }}
             {{- if $nats }}
             - --nats={{ include "servers" (list $ "tls://" 7422) }}
+            - --shutdown-delay={{ .Values.nats.hubShutdownSeconds | default 10 }}s
             {{- else }}
             - --bus-listen=:7422
             - --bus-websocket-listen=:7423
@@ -47,6 +57,9 @@ spec:
             {{- range .Values.extraArgs }}
             - {{ quote . }}
             {{- end }}
+          {{- with .Values.extraEnv }}
+          env: {{ toJson . }}
+          {{- end }}
           ports:
             - {name: api, containerPort: 7443}
             {{- if not $nats }}
@@ -73,10 +86,17 @@ spec:
             {{- if .Values.archive.claim }}
             - {name: archive, mountPath: /archive}
             {{- end }}
+            {{- range .Values.extraVolumeMounts }}
+            - {{ toJson . }}
+            {{- end }}
       volumes:
         - {{ include "keysVolume" . }}
         {{- with .Values.archive.claim }}
         - {name: archive, persistentVolumeClaim: {claimName: {{ quote . }}}}
         {{- end }}
+        {{- range .Values.extraVolumes }}
+        - {{ toJson . }}
+        {{- end }}
   volumeClaimTemplates:
-    {{- include "claim" .Values.storage | nindent 4 }}
+    {{- include "claimTemplate" $storage | nindent 4 }}
+{{- include "claims" $storage }}

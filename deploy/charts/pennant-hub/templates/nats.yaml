@@ -1,4 +1,5 @@
 {{- if .Values.nats.enabled }}
+{{- $storage := dict "root" $ "set" (printf "%s-nats" .Release.Name) "storage" .Values.nats.storage "replicas" 3 }}
 apiVersion: v1
 kind: Service
 metadata:
@@ -39,6 +40,7 @@ spec:
             - --keys=/keys
             - --out=/nats
             - --store=/data
+            - --check-store
             - --listen=0.0.0.0:7422
             - --websocket-listen=0.0.0.0:7423
             - --cluster-listen=0.0.0.0:6222
@@ -51,6 +53,7 @@ spec:
           volumeMounts:
             - {name: keys, mountPath: /keys, readOnly: true}
             - {name: config, mountPath: /nats}
+            - {name: data, mountPath: /data}
       containers:
         - name: nats
           image: {{ .Values.nats.image }}
@@ -59,6 +62,9 @@ spec:
             - name: POD_NAME
               valueFrom:
                 fieldRef: {fieldPath: metadata.name}
+            {{- range .Values.nats.extraEnv }}
+            - {{ toJson . }}
+            {{- end }}
           ports:
             - {name: bus, containerPort: 7422}
             - {name: websocket, containerPort: 7423}
@@ -85,7 +91,8 @@ spec:
         - {{ include "keysVolume" . }}
         - {name: config, emptyDir: {medium: Memory}}
   volumeClaimTemplates:
-    {{- include "claim" .Values.nats.storage | nindent 4 }}
+    {{- include "claimTemplate" $storage | nindent 4 }}
+{{- include "claims" $storage }}
 ---
 # The monitoring port lists every client and asks for no credentials, so only
 # the kubelet may reach it.
