@@ -10,14 +10,22 @@ import (
 
 const natsServers = 3
 
+// NATSServer builds nats-server, at the version that the hub embeds, and returns its path.
+func (r *Rig) NATSServer(ctx context.Context) (string, error) {
+	server := filepath.Join(r.Dir, "nats-server")
+	_, err := Run(ctx, "", "go", "build", "-o", server, "github.com/nats-io/nats-server/v2")
+	return server, err
+}
+
 // NATS starts three NATS processes with new keys, and returns the flags with which a hub uses them.
 func (r *Rig) NATS(ctx context.Context) (flags []string, err error) {
 	pennant, err := Binary("pennant")
 	if err != nil {
 		return nil, err
 	}
-	keys, server := filepath.Join(r.Dir, "keys"), filepath.Join(r.Dir, "nats-server")
-	if _, err := Run(ctx, "", "go", "build", "-o", server, "github.com/nats-io/nats-server/v2"); err != nil {
+	keys := filepath.Join(r.Dir, "keys")
+	server, err := r.NATSServer(ctx)
+	if err != nil {
 		return nil, err
 	}
 	if _, err := Run(ctx, "", pennant, "keys", keys); err != nil {

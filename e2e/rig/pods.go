@@ -169,8 +169,17 @@ spec:
 // and the node's network, and returns its standard output. The process id of a
 // component is in a file such as /run/kubelet.pid.
 func (c *PodCluster) OnNode(ctx context.Context, program string, args ...string) (string, error) {
-	if c.node == nil {
-		return "", ErrGivenCluster
+	command, err := c.NodeCommand(program, args...)
+	if err != nil {
+		return "", err
 	}
-	return Run(ctx, "", "nsenter", c.node.enter(program, args...)...)
+	return Run(ctx, "", command[0], command[1:]...)
+}
+
+// NodeCommand returns the command line that OnNode runs.
+func (c *PodCluster) NodeCommand(program string, args ...string) ([]string, error) {
+	if c.node == nil {
+		return nil, ErrGivenCluster
+	}
+	return append([]string{"nsenter"}, c.node.enter(program, args...)...), nil
 }
