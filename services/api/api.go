@@ -64,6 +64,8 @@ type Config struct {
 	Routes []rpc.Route
 	// Ready is a further check for /readyz.
 	Ready func(context.Context) error
+	// Alive is a further check for /livez.
+	Alive func(context.Context) error
 	// Metrics is served on /metrics.
 	Metrics prometheus.Gatherer
 }
@@ -112,6 +114,7 @@ func New(config Config) (*Service, error) {
 		Handlers:      handlers,
 		Wrap:          func(next http.Handler) http.Handler { return limitStreams(s.wrap(next)) },
 		Ready:         s.ready,
+		Alive:         config.Alive,
 		Metrics:       config.Metrics,
 	})
 	if err != nil {

@@ -15,6 +15,7 @@ import (
 	"github.com/pennant-fleet/pennant/services/hub"
 	"github.com/pennant-fleet/pennant/services/hub/backup"
 	"github.com/pennant-fleet/pennant/services/internal/log/gzfile"
+	"github.com/pennant-fleet/pennant/services/internal/log/reached"
 	"github.com/pennant-fleet/pennant/services/internal/net/bus"
 	"github.com/pennant-fleet/pennant/services/internal/net/pki"
 )
@@ -149,7 +150,11 @@ func (o restoreOptions) restore(ctx context.Context, file *backup.File) error {
 	if err := adoptKeys(file, keysDir, filepath.Join(o.data, hub.KeysFolder)); err != nil {
 		return err
 	}
-	return restoreTo(ctx, file, bus.Options{Keys: keys, StoreDir: store, Listen: "127.0.0.1:0"})
+	if err := restoreTo(ctx, file, bus.Options{Keys: keys, StoreDir: store, Listen: "127.0.0.1:0"}); err != nil {
+		return err
+	}
+	// A hub that ran on this folder before has left a record of a log that is no more.
+	return os.RemoveAll(filepath.Join(o.data, reached.FileName))
 }
 
 // adoptKeys copies the keys to where a hub looks for them, unless they are there.

@@ -32,12 +32,9 @@ which is all that kubectl and the other commands need.`,
 			if os.Getenv("GOGC") == "" {
 				debug.SetGCPercent(hubGCPercent)
 			}
-			h, err := hub.Start(cmd.Context(), o)
-			if err != nil {
-				return err
-			}
-			slog.Info("the hub is ready", "url", h.URL, "kubeconfig", h.Kubeconfig)
-			return h.Wait()
+			return hub.Run(cmd.Context(), o, func(h *hub.Hub) {
+				slog.Info("the hub is ready", "url", h.URL, "kubeconfig", h.Kubeconfig)
+			})
 		},
 	}
 	flags := cmd.Flags()

@@ -17,6 +17,7 @@ import (
 
 	"github.com/pennant-fleet/pennant/services/api"
 	"github.com/pennant-fleet/pennant/services/hub/backup"
+	"github.com/pennant-fleet/pennant/services/hub/damage"
 	"github.com/pennant-fleet/pennant/services/hub/deciders"
 	"github.com/pennant-fleet/pennant/services/hub/doctor"
 	"github.com/pennant-fleet/pennant/services/internal/engine/runner"
@@ -39,6 +40,7 @@ type Hub struct {
 	URL, Kubeconfig string
 	Bus             *bus.Bus
 	Runner          *runner.Runner
+	Scrubber        *damage.Scrubber
 
 	options  Options
 	keys     *pki.Keys
@@ -49,6 +51,7 @@ type Hub struct {
 
 	checkpoints *checkpoint.Store
 	monitor     *doctor.Monitor
+	integrity   integrity
 
 	tasks *errgroup.Group
 	stop  context.CancelFunc
@@ -70,13 +73,13 @@ func Start(caller context.Context, options Options) (*Hub, error) {
 	started := context.AfterFunc(caller, stop)
 	defer started()
 	steps := []func(context.Context) error{
-		h.claim, h.connect, h.fold, h.startUpkeep, h.announce, h.startMembers, h.startDeciders, h.serve,
+		h.claim, h.checkFiles, h.connect, h.fold, h.startUpkeep, h.announce, h.startMembers, h.startDeciders, h.serve,
 	}
 	for _, step := range steps {
 		if err := step(ctx); err != nil {
 			h.stop()
 			// A task's failure is why the step was cut short.
-			return nil, cmp.Or(h.Wait(), err)
+			return nil, cmp.Or(h.Wait(), options.advise(err))
 		}
 	}
 	go h.drainWhenAsked(caller, ctx)
@@ -90,7 +93,7 @@ func (h *Hub) Wait() error {
 	for _, closer := range slices.Backward(h.closers) {
 		closer()
 	}
-	return err
+	return h.options.advise(err)
 }
 
 // spawn runs a task for as long as the hub runs. Its failure stops the hub.
@@ -155,6 +158,9 @@ func (h *Hub) connect(ctx context.Context) (err error) {
 	if err := backup.Finished(ctx, h.Bus.Log); err != nil {
 		return err
 	}
+	if err := h.checkLogExists(ctx); err != nil {
+		return err
+	}
 	if o.runs(runner.API) || o.runs(members.Name) {
 		if h.vault, err = vault.New(ctx, h.Bus.Log, h.Bus.Replicas, h.keys.Secret(vault.KeyPurpose)); err != nil {
 			return err
@@ -173,7 +179,7 @@ func (h *Hub) fold(ctx context.Context) error {
 	if err := log.CheckRetention(h.options.Keep); err != nil {
 		return err
 	}
-	h.checkpoints = &checkpoint.Store{Dir: filepath.Join(h.options.Data, "checkpoints"), Log: log}
+	h.checkpoints = &checkpoint.Store{Dir: filepath.Join(h.options.Data, checkpointsFolder), Log: log}
 	h.Runner = runner.New(log, h.checkpoints.Newest(ctx))
 	// The fold outlasts the other tasks, which may write as they end.
 	folding, stop := context.WithCancel(context.WithoutCancel(ctx))
@@ -189,12 +195,13 @@ func (h *Hub) fold(ctx context.Context) error {
 			return nil
 		}
 	})
-	return h.Runner.Start(ctx)
+	return h.catchUp(ctx)
 }
 
 func (h *Hub) startUpkeep(ctx context.Context) error {
-	h.monitor = doctor.New(h.Runner, h.Bus, h.keys, Services())
-	h.spawn(ctx, "watch the bus", h.monitor.Run)
+	h.Scrubber = &damage.Scrubber{Runner: h.Runner, Checkpoints: h.checkpoints, Vault: h.vault, Store: h.options.store()}
+	h.monitor = doctor.New(h.Runner, h.Bus, h.keys, h.Scrubber, Services())
+	h.spawn(ctx, "check the stored data", h.Scrubber.Run)
 	h.spawn(ctx, "save checkpoints", func(ctx context.Context) error { return h.checkpoints.Keep(ctx, h.Runner) })
 	h.spawn(ctx, "trim the log", func(ctx context.Context) error { return h.Runner.Log.Retain(ctx, h.options.Keep) })
 	return h.monitor.Answer(h.options.Services)

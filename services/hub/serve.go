@@ -1,6 +1,7 @@
 package hub
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"log/slog"
@@ -60,7 +61,7 @@ func (h *Hub) newAPI(ctx context.Context, certificate tls.Certificate) (*api.Ser
 		Runner: h.Runner, Vault: h.vault, Bus: h.Bus, Listener: h.listener,
 		Certificate: certificate, ClientCAs: h.keys.Pool(),
 		Authenticators: authenticators, Authorizer: authz, Admission: policy.Admission(),
-		Past: past.At, Metrics: h.monitor.Metrics(), Deciders: deciders.All(),
+		Alive: h.alive, Past: past.At, Metrics: h.monitor.Metrics(), Deciders: deciders.All(),
 		Routes: []rpc.Route{
 			audit.LogRoute(h.Runner.Log, authz), past.Route(), backup.Route(h.Runner, h.vault, h.keys),
 			h.monitor.Route(), access.CertificateRoute(h.keys),
@@ -70,16 +71,23 @@ func (h *Hub) newAPI(ctx context.Context, certificate tls.Certificate) (*api.Ser
 
 func (h *Hub) serveProbes(ctx context.Context, certificate tls.Certificate) error {
 	mux := http.NewServeMux()
-	alive := func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write([]byte("ok")) } // only a client that has gone makes it fail
-	mux.HandleFunc("/livez", alive)
-	mux.HandleFunc("/healthz", alive)
-	mux.HandleFunc("/readyz", func(w http.ResponseWriter, r *http.Request) {
-		if err := h.Bus.Ready(); err != nil {
-			http.Error(w, err.Error(), http.StatusServiceUnavailable)
-			return
+	probe := func(check func(context.Context) error) http.HandlerFunc {
+		return func(w http.ResponseWriter, r *http.Request) {
+			if err := check(r.Context()); err != nil {
+				http.Error(w, err.Error(), http.StatusServiceUnavailable)
+				return
+			}
+			_, _ = w.Write([]byte("ok")) // only a client that has gone makes it fail
 		}
-		alive(w, r)
-	})
+	}
+	mux.Handle("/livez", probe(h.alive))
+	mux.Handle("/healthz", probe(h.alive))
+	mux.Handle("/readyz", probe(func(ctx context.Context) error {
+		if err := cmp.Or(h.Bus.Ready(), h.alive(ctx)); err != nil {
+			return err
+		}
+		return h.Runner.Sync(ctx)
+	}))
 	server := &http.Server{
 		Handler: mux, ReadHeaderTimeout: 10 * time.Second,
 		TLSConfig: &tls.Config{Certificates: []tls.Certificate{certificate}},

@@ -60,6 +60,8 @@ type Config struct {
 	Wrap func(http.Handler) http.Handler
 	// Ready is a further check for /readyz.
 	Ready func(context.Context) error
+	// Alive is a further check for /livez, /healthz and /readyz.
+	Alive func(context.Context) error
 	// Metrics is served on /metrics beside Kubernetes' own.
 	Metrics prometheus.Gatherer
 	// Version is the Kubernetes version to report. The default is that of the libraries.
@@ -143,6 +145,9 @@ func (s *Server) genericConfig() *genericserver.RecommendedConfig {
 		return genericserver.DefaultBuildHandlerChain(h, c)
 	}
 	c.AddReadyzChecks(healthz.NamedCheck("leaving", s.door.ready))
+	if s.config.Alive != nil {
+		c.AddHealthChecks(healthz.NamedCheck("storage", func(r *http.Request) error { return s.config.Alive(r.Context()) }))
+	}
 	if s.config.Ready != nil {
 		c.AddReadyzChecks(healthz.NamedCheck("service", func(r *http.Request) error { return s.config.Ready(r.Context()) }))
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/services/api/status"
 	driftfacts "github.com/pennant-fleet/pennant/services/drift/facts"
+	"github.com/pennant-fleet/pennant/services/hub/damage"
 	"github.com/pennant-fleet/pennant/services/internal/engine/runner"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
 	"github.com/pennant-fleet/pennant/services/internal/net/bus"
@@ -36,30 +37,17 @@ var clusterStates = []string{ready, unjoined, lost, held, skewed, contested, unh
 
 // Monitor watches one process of a hub.
 type Monitor struct {
-	runner *runner.Runner
-	bus    *bus.Bus
-	keys   *pki.Keys
+	runner   *runner.Runner
+	bus      *bus.Bus
+	keys     *pki.Keys
+	scrubber *damage.Scrubber
 	// services are all that a hub should be running.
 	services []string
 }
 
 // New returns a monitor.
-func New(r *runner.Runner, b *bus.Bus, keys *pki.Keys, services []string) *Monitor {
-	return &Monitor{runner: r, bus: b, keys: keys, services: services}
-}
-
-// Run returns when ctx ends, or with a failure that only a restart mends.
-func (m *Monitor) Run(ctx context.Context) error {
-	for {
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(time.Second):
-		}
-		if err := m.bus.Failed(); err != nil && ctx.Err() == nil {
-			return err
-		}
-	}
+func New(r *runner.Runner, b *bus.Bus, keys *pki.Keys, scrubber *damage.Scrubber, services []string) *Monitor {
+	return &Monitor{runner: r, bus: b, keys: keys, scrubber: scrubber, services: services}
 }
 
 // survey is how a hub stands at one time.
@@ -73,6 +61,8 @@ type survey struct {
 	storage    []bus.Storage
 	storageErr error
 	caExpires  time.Time
+	// health is nil until the first background check has ended.
+	health *damage.Health
 
 	level     int
 	processes map[string]state.Process
@@ -91,7 +81,7 @@ type survey struct {
 func (m *Monitor) survey(ctx context.Context) *survey {
 	ctx, cancel := context.WithTimeout(ctx, askTimeout)
 	defer cancel()
-	v := &survey{now: time.Now(), services: m.services}
+	v := &survey{now: time.Now(), services: m.services, health: m.scrubber.Last()}
 	var asking sync.WaitGroup
 	defer asking.Wait()
 	asking.Go(func() { v.storage, v.servers, v.storageErr = m.bus.Storage(ctx) })

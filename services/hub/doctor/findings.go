@@ -73,6 +73,7 @@ func (m *Monitor) Route() rpc.Route {
 func (v *survey) findings() (f Findings) {
 	f.AddExpiry("the hub's CA", v.caExpires, v.now, "start a hub with new keys and join the clusters to it")
 	v.judgeLog(&f)
+	v.judgeDamage(&f)
 	v.judgeDisks(&f)
 	v.judgeServices(&f)
 	v.judgeClusters(&f)

@@ -18,6 +18,8 @@ var (
 	logWritable  = gauge("log_writable", "Whether the log has a quorum and room.")
 	logSequence  = gauge("log_sequence", "The last event that this process has folded.")
 	logBehind    = gauge("log_behind_events", "Events that this process has yet to fold.")
+	damaged      = gauge("storage_damaged", "Whether the latest background check found damage.")
+	checked      = gauge("storage_checked_timestamp_seconds", "When the latest background check began.")
 	natsServers  = gauge("nats_servers", "NATS servers, by whether they store events at present.", "state")
 	storageUsed  = gauge("storage_used_bytes", "What a NATS server stores.", "server")
 	storageFree  = gauge("storage_free_bytes", "How much more a NATS server can store.", "server")
@@ -72,6 +74,10 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 	set(logWritable, oneIf(v.logErr == nil))
 	set(logSequence, float64(v.folded))
 	set(logBehind, float64(v.last-min(v.last, v.folded)))
+	if v.health != nil {
+		set(damaged, oneIf(v.health.Damaged()))
+		set(checked, float64(v.health.Checked.Unix()))
+	}
 	set(natsServers, float64(len(v.storage)), "up")
 	set(natsServers, float64(v.servers-len(v.storage)), "down")
 	for _, s := range v.storage {

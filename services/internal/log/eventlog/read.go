@@ -118,10 +118,19 @@ func (r *reader) emit(ctx context.Context, e *events.Event) error {
 func (r *reader) emitMessage(ctx context.Context, header nats.Header, data []byte) error {
 	e, err := r.parse(header, data)
 	if err != nil {
-		return fmt.Errorf("event %d: %w", r.next, err)
+		return fmt.Errorf("%w: event %d: %w", ErrDamaged, r.next, err)
 	}
 	e.Seq, e.Note = r.next, header.Get(noteHeader)
 	return r.emit(ctx, e)
+}
+
+// archived reads on from the archive, which no second try can mend.
+func (r *reader) archived(ctx context.Context, last uint64) error {
+	err := r.fromArchive(ctx, last)
+	if err == nil || errors.Is(err, errStopped) {
+		return err
+	}
+	return fmt.Errorf("%w: %w", ErrDamaged, err)
 }
 
 // getFew serves a short read without a consumer, as far as the log has it.
@@ -132,7 +141,7 @@ func (r *reader) getFew(ctx context.Context) error {
 		cancel()
 		if err != nil {
 			if first, _, err := r.log.Bounds(ctx); err == nil && r.next < first {
-				return r.fromArchive(ctx, first-1)
+				return r.archived(ctx, first-1)
 			}
 			return nil // a consumer waits for it
 		}
@@ -187,7 +196,7 @@ func (r *reader) missed(ctx context.Context, feed *feed) error {
 		return interruption{err}
 	}
 	if r.next < first {
-		return r.fromArchive(ctx, first-1)
+		return r.archived(ctx, first-1)
 	}
 	if r.missing != r.next {
 		r.missing, r.misses = r.next, map[string]int{}

@@ -2,7 +2,6 @@ package bus
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -79,25 +78,6 @@ func (b *Bus) askStorage(ctx context.Context) (answers []Storage, err error) {
 	})
 	slices.SortFunc(answers, func(a, b Storage) int { return strings.Compare(a.Server, b.Server) })
 	return answers, err
-}
-
-// Copies returns the state of each server's own copy of a stream, by server.
-func (b *Bus) Copies(ctx context.Context, stream string) (map[string]server.StreamState, error) {
-	request, err := json.Marshal(server.JSzOptions{Account: hubAccount, Streams: true})
-	if err != nil {
-		return nil, err
-	}
-	copies := map[string]server.StreamState{}
-	return copies, askServers(ctx, b, "JSZ", request, func(info server.ServerInfo, js server.JSInfo) error {
-		for _, account := range js.AccountDetails {
-			for _, detail := range account.Streams {
-				if detail.Name == stream {
-					copies[info.Name] = detail.State
-				}
-			}
-		}
-		return nil
-	})
 }
 
 // StreamsDir returns the folder, within a server's store, that holds a folder

@@ -33,13 +33,15 @@ func Start(t testing.TB, replicas int) *nats.Conn {
 // Embedded returns a bus with its own embedded server.
 func Embedded(t testing.TB) (*bus.Bus, *pki.Keys) {
 	t.Helper()
-	keys := newKeys(t)
+	keys := newKeys(t, t.TempDir())
 	return open(t, bus.Options{Keys: keys, StoreDir: t.TempDir(), Listen: "127.0.0.1:0"}), keys
 }
 
 // Cluster is a set of servers that run the configuration for an external NATS.
 type Cluster struct {
 	Keys *pki.Keys
+	// KeysDir is the folder that holds them.
+	KeysDir string
 
 	nodes   []bus.Node
 	servers []*server.Server
@@ -50,7 +52,8 @@ type Cluster struct {
 // Each adjust function may change a server's options before it starts.
 func StartCluster(t testing.TB, replicas int, adjust ...func(*server.Options)) *Cluster {
 	t.Helper()
-	c := &Cluster{Keys: newKeys(t), servers: make([]*server.Server, replicas), adjust: adjust}
+	c := &Cluster{KeysDir: t.TempDir(), servers: make([]*server.Server, replicas), adjust: adjust}
+	c.Keys = newKeys(t, c.KeysDir)
 	addresses := FreeAddresses(t, 2*replicas)
 	for i := range replicas {
 		node := bus.Node{Name: fmt.Sprint("nats-", i), Listen: addresses[i], StoreDir: t.TempDir(), ConfigDir: t.TempDir()}
@@ -98,6 +101,9 @@ func (c *Cluster) Connect(t testing.TB) *nats.Conn {
 	t.Helper()
 	return c.Open(t).Log
 }
+
+// StoreDir returns where server i keeps its data.
+func (c *Cluster) StoreDir(i int) string { return c.nodes[i].StoreDir }
 
 // Stop stops server i, if it runs.
 func (c *Cluster) Stop(i int) {
@@ -190,9 +196,9 @@ func FreeAddresses(t testing.TB, n int) (addresses []string) {
 	return addresses
 }
 
-func newKeys(t testing.TB) *pki.Keys {
+func newKeys(t testing.TB, dir string) *pki.Keys {
 	t.Helper()
-	keys, err := pki.Open(t.TempDir())
+	keys, err := pki.Open(dir)
 	must(t, err)
 	return keys
 }
