@@ -35,6 +35,8 @@ type deployment struct {
 	addresses map[string]string
 	// apis has an administrator's access to each api process.
 	apis []rig.API
+	// routes is the network on which the NATS servers reach each other.
+	routes string
 }
 
 func deploy(t *testing.T, dir string) *deployment {
@@ -42,11 +44,14 @@ func deploy(t *testing.T, dir string) *deployment {
 	services, volumeNames := readCompose(t, images)
 	net := rig.Must(network.New(t.Context()))(t)
 	t.Cleanup(func() { rig.Check(t, net.Remove(context.Background())) })
+	routes := rig.Must(network.New(t.Context(), network.WithInternal()))(t)
+	t.Cleanup(func() { rig.Check(t, routes.Remove(context.Background())) })
+	services["nats-config"] = routeApart(services["nats-config"])
 	volumes := map[string]string{}
 	for _, name := range volumeNames {
 		volumes[name] = newVolume(t, client.VolumeCreateOptions{})
 	}
-	d := &deployment{boxes: map[string]*box{}, addresses: map[string]string{}}
+	d := &deployment{boxes: map[string]*box{}, addresses: map[string]string{}, routes: routes.Name}
 	start := func(name string) *box {
 		d.boxes[name] = startBox(t, name, d.request(t, name, services[name], net.Name, volumes))
 		delete(services, name)
@@ -89,6 +94,9 @@ func (d *deployment) request(t *testing.T, name string, s composeService, net st
 		Image: s.Image, Entrypoint: s.Entrypoint, Cmd: s.Command,
 		Networks: []string{net}, NetworkAliases: map[string][]string{net: {name}},
 		ConfigModifier: func(config *container.Config) { config.Hostname = s.Hostname },
+	}
+	if slices.Contains(natsServers, name) {
+		request.Networks, request.NetworkAliases[d.routes] = append(request.Networks, d.routes), []string{routeName(name)}
 	}
 	host := container.HostConfig{ReadonlyRootfs: s.ReadOnly, CapDrop: s.CapDrop}
 	host.RestartPolicy.Name = container.RestartPolicyMode(s.Restart)

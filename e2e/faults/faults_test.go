@@ -64,6 +64,7 @@ func TestFleetSurvivesFaults(t *testing.T) {
 	stop()
 	writing.Wait()
 	lasted := time.Since(began)
+	f.load.checkReads(t)
 
 	ended := time.Now()
 	f.rollOut(t)

@@ -60,6 +60,9 @@ type load struct {
 	mu           sync.Mutex
 	acknowledged []string
 	failed       int
+	// reads counts the reads that found the last acknowledged write, and stale names those that did not.
+	reads int
+	stale []string
 	// last is when a write was last acknowledged, and stall the longest gap.
 	last  time.Time
 	stall time.Duration
@@ -72,6 +75,7 @@ func (l *load) run(ctx context.Context) {
 	l.last = time.Now()
 	var users sync.WaitGroup
 	for i, api := range l.apis {
+		users.Go(func() { l.readBack(ctx, api) })
 		users.Go(func() {
 			for n := 0; sleep(ctx, 150*time.Millisecond); n++ {
 				_ = l.write(ctx, api, fmt.Sprintf("write-%d-%d", i, n), requestTimeout) // it keeps count

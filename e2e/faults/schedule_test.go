@@ -18,6 +18,8 @@ var natsServers = []string{"nats-1", "nats-2", "nats-3"}
 type fault struct {
 	kind, target string
 	do, undo     func(context.Context) error
+	// least is how long the fault lasts at least.
+	least time.Duration
 }
 
 func killing(kind string, boxes ...*box) fault {
@@ -53,6 +55,7 @@ func (f *fleet) lanes() []lane {
 		func(r *rand.Rand) fault { return killing("kill a service", service(r)) },
 		func(r *rand.Rand) fault { return pausing("pause a service", service(r)) },
 	}, {
+		func(r *rand.Rand) fault { return f.partitioning(server(r.IntN(3))) },
 		func(r *rand.Rand) fault { return killing("kill a NATS server", server(r.IntN(3))) },
 		func(r *rand.Rand) fault { return pausing("pause a NATS server", server(r.IntN(3))) },
 		func(r *rand.Rand) fault {
@@ -85,7 +88,7 @@ func (f *fleet) inflict(t *testing.T, total int, seed uint64) map[string]int {
 			r := rand.New(rand.NewPCG(seed, uint64(i)))
 			for n := 0; n*len(lanes)+i < total && !t.Failed(); n++ {
 				next := kinds[n%len(kinds)](r)
-				length := 500*time.Millisecond + time.Duration(r.Int64N(int64(4*time.Second)))
+				length := next.least + 500*time.Millisecond + time.Duration(r.Int64N(int64(4*time.Second)))
 				t.Logf("%s %s for %s:%s", time.Now().Format(time.StampMilli), next.kind, length.Round(100*time.Millisecond), next.target)
 				if err := f.suffer(t.Context(), next, length); err != nil {
 					t.Errorf("%s (%s): %v", next.kind, next.target, err)
