@@ -40,8 +40,6 @@ type Assignment struct {
 	Settings Settings      `json:"settings"`
 	// Features are those without which an agent must refuse the assignment.
 	Features []Feature `json:"features,omitempty"`
-	// Disposals are users' decisions about the objects that the member kept. They end with this release.
-	Disposals map[Key]DisposalOrder `json:"disposals,omitempty"`
 }
 
 // Feature names something that a release may need of an agent. A setting that
@@ -55,6 +53,7 @@ var features = []struct {
 	{"report-diff", func(s Settings) bool { return s.Apply.Type == placement.ReportDiff }},
 	{"ignore-rules", func(s Settings) bool { return len(s.Apply.IgnoreRules) > 0 }},
 	{"health-rules", func(s Settings) bool { return len(s.Apply.HealthRules) > 0 }},
+	{"own-adopted", func(s Settings) bool { return s.Apply.OwnAdopted }},
 	{"mirror-status", func(s Settings) bool { return s.Mirror }},
 }
 
@@ -83,15 +82,14 @@ type Withdrawal struct {
 	Release uint64 `json:"release"`
 	// Abandon leaves the objects in place and forgets them.
 	Abandon bool `json:"abandon,omitempty"`
-	// Disposals are users' decisions about the objects that the member kept. They end with this release.
-	Disposals map[Key]DisposalOrder `json:"disposals,omitempty"`
 }
 
 // Orders are the open requests to an agent beyond its placements. Every update
 // carries them all.
 type Orders struct {
-	Repairs  []RepairOrder  `json:"repairs,omitempty"`
-	Upgrades []UpgradeOrder `json:"upgrades,omitempty"`
+	Repairs   []RepairOrder   `json:"repairs,omitempty"`
+	Disposals []DisposalOrder `json:"disposals,omitempty"`
+	Upgrades  []UpgradeOrder  `json:"upgrades,omitempty"`
 }
 
 // MemberReport is what an agent tells the hub. Empty fields carry no news.

@@ -34,6 +34,8 @@ channels:
         $ref: '#/components/messages/dev.pennant.decision.setaside.v1'
       dev.pennant.differences.observed.v1:
         $ref: '#/components/messages/dev.pennant.differences.observed.v1'
+      dev.pennant.disposal.ordered.v1:
+        $ref: '#/components/messages/dev.pennant.disposal.ordered.v1'
       dev.pennant.drift.accepted.v1:
         $ref: '#/components/messages/dev.pennant.drift.accepted.v1'
       dev.pennant.drift.contested.v1:
@@ -263,6 +265,16 @@ components:
           $ref: ./events/dev.pennant.differences.observed.v1.json
         schemaFormat: application/schema+json;version=draft-07
       summary: DifferencesObserved carries one cluster's differences into the log.
+    dev.pennant.disposal.ordered.v1:
+      headers:
+        $ref: '#/components/schemas/attributes'
+      name: dev.pennant.disposal.ordered.v1
+      payload:
+        schema:
+          $ref: ./events/dev.pennant.disposal.ordered.v1.json
+        schemaFormat: application/schema+json;version=draft-07
+      summary: DisposalOrdered records a user's decision about objects that members
+        have kept of one placement.
     dev.pennant.drift.accepted.v1:
       headers:
         $ref: '#/components/schemas/attributes'

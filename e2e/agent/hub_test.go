@@ -18,6 +18,7 @@ import (
 // fleet is a real hub and a real agent, on a member with Kubernetes' controllers.
 type fleet struct {
 	*testing.T
+	rig   *rig.Rig
 	hub   *rig.Hub
 	east  *rig.Cluster
 	agent *rig.Process
@@ -25,7 +26,7 @@ type fleet struct {
 
 func startFleet(t *testing.T, controllers string) *fleet {
 	r := rig.ForTest(t)
-	f := &fleet{T: t, hub: rig.Must(r.Hub(t.Context()))(t)}
+	f := &fleet{T: t, rig: r, hub: rig.Must(r.Hub(t.Context()))(t)}
 	f.east = rig.Must(r.Cluster(t.Context(), "east", rig.ClusterOptions{Controllers: controllers}))(t)
 	f.agent = rig.Must(f.hub.Join(t.Context(), f.east))(t)
 	return f

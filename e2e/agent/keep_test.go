@@ -35,7 +35,12 @@ func (m *member) ownedBy(path string) string {
 // applied releases documents as the placement p, and waits until the member has them, healthy or not.
 func (m *member) applied(documents ...string) {
 	m.t.Helper()
-	m.assign("", documents...)
+	m.appliedWith("", documents...)
+}
+
+func (m *member) appliedWith(strategy string, documents ...string) {
+	m.t.Helper()
+	m.assign(strategy, documents...)
 	m.Eventually(func() error {
 		outcome := m.Outcome("p")
 		if outcome.Phase != events.PhaseApplied && outcome.Phase != events.PhaseAvailable {

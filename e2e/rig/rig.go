@@ -34,9 +34,10 @@ type Rig struct {
 	// Durable makes etcd sync its writes, as a benchmark wants. Set it before the first cluster.
 	Durable bool
 
-	etcdOnce sync.Once
-	etcdURL  string
-	etcdErr  error
+	etcdOnce    sync.Once
+	etcdURL     string
+	etcdErr     error
+	etcdProcess *Process
 
 	mu        sync.Mutex
 	processes []*Process
@@ -105,6 +106,7 @@ func (r *Rig) startEtcd(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	r.etcdProcess = p
 	return client, p.Await(ctx, func() error {
 		conn, err := net.Dial("tcp", addresses[0])
 		if err != nil {

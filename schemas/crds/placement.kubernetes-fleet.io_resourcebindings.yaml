@@ -144,6 +144,11 @@ spec:
                       type: object
                     maxItems: 100
                     type: array
+                  ownAdopted:
+                    description: |-
+                      OwnAdopted makes the objects that the placement has adopted Pennant's own, for
+                      good: they are then pruned and recreated like those that it created.
+                    type: boolean
                   serverSideApplyConfig:
                     description: ServerSideApplyConfig tunes the type ServerSideApply.
                     properties:

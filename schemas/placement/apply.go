@@ -64,6 +64,9 @@ type ApplyStrategy struct {
 	ComparisonOption ComparisonOption `json:"comparisonOption,omitempty"`
 	// AllowCoOwnership lets the agent manage an object that has other owners.
 	AllowCoOwnership bool `json:"allowCoOwnership,omitempty"`
+	// OwnAdopted makes the objects that the placement has adopted Pennant's own, for
+	// good: they are then pruned and recreated like those that it created.
+	OwnAdopted bool `json:"ownAdopted,omitempty"`
 	// ServerSideApplyConfig tunes the type ServerSideApply.
 	ServerSideApplyConfig *ServerSideApplyConfig `json:"serverSideApplyConfig,omitempty"`
 	// IgnoreRules name fields that are set when an object is created and then left to the member.

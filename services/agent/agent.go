@@ -124,6 +124,7 @@ func (a *Agent) Run(ctx context.Context, hub link.Hub) error {
 		properties.Run(ctx, a.client, a.catalog, a.reportsNamespaces, func(f events.Facts) { hub.Report(events.MemberReport{Facts: &f}) })
 	})
 	running.Go(func() { a.report(ctx) })
+	running.Go(func() { a.saver.Mend(ctx, a.log) })
 	running.Go(func() { a.inventory.Ask(ctx, hub) })
 	select {
 	case <-a.catalog.Ready():

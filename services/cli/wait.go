@@ -111,6 +111,9 @@ func (w *waiter) poll(ctx context.Context) error {
 			case i < 0:
 				w.show(id, string(id)+": removed")
 				continue
+			case summaries[i].Health == status.Kept:
+				w.show(id, fmt.Sprintf("%s: removed, but for %s; see pennant kept %[1]s", id, prose.Count(summaries[i].Kept, "kept object")))
+				continue
 			case summaries[i].RolledBack:
 				return fmt.Errorf("%w: %s", errReplaced, describeSummary(summaries[i]))
 			case !summaries[i].Available() || summaries[i].RemovalHeld:

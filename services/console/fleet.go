@@ -21,7 +21,7 @@ const (
 )
 
 // healths lists every health that a cell can have, from the most troubled.
-var healths = slices.Insert(slices.Clone(status.Healths), len(status.Healths)-1, status.Removing)
+var healths = slices.Insert(slices.Clone(status.Healths), len(status.Healths)-1, status.Removing, status.Kept)
 
 // cells holds the health of some placements on each of their clusters.
 type cells = map[events.PlacementID]map[string]status.Health

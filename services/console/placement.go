@@ -42,7 +42,8 @@ func loadPlacement(ctx context.Context, p *page) (_ *placementPage, err error) {
 		return nil, err
 	}
 	d.Health = barOf(healths, d.Counts)
-	if d.Leftovers, d.Leaving = paged(p, "leftovers", d.PlacementStatus.Leaving, listPerPage); d.Summary.Health == status.Removing {
+	d.Leftovers, d.Leaving = paged(p, "leftovers", d.PlacementStatus.Leaving, listPerPage)
+	if d.Summary.Health == status.Removing || d.Summary.Health == status.Kept {
 		return d, nil
 	}
 	report, err := rollout.Status.Ask(ctx, p.source, rollout.Ref{Placement: id})

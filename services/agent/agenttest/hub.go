@@ -22,6 +22,8 @@ type Hub struct {
 	upcoming    map[events.Key]bool
 	agreed      map[events.Key]events.Digest
 	down        bool
+	// orders are repeated in every update, also once they are void.
+	orders events.Orders
 
 	outcomes map[events.PlacementID]events.PlacementOutcome
 	reports  []events.MemberReport
@@ -96,6 +98,7 @@ func (h *Hub) Replace() {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.log, h.seq = h.log+"+", 0
+	h.orders = events.Orders{}
 	clear(h.assignments)
 	clear(h.withdrawals)
 	clear(h.outcomes)
@@ -169,7 +172,7 @@ func (h *Hub) Snapshot() *events.MemberUpdate {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	return &events.MemberUpdate{
-		Snapshot: true, Cursor: h.cursor(), Assignments: slices.Collect(maps.Values(h.assignments)),
+		Snapshot: true, Cursor: h.cursor(), Orders: h.orders, Assignments: slices.Collect(maps.Values(h.assignments)),
 		Withdrawals: slices.Collect(maps.Values(h.withdrawals)), Manifests: slices.Collect(maps.Values(h.manifests)),
 	}
 }
@@ -177,7 +180,7 @@ func (h *Hub) Snapshot() *events.MemberUpdate {
 func (h *Hub) next() *events.MemberUpdate {
 	previous := h.cursor()
 	h.seq++
-	return &events.MemberUpdate{Previous: previous, Cursor: h.cursor()}
+	return &events.MemberUpdate{Previous: previous, Cursor: h.cursor(), Orders: h.orders}
 }
 
 func (h *Hub) cursor() events.Cursor {
@@ -190,24 +193,11 @@ func (h *Hub) forgetOutcomes() {
 	h.outcomes = map[events.PlacementID]events.PlacementOutcome{}
 }
 
-// DisposalOrder records a user's decision about a placement's kept objects and returns its update, without sending it.
+// DisposalOrder returns an update with a user's decision about a placement's kept objects.
 func (h *Hub) DisposalOrder(id events.PlacementID, disposal events.Disposal, keys ...events.Key) *events.MemberUpdate {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	u := h.next()
-	orders := map[events.Key]events.DisposalOrder{}
-	maps.Copy(orders, h.assignments[id].Disposals)
-	maps.Copy(orders, h.withdrawals[id].Disposals)
-	for _, key := range keys {
-		orders[key] = events.DisposalOrder{Seq: h.seq, Disposal: disposal}
-	}
-	if a, assigned := h.assignments[id]; assigned {
-		a.Disposals = orders
-		h.assignments[id], u.Assignments = a, []events.Assignment{a}
-	} else {
-		w := h.withdrawals[id]
-		w.Disposals = orders
-		h.withdrawals[id], u.Withdrawals = w, []events.Withdrawal{w}
-	}
-	return u
+	seq, release := h.seq+1, h.assignments[id].Release+h.withdrawals[id].Release
+	h.orders.Disposals = append(h.orders.Disposals, events.DisposalOrder{Seq: seq, Placement: id, Release: release, Disposal: disposal, Keys: keys})
+	return h.next()
 }

@@ -122,6 +122,11 @@ func (m *model) abandon() {
 	for name := range m.wanted[id] {
 		m.theirs[name] = m.lasting[name]
 	}
+	for name, owner := range m.deferred() {
+		if live, err := m.configMaps.Get(context.Background(), name, metav1.GetOptions{}); err == nil && owner == id {
+			m.theirs[name] = live.UID
+		}
+	}
 	m.want(id, nil)
 	m.CrashAfter(1 + m.rand.IntN(6))
 	m.deliver(m.Withdrawal(id, true))
@@ -243,27 +248,47 @@ func (m *model) check() {
 	}
 }
 
+// deferred returns the objects that placements in conflict have dropped, and must not remove yet.
+func (m *model) deferred() map[string]events.PlacementID {
+	names := map[string]events.PlacementID{}
+	for id := range m.wanted {
+		outcome := m.Outcome(id)
+		for _, problem := range outcome.Problems {
+			if outcome.Phase == events.PhaseApplyFailed && strings.HasPrefix(problem.Message, "it stays until") {
+				names[problem.Key.Name()] = id
+			}
+		}
+	}
+	return names
+}
+
 func (m *model) converged(live map[string]corev1.ConfigMap) error {
+	deferred := m.deferred()
 	for _, name := range modelObjects {
 		object, exists := live[name]
 		switch values := m.values(name); {
 		case len(values) > 0 && !slices.Contains(values, object.Data["k"]):
 			return fmt.Errorf("%s is %v, want one of %v", name, object.Data, values)
-		case len(values) == 0 && exists && (m.theirs[name] == "" || len(object.Labels) > 0):
+		case len(values) == 0 && exists && deferred[name] == "" && (m.theirs[name] == "" || len(object.Labels) > 0):
 			return fmt.Errorf("%s is an orphan: %v", name, object.ObjectMeta)
 		}
 	}
 	for _, id := range slices.Sorted(maps.Keys(m.wanted)) {
-		want, conflicts := events.PhaseAvailable, 0
+		want, problems := events.PhaseAvailable, 0
+		for _, owner := range deferred {
+			if owner == id {
+				problems++
+			}
+		}
 		for name, value := range m.wanted[id] {
 			if live[name].Data["k"] != value {
-				want, conflicts = events.PhaseApplyFailed, conflicts+1
+				want, problems = events.PhaseApplyFailed, problems+1
 			}
 		}
 		if m.wanted[id] == nil {
 			want = events.PhaseRemoved
 		}
-		if got := m.Outcome(id); got.Phase != want || len(got.Problems) != conflicts {
+		if got := m.Outcome(id); got.Phase != want || len(got.Problems) != problems {
 			return fmt.Errorf("%s is %+v, want %s", id, got, want)
 		}
 	}

@@ -12,18 +12,19 @@ import (
 	"log/slog"
 	"sync"
 
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/workqueue"
 
 	"github.com/pennant-fleet/pennant/events"
-	"github.com/pennant-fleet/pennant/services/agent/kube"
 	"github.com/pennant-fleet/pennant/services/agent/result"
 	"github.com/pennant-fleet/pennant/services/agent/watch"
+	"github.com/pennant-fleet/pennant/services/internal/wake"
 )
 
 // Inventory is safe for concurrent use.
 type Inventory struct {
 	// News is raised when a placement may have a new outcome.
-	News kube.Signal
+	News wake.Signal
 
 	queue   workqueue.TypedDelayingInterface[events.Key]
 	watches *watch.Set
@@ -31,7 +32,7 @@ type Inventory struct {
 	// dropped is called, with mu held, for each object that leaves the inventory.
 	dropped func(events.Key)
 	// questions wakes Ask.
-	questions kube.Signal
+	questions wake.Signal
 
 	mu     sync.Mutex
 	cursor events.Cursor
@@ -43,6 +44,10 @@ type Inventory struct {
 	manifests map[events.Digest]*events.Manifest
 	// repairs holds the sequence of each repair order that is yet to be carried out.
 	repairs map[events.Key]uint64
+	// disposals holds the open order about each kept object that has one.
+	disposals map[events.Key]events.DisposalOrder
+	// deleted holds the objects that this process deleted last.
+	deleted []types.UID
 	unsaved unsaved
 	// retrying holds the objects that wait for another try, with the reason.
 	retrying map[events.Key]string
@@ -56,7 +61,7 @@ type Inventory struct {
 // It calls dropped for each object that it no longer knows.
 func New(queue workqueue.TypedDelayingInterface[events.Key], watches *watch.Set, log *slog.Logger, dropped func(events.Key)) *Inventory {
 	return &Inventory{
-		News: kube.NewSignal(), queue: queue, watches: watches, log: log, dropped: dropped, questions: kube.NewSignal(),
+		News: wake.New(), queue: queue, watches: watches, log: log, dropped: dropped, questions: wake.New(),
 		placements: map[events.PlacementID]*placed{}, objects: map[events.Key]*object{}, manifests: map[events.Digest]*events.Manifest{},
 		retrying: map[events.Key]string{}, asking: map[events.Key]bool{}, changed: map[events.PlacementID]bool{},
 	}

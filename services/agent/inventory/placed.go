@@ -30,16 +30,6 @@ func (o order) objects() []events.ManifestRef {
 	return nil
 }
 
-func (o order) disposals() map[events.Key]events.DisposalOrder {
-	switch {
-	case o.Assignment != nil:
-		return o.Assignment.Disposals
-	case o.Withdrawal != nil:
-		return o.Withdrawal.Disposals
-	}
-	return nil
-}
-
 func (o order) goal() result.Goal {
 	switch {
 	case o.Withdrawal != nil:
@@ -135,8 +125,10 @@ func (inv *Inventory) settle(id events.PlacementID, key events.Key, r *result.Re
 	if r != nil {
 		p.results[key] = r
 	}
-	if inv.objects[key].lacks(id, r) {
+	if o := inv.objects[key]; o.lacks(id, r) {
 		p.unapplied[key] = true
+	} else {
+		inv.ownAdopted(o, id)
 	}
 	inv.changed[id] = true
 	inv.advance(p)
@@ -147,7 +139,7 @@ func (inv *Inventory) advance(p *placed) {
 	inv.resumeRemovals(p)
 	w := p.open()
 	if w == wave.Count {
-		inv.News.Raise()
+		inv.News.Send()
 	} else if w != p.queued {
 		for key := range p.pending[w] {
 			inv.queue.Add(key)

@@ -74,19 +74,13 @@ func (inv *Inventory) removeAnew(id events.PlacementID, key events.Key) {
 	}
 }
 
-// AnyStays reports whether a recorded object for which inside is true is here to
-// stay: it is wanted, or it is kept and nobody has ordered its deletion.
-func (inv *Inventory) AnyStays(inside func(events.Key) bool) bool {
-	inv.mu.Lock()
-	defer inv.mu.Unlock()
-	for key, o := range inv.objects {
-		if !inside(key) {
-			continue
-		}
-		owner := inv.placements[o.record.Owner]
-		if o.wanted() || o.record.Retained && (owner == nil || owner.disposals()[key].Disposal != events.DisposalDelete) {
-			return true
-		}
+// ownAdopted makes an adopted object the agent's own, if a placement that has applied it asks for that.
+func (inv *Inventory) ownAdopted(o *object, id events.PlacementID) {
+	c, claimed := o.claims.Of(id)
+	before := o.record
+	if claimed && !c.Observes() && c.Settings.Apply.OwnAdopted && before.Token == "" && before.Digest == c.Manifest.Digest {
+		// With a token it no longer counts as adopted, so if it is abandoned later, that lasts.
+		o.record.Keep, o.record.Token = false, NewToken()
+		inv.recorded(o, before)
 	}
-	return false
 }

@@ -32,6 +32,7 @@ func (inv *Inventory) Receive(_ context.Context, u *events.MemberUpdate) error {
 		inv.obey(withdrawal.Placement, order{Withdrawal: &withdrawal, Received: time.Now()}, nil)
 	}
 	inv.takeRepairs(u.Orders.Repairs)
+	inv.takeDisposals(u.Orders.Disposals)
 	if inv.cursor != u.Cursor {
 		inv.cursor = u.Cursor
 		inv.unsaved.edits++
@@ -45,7 +46,7 @@ func (inv *Inventory) Receive(_ context.Context, u *events.MemberUpdate) error {
 	for id := range inv.changed {
 		inv.advance(inv.placements[id])
 	}
-	inv.News.Raise()
+	inv.News.Send()
 	return nil
 }
 
@@ -127,11 +128,6 @@ func (inv *Inventory) obey(id events.PlacementID, next order, manifests map[even
 	for _, ref := range previous.objects() {
 		if o := inv.objects[ref.Key]; o != nil && !listed[ref.Key] {
 			inv.unclaim(o, id, prunes)
-		}
-	}
-	for key, disposal := range next.disposals() {
-		if previous.disposals()[key] != disposal {
-			inv.removeAnew(id, key)
 		}
 	}
 }

@@ -102,9 +102,7 @@ func (inv *Inventory) Collect(whole bool) (State, uint64) {
 	for _, key := range u.objects {
 		entry.Objects[key] = nil
 		if o := inv.objects[key]; o != nil && o.record.Owner != "" {
-			stored := o.record
-			stored.Keep = stored.Keep || stored.Retained
-			entry.Objects[key] = &stored
+			entry.Objects[key] = new(o.record.stored())
 			// The manifest that was applied last may be one that no placement lists any more.
 			if o.applied != nil && (whole || inv.manifests[o.applied.Digest] == nil) {
 				u.manifests = append(u.manifests, o.applied)
@@ -130,8 +128,7 @@ func (inv *Inventory) Restore(state State) {
 	for key, r := range state.Objects {
 		if r != nil {
 			o := inv.object(key)
-			o.record, o.applied = *r, state.Manifests[r.Digest]
-			o.record.Keep = r.Keep && !r.Retained
+			o.record, o.applied = r.loaded(), state.Manifests[r.Digest]
 		}
 	}
 	for _, id := range slices.Sorted(maps.Keys(state.Placements)) {
@@ -150,4 +147,15 @@ func (inv *Inventory) Restore(state State) {
 	for _, p := range inv.placements {
 		inv.advance(p)
 	}
+}
+
+// stored and loaded convert a record to and from its stored form; see Record.Retained.
+func (r Record) stored() Record {
+	r.Keep = r.Keep || r.Retained
+	return r
+}
+
+func (r Record) loaded() Record {
+	r.Keep = r.Keep && !r.Retained
+	return r
 }

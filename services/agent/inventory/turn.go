@@ -49,8 +49,7 @@ func (inv *Inventory) Begin(key events.Key) *Turn {
 	if o == nil || inv.discard(o) {
 		return nil
 	}
-	owner := inv.placements[o.record.Owner]
-	if owner != nil && owner.holdsBack(key) {
+	if owner := inv.placements[o.record.Owner]; owner != nil && owner.holdsBack(key) {
 		return nil
 	}
 	if o.effort.generation != o.generation || o.effort.since.IsZero() {
@@ -60,9 +59,7 @@ func (inv *Inventory) Begin(key events.Key) *Turn {
 		Key: key, Claims: slices.Clone(o.claims), Record: o.record, Previous: o.applied, Answer: o.answer, Informed: inv.heard,
 		Since: o.effort.since, Tries: o.effort.tries, Live: o.live, inv: inv, object: o, generation: o.generation,
 	}
-	if owner != nil && owner.disposals()[key].Seq != o.record.Declined {
-		t.Order = owner.disposals()[key]
-	}
+	t.Order = inv.disposal(o)
 	o.answer, o.live.Distrust = Unasked, false
 	if seq := inv.repairs[key]; seq != o.record.Repaired {
 		t.Repair = seq
@@ -193,7 +190,7 @@ func (t *Turn) Consult() *result.Result {
 	t.inv.mu.Lock()
 	defer t.inv.mu.Unlock()
 	t.inv.asking[t.Key] = true
-	t.inv.questions.Raise()
+	t.inv.questions.Send()
 	return &result.Result{Pending: true}
 }
 

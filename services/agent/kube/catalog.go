@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/pennant-fleet/pennant/events"
+	"github.com/pennant-fleet/pennant/services/internal/wake"
 )
 
 // catchUp is how long an API server may take to act on a changed CRD or APIService.
@@ -28,7 +29,7 @@ func (e *NotServedError) Error() string {
 type Catalog struct {
 	client  *Client
 	changed func(now *Served, kinds []string)
-	stale   Signal
+	stale   wake.Signal
 	ready   chan struct{}
 	served  atomic.Pointer[Served]
 
@@ -50,7 +51,7 @@ type definition struct {
 // NewCatalog returns a catalog that calls changed after each discovery that finds news.
 func NewCatalog(client *Client, changed func(now *Served, kinds []string)) *Catalog {
 	return &Catalog{
-		client: client, changed: changed, stale: NewSignal(), ready: make(chan struct{}),
+		client: client, changed: changed, stale: wake.New(), ready: make(chan struct{}),
 		definitions: map[events.Key]definition{},
 	}
 }
@@ -70,10 +71,10 @@ func (c *Catalog) Run(ctx context.Context) {
 			return
 		}
 	}
-	listed := NewSignal()
+	listed := wake.New()
 	watches.Go(func() { c.follow(ctx, CRDs, listed) })
 	if services, ok := c.Served().Find("APIService.apiregistration.k8s.io", ""); ok {
-		watches.Go(func() { c.follow(ctx, services, NewSignal()) })
+		watches.Go(func() { c.follow(ctx, services, wake.New()) })
 	}
 	listed.Wait(ctx)
 	close(c.ready)
@@ -82,7 +83,7 @@ func (c *Catalog) Run(ctx context.Context) {
 		for _, pause := range []time.Duration{catchUp / 20, catchUp} {
 			Sleep(ctx, pause)
 			if _, err := c.Refresh(ctx); err != nil {
-				c.stale.Raise()
+				c.stale.Send()
 			}
 		}
 	}
@@ -96,15 +97,20 @@ func (c *Catalog) start(ctx context.Context) error {
 	return err
 }
 
-func (c *Catalog) follow(ctx context.Context, r Resource, listed Signal) {
+func (c *Catalog) follow(ctx context.Context, r Resource, listed wake.Signal) {
 	c.client.Follow(ctx, Scope{Resource: r, MetadataOnly: true}, Handler{
 		Item: func(item Item) {
 			if r == CRDs {
 				c.Defined(item)
 			}
-			c.stale.Raise()
+			c.stale.Send()
 		},
-		Listed: func(map[events.Key]bool, error) { listed.Raise() },
+		Listed: func(keys map[events.Key]bool, err error) {
+			if r == CRDs && err == nil {
+				c.dropDefinitions(keys)
+			}
+			listed.Send()
+		},
 	})
 }
 
@@ -118,7 +124,7 @@ func (c *Catalog) Version(ctx context.Context) (string, error) {
 	defer c.mu.Unlock()
 	if version != c.kubernetes {
 		c.kubernetes = version
-		c.stale.Raise()
+		c.stale.Send()
 	}
 	return version, nil
 }
@@ -189,8 +195,20 @@ func (c *Catalog) Defined(crd Item) {
 		delete(c.definitions, crd.Key)
 	case !ok || known.UID != crd.UID:
 		c.definitions[crd.Key] = definition{Meta: crd.Meta}
-	case crd.Generation > known.Generation:
+	case crd.Generation > known.Generation, crd.Listed && crd.Generation < known.Generation: // A restore takes generations back.
 		c.definitions[crd.Key] = definition{Meta: crd.Meta, changed: time.Now()}
+	}
+}
+
+// dropDefinitions forgets the CRDs that went while no watch was open.
+func (c *Catalog) dropDefinitions(existing map[events.Key]bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for key := range c.definitions {
+		if !existing[key] {
+			delete(c.definitions, key)
+			c.stale.Send()
+		}
 	}
 }
 

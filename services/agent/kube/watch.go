@@ -6,9 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strconv"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
@@ -17,6 +17,9 @@ import (
 
 	"github.com/pennant-fleet/pennant/events"
 )
+
+// watchTerm is how long the server is asked to keep a watch open.
+const watchTerm = 30 * time.Minute
 
 // Scope is a set of objects to list or watch.
 type Scope struct {
@@ -115,8 +118,10 @@ func (c *Client) Follow(ctx context.Context, s Scope, h Handler) {
 		}
 		began := time.Now()
 		if version != "" {
-			// A watch that broke off resumes. One that the server refused starts over with a list.
-			if err := c.watch(ctx, s, &version, h.Item); statusOf(err).Code != 0 {
+			// Only a watch that ran its whole term resumes. After any other end the member may
+			// have been restored from a backup. Its versions have then gone back, and it would
+			// take a watch from a later version and report nothing.
+			if err := c.watch(ctx, s, &version, h.Item); err != nil || time.Since(began) < watchTerm {
 				version = ""
 			}
 		}
@@ -130,7 +135,7 @@ func (c *Client) Follow(ctx context.Context, s Scope, h Handler) {
 
 // watch follows changes after *version, which it keeps up to date.
 func (c *Client) watch(ctx context.Context, s Scope, version *string, each func(Item)) error {
-	stream, err := c.request(s, "PartialObjectMetadata").Param("watch", "true").
+	stream, err := c.request(s, "PartialObjectMetadata").Param("watch", "true").Param("timeoutSeconds", strconv.Itoa(int(watchTerm.Seconds()))).
 		Param("allowWatchBookmarks", "true").Param("resourceVersion", *version).Stream(ctx)
 	if err != nil {
 		return err
@@ -147,11 +152,11 @@ func (c *Client) watch(ctx context.Context, s Scope, version *string, each func(
 			return err
 		}
 		if event.Type == watch.Error {
-			return apierrors.NewResourceExpired("the server ended the watch")
+			return errors.New("the server ended the watch")
 		}
 		item, err := s.item(event.Object)
 		if err != nil {
-			return apierrors.NewInternalError(err)
+			return err
 		}
 		*version = item.ResourceVersion
 		if event.Type != watch.Bookmark {
@@ -188,30 +193,6 @@ func Sleep(ctx context.Context, d time.Duration) bool {
 	case <-ctx.Done():
 		return false
 	case <-time.After(d):
-		return true
-	}
-}
-
-// Signal wakes one waiting loop, however often it is raised meanwhile.
-type Signal chan struct{}
-
-// NewSignal returns a signal that is not raised.
-func NewSignal() Signal { return make(Signal, 1) }
-
-// Raise never blocks.
-func (s Signal) Raise() {
-	select {
-	case s <- struct{}{}:
-	default:
-	}
-}
-
-// Wait returns true once the signal is raised, and false if ctx ends first.
-func (s Signal) Wait(ctx context.Context) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-s:
 		return true
 	}
 }

@@ -131,7 +131,7 @@ func (f *follower) hello(ctx context.Context) error {
 		return err
 	}
 	f.s.welcomed.Store(true)
-	signal(f.outbox.wake)
+	f.outbox.wake.Send()
 	return nil
 }
 
@@ -199,6 +199,6 @@ func (f *follower) deliver(ctx context.Context, update *events.MemberUpdate) err
 		f.whole, f.retry = false, time.After(blockedPause)
 	}
 	f.outbox.add(events.MemberReport{Outcomes: refusals})
-	signal(f.outbox.nudge)
+	f.outbox.nudge.Send()
 	return nil
 }

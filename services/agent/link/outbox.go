@@ -8,6 +8,7 @@ import (
 
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/services/internal/net/wire"
+	"github.com/pennant-fleet/pennant/services/internal/wake"
 )
 
 const (
@@ -22,7 +23,7 @@ const (
 type outbox struct {
 	// wake says that there may be something to send, and nudge that the hub may
 	// now take what it put off.
-	wake, nudge chan struct{}
+	wake, nudge wake.Signal
 
 	mu          sync.Mutex
 	outcomes    map[events.PlacementID]events.PlacementOutcome
@@ -42,7 +43,7 @@ type outbox struct {
 
 func newOutbox() *outbox {
 	return &outbox{
-		wake: make(chan struct{}, 1), nudge: make(chan struct{}, 1),
+		wake: wake.New(), nudge: wake.New(),
 		outcomes: map[events.PlacementID]events.PlacementOutcome{},
 	}
 }
@@ -73,7 +74,7 @@ func (o *outbox) add(news events.MemberReport) {
 			o.upgrades = append(o.upgrades, result)
 		}
 	}
-	signal(o.wake)
+	o.wake.Send()
 }
 
 // welcome marks as due what the hub may lack.

@@ -19,6 +19,7 @@ import (
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/internal/tunnel"
 	"github.com/pennant-fleet/pennant/services/internal/net/wire"
+	"github.com/pennant-fleet/pennant/services/internal/wake"
 )
 
 const (
@@ -43,7 +44,7 @@ type session struct {
 	// welcomed is set while the hub accepts reports.
 	welcomed atomic.Bool
 	// stale asks the follower for a new hello.
-	stale chan struct{}
+	stale wake.Signal
 	// denied is set if the server has refused a subject, as it does when the
 	// hub's clock says that the certificate has expired.
 	denied atomic.Bool
@@ -55,7 +56,7 @@ type session struct {
 type call struct {
 	parts  wire.Assembler
 	answer chan []byte
-	absent chan struct{}
+	absent wake.Signal
 }
 
 // dialer lets ctx interrupt a connection that is being made.
@@ -71,7 +72,7 @@ func (d dialer) Dial(network, address string) (net.Conn, error) {
 
 func openSession(ctx context.Context, id *identity, pass wire.Pass, name string, timeout time.Duration) (*session, error) {
 	private := ed25519.NewKeyFromSeed(id.Seed)
-	s := &session{identity: id, key: private.Public().(ed25519.PublicKey), id: name, stale: make(chan struct{}, 1), calls: map[string]*call{}}
+	s := &session{identity: id, key: private.Public().(ed25519.PublicKey), id: name, stale: wake.New(), calls: map[string]*call{}}
 	s.agent = wire.NewAgent(id.Cluster, s.key)
 	nkey, err := nkeys.Encode(nkeys.PrefixByteUser, s.key)
 	if err != nil {
@@ -110,7 +111,7 @@ func (s *session) fault(_ *nats.Conn, _ *nats.Subscription, err error) {
 		s.denied.Store(true)
 		s.cancel(errRenewalDue)
 	} else if errors.Is(err, nats.ErrSlowConsumer) {
-		signal(s.stale)
+		s.stale.Send()
 	}
 }
 
@@ -131,7 +132,7 @@ func (s *session) receive(msg *nats.Msg) {
 		return
 	}
 	if msg.Header.Get("Status") == "503" {
-		signal(c.absent)
+		c.absent.Send()
 	} else if answer, whole := c.parts.Add(msg); whole {
 		delete(s.calls, id)
 		c.answer <- answer
@@ -153,7 +154,7 @@ func askAs[Answer, Question any](ctx context.Context, s *session, kind wire.Kind
 		return answer, err
 	}
 	request := s.request(kind, id)
-	c := &call{answer: make(chan []byte, 1), absent: make(chan struct{}, 1)}
+	c := &call{answer: make(chan []byte, 1), absent: wake.New()}
 	s.mu.Lock()
 	s.calls[request.ID] = c
 	s.mu.Unlock()
@@ -167,7 +168,7 @@ func askAs[Answer, Question any](ctx context.Context, s *session, kind wire.Kind
 	}
 	answer, err = wire.DecodeAnswer[Answer](data)
 	if failed(err, wire.CodeStale) && kind != wire.KindFetch {
-		signal(s.stale)
+		s.stale.Send()
 	}
 	return answer, err
 }

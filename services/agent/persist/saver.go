@@ -21,6 +21,7 @@ const scrubEvery = 10 * time.Second
 // Saver writes an inventory to a journal. It is safe for concurrent use.
 type Saver struct {
 	inventory *inventory.Inventory
+	store     *store.Store
 	// fenced is called when another agent turns out to write to the same journal.
 	fenced func(error)
 	// saved is how many of the inventory's edits are stored.
@@ -45,7 +46,7 @@ func Open(ctx context.Context, from *store.Store, inv *inventory.Inventory, fenc
 	if err != nil {
 		return nil, false, err
 	}
-	s = &Saver{inventory: inv, fenced: fenced, journal: journal, secrets: map[events.Digest]events.Key{}}
+	s = &Saver{inventory: inv, store: from, fenced: fenced, journal: journal, secrets: map[events.Digest]events.Key{}}
 	s.noteSecrets(state, true)
 	inv.Restore(state)
 	return s, entries.Damaged, nil

@@ -16,6 +16,7 @@ import (
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/services/agent/kube"
 	"github.com/pennant-fleet/pennant/services/internal/version"
+	"github.com/pennant-fleet/pennant/services/internal/wake"
 )
 
 const (
@@ -45,7 +46,7 @@ type node struct {
 
 // collector holds a few numbers for each node and pod, and no objects.
 type collector struct {
-	changed kube.Signal
+	changed wake.Signal
 
 	mu    sync.Mutex
 	nodes map[events.Key]node
@@ -57,12 +58,12 @@ type collector struct {
 // Run calls report with the cluster's facts, first when they are complete and
 // then whenever they change, until ctx ends.
 func Run(ctx context.Context, client *kube.Client, catalog *kube.Catalog, withNamespaces bool, report func(events.Facts)) {
-	c := &collector{changed: kube.NewSignal(), nodes: map[events.Key]node{}, usage: newUsage(), namespaces: map[events.Key]bool{}}
+	c := &collector{changed: wake.New(), nodes: map[events.Key]node{}, usage: newUsage(), namespaces: map[events.Key]bool{}}
 	var watches sync.WaitGroup
 	defer watches.Wait()
-	var lists []kube.Signal
+	var lists []wake.Signal
 	follow := func(scope kube.Scope, set func(kube.Item), keep func(map[events.Key]bool)) {
-		listed := kube.NewSignal()
+		listed := wake.New()
 		lists = append(lists, listed)
 		watches.Go(func() { client.Follow(ctx, scope, c.handler(listed, set, keep)) })
 	}
@@ -103,13 +104,13 @@ func probe(ctx context.Context, client *kube.Client, catalog *kube.Catalog, know
 	return kubernetes, client.Ready(ctx) == nil
 }
 
-func (c *collector) handler(listed kube.Signal, set func(kube.Item), keep func(map[events.Key]bool)) kube.Handler {
+func (c *collector) handler(listed wake.Signal, set func(kube.Item), keep func(map[events.Key]bool)) kube.Handler {
 	return kube.Handler{
 		Item: func(item kube.Item) {
 			c.mu.Lock()
 			defer c.mu.Unlock()
 			set(item)
-			c.changed.Raise()
+			c.changed.Send()
 		},
 		Listed: func(keys map[events.Key]bool, err error) {
 			c.mu.Lock()
@@ -117,7 +118,7 @@ func (c *collector) handler(listed kube.Signal, set func(kube.Item), keep func(m
 			if err == nil {
 				keep(keys)
 			}
-			listed.Raise()
+			listed.Send()
 		},
 	}
 }

@@ -66,6 +66,7 @@ func (m *Remover) Remove(ctx context.Context) (*result.Result, error) {
 	if err := m.Client.Delete(ctx, r, m.Turn.Key, live.GetUID()); err != nil {
 		return nil, err
 	}
+	m.Turn.Deleted()
 	m.Log.Info("deleted an object", "placement", m.Turn.Record.Owner, "object", m.Turn.Key)
 	m.Turn.Live.Distrust = true
 	live, err = m.Turn.Live.Read(ctx, r)

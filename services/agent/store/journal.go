@@ -67,7 +67,7 @@ func (s *Store) OpenJournal(ctx context.Context) (*Journal, Entries, error) {
 	secrets := map[int]*corev1.Secret{}
 	_, err := s.client.List(ctx, kube.Scope{Resource: kube.Secrets, Namespace: s.namespace, Labels: kindLabel}, func(item kube.Item) {
 		secret := &corev1.Secret{}
-		if n, err := strconv.Atoi(strings.TrimPrefix(item.Name, partPrefix)); err == nil && json.Unmarshal(item.JSON, secret) == nil {
+		if n, ok := partNumber(item.Name); ok && json.Unmarshal(item.JSON, secret) == nil {
 			secrets[n], j.parts[n], j.next = secret, item.UID, max(j.next, n+1)
 		}
 	})
@@ -75,6 +75,49 @@ func (s *Store) OpenJournal(ctx context.Context) (*Journal, Entries, error) {
 		return nil, Entries{}, s.explain(err)
 	}
 	return j, j.replay(secrets), nil
+}
+
+// Verify checks that the member still has the journal as it was written. If not,
+// lost is set, entries is what the member has instead, and the next entry must be a base.
+func (j *Journal) Verify(ctx context.Context) (entries Entries, lost bool, err error) {
+	if err := j.Finish(ctx); err != nil {
+		return Entries{}, false, err
+	}
+	present := map[int]types.UID{}
+	scope := kube.Scope{Resource: kube.Secrets, Namespace: j.store.namespace, Labels: kindLabel, MetadataOnly: true}
+	_, err = j.store.client.List(ctx, scope, func(item kube.Item) {
+		if n, ok := partNumber(item.Name); ok {
+			present[n] = item.UID
+		}
+	})
+	if err != nil || j.matches(present) {
+		return Entries{}, false, j.store.explain(err)
+	}
+	found, entries, err := j.store.OpenJournal(ctx)
+	if err != nil {
+		return Entries{}, false, err
+	}
+	if found.next > j.next {
+		return Entries{}, false, ErrFenced
+	}
+	// The numbers go on from where they were, so the new base is the last whatever else is there.
+	j.parts, j.baseAt = found.parts, 0
+	return entries, true, nil
+}
+
+// matches reports whether every part that is needed is present, and no part that was deleted is back.
+func (j *Journal) matches(present map[int]types.UID) bool {
+	for n, uid := range j.parts {
+		if n >= j.baseAt && present[n] != uid {
+			return false
+		}
+	}
+	for n, uid := range present {
+		if n < j.next && j.parts[n] != uid {
+			return false
+		}
+	}
+	return true
 }
 
 // replay reads from the last whole base up to the first entry that is not whole.
@@ -213,3 +256,8 @@ func (j *Journal) Trim(ctx context.Context) (more bool, err error) {
 }
 
 func partName(n int) string { return fmt.Sprintf("%s%08d", partPrefix, n) }
+
+func partNumber(name string) (int, bool) {
+	n, err := strconv.Atoi(strings.TrimPrefix(name, partPrefix))
+	return n, err == nil
+}

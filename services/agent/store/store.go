@@ -2,14 +2,17 @@
 package store
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
+	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/services/agent/kube"
 )
 
@@ -22,6 +25,11 @@ const (
 type Store struct {
 	client    *kube.Client
 	namespace string
+
+	// mu is held while the identity is read or written.
+	mu sync.Mutex
+	// identity is what was last loaded or saved.
+	identity []byte
 }
 
 // New returns the store in a namespace, which the first write creates if need be.
@@ -31,6 +39,16 @@ func New(client *kube.Client, namespace string) *Store {
 
 // LoadIdentity returns the agent's identity, or nil if none is stored.
 func (s *Store) LoadIdentity(ctx context.Context) ([]byte, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	identity, err := s.readIdentity(ctx)
+	if identity != nil {
+		s.identity = identity
+	}
+	return identity, err
+}
+
+func (s *Store) readIdentity(ctx context.Context) ([]byte, error) {
 	secret, err := s.read(ctx, identitySecret)
 	if secret == nil {
 		return nil, err
@@ -40,6 +58,47 @@ func (s *Store) LoadIdentity(ctx context.Context) ([]byte, error) {
 
 // SaveIdentity stores the agent's identity in place of any other.
 func (s *Store) SaveIdentity(ctx context.Context, identity []byte) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	err := s.writeIdentity(ctx, identity)
+	if err == nil {
+		s.identity = identity
+	}
+	return err
+}
+
+// MendIdentity stores the identity that was last loaded or saved, if the member no longer has it.
+func (s *Store) MendIdentity(ctx context.Context) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.identity == nil {
+		return nil
+	}
+	stored, err := s.readIdentity(ctx)
+	if err != nil || bytes.Equal(stored, s.identity) {
+		return err
+	}
+	return s.writeIdentity(ctx, s.identity)
+}
+
+// Watch calls doubt whenever the member may have lost some of the store's Secrets, until ctx ends.
+func (s *Store) Watch(ctx context.Context, doubt func()) {
+	s.client.Follow(ctx, kube.Scope{Resource: kube.Secrets, Namespace: s.namespace, MetadataOnly: true}, kube.Handler{
+		Item: func(item kube.Item) {
+			if item.Gone {
+				doubt()
+			}
+		},
+		// A list follows each break in the watch, during which anything may have happened.
+		Listed: func(_ map[events.Key]bool, err error) {
+			if err == nil {
+				doubt()
+			}
+		},
+	})
+}
+
+func (s *Store) writeIdentity(ctx context.Context, identity []byte) error {
 	secret := s.secret(identitySecret, identity)
 	return s.write(ctx, func() error {
 		_, err := s.client.Apply(ctx, kube.Secrets, kube.Secrets.Key(s.namespace, secret.Name), secret, kube.Write{Force: true})

@@ -51,6 +51,8 @@ type stream struct {
 	tried  chan struct{}
 	err    error
 	listed bool
+	// interrupted is set once a failure to list again has been logged.
+	interrupted bool
 }
 
 func (s *Set) startWatch(ctx context.Context, scope kube.Scope) *stream {
@@ -105,7 +107,8 @@ func (s *Set) listed(w *stream, keys map[events.Key]bool, err error) {
 	if err != nil {
 		if !w.listed {
 			w.err = fmt.Errorf("watch: %w", err)
-		} else if s.streams[w.scope] == w {
+		} else if s.streams[w.scope] == w && !w.interrupted {
+			w.interrupted = true
 			s.log.Warn("a watch is interrupted", "error", err)
 		}
 		return
@@ -118,5 +121,5 @@ func (s *Set) listed(w *stream, keys map[events.Key]bool, err error) {
 			s.changed(key)
 		}
 	}
-	w.listed, w.err = true, nil
+	w.listed, w.interrupted, w.err = true, false, nil
 }

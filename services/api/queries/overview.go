@@ -54,7 +54,7 @@ var Healths = query.NewQuery(query.Query[HealthsRequest, map[events.PlacementID]
 		for _, id := range req.Placements {
 			all[id] = map[string]status.Health{}
 			for _, leftover := range status.LeftoversOf(s, id) {
-				all[id][leftover.Cluster] = status.Removing
+				all[id][leftover.Cluster] = status.LeftoverHealth(s, id, leftover.Cluster)
 			}
 			if p := s.Placements[id]; p != nil {
 				for _, standing := range status.Standings(s, p) {

@@ -12,13 +12,18 @@ import (
 	"github.com/pennant-fleet/pennant/internal/prose"
 	"github.com/pennant-fleet/pennant/services/internal/engine/display"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
+	membersfacts "github.com/pennant-fleet/pennant/services/members/facts"
 	"github.com/pennant-fleet/pennant/services/rollout"
 	rolloutfacts "github.com/pennant-fleet/pennant/services/rollout/facts"
 	"github.com/pennant-fleet/pennant/services/scheduler"
 )
 
-// Removing is the health of a deleted placement that members still hold.
-const Removing Health = "Removing"
+// The health of a deleted placement that members still hold.
+const (
+	Removing Health = "Removing"
+	// Kept means that its removal is done, but for objects that stay until a user decides about them.
+	Kept Health = "Kept"
+)
 
 // Summary is a placement in one line.
 type Summary struct {
@@ -35,6 +40,8 @@ type Summary struct {
 	Counts   map[Health]int `json:"counts,omitempty"`
 	// Leftovers counts the clusters that hold something which should be gone.
 	Leftovers int `json:"leftovers,omitempty"`
+	// Kept counts the objects that members have kept, such as volume claims.
+	Kept int `json:"kept,omitempty"`
 	// RolledBack is set if the newest revision failed, or an older one was asked for.
 	RolledBack bool `json:"rolledBack,omitempty"`
 	// RemovalHeld is set while a mass removal waits for confirmation.
@@ -50,10 +57,12 @@ func (sum *Summary) Available() bool {
 
 // Summarize describes a placement whose standings are given.
 func Summarize(s *state.State, p *state.Placement, standings []Standing) Summary {
+	leftovers := leftoverClusters(s, p.ID)
 	sum := Summary{
 		Placement: p.ID, Health: Available, Revision: -1, Newest: -1, Selected: len(standings), Wanted: p.Schedule.Wanted,
-		Counts: map[Health]int{}, Leftovers: len(leftoverClusters(s, p.ID)), Since: p.Written,
+		Counts: map[Health]int{}, Leftovers: len(leftovers), Since: p.Written,
 	}
+	sum.Kept = countKept(s, p.ID, leftovers)
 	if wanted := rollout.WantedRevision(s, p); wanted != nil {
 		sum.Revision, sum.Newest = wanted.Index, p.Newest().Index
 	}
@@ -101,11 +110,28 @@ func SummarizeID(s *state.State, id events.PlacementID) (Summary, bool) {
 	if len(clusters) == 0 {
 		return Summary{}, false
 	}
-	first := leftoverOn(s, id, clusters[0])
+	// The message is about a cluster that is still at work, if there is one.
+	busy := slices.IndexFunc(clusters, func(name string) bool { return LeftoverHealth(s, id, name) == Removing })
+	first := leftoverOn(s, id, clusters[max(busy, 0)])
 	return Summary{
-		Placement: id, Health: Removing, Revision: -1, Newest: -1, Leftovers: len(clusters),
+		Placement: id, Health: LeftoverHealth(s, id, first.Cluster), Revision: -1, Newest: -1, Leftovers: len(clusters), Kept: countKept(s, id, clusters),
 		Message: first.Cluster + prose.AndMore(len(clusters)-1) + ": " + first.Message, Since: first.Since,
 	}, true
+}
+
+// LeftoverHealth says whether a cluster is still removing a placement, or has only kept some of its objects.
+func LeftoverHealth(s *state.State, id events.PlacementID, cluster string) Health {
+	if leftover := s.Leftovers[id][cluster]; leftover != nil && leftover.Outcome.OnlyKept() {
+		return Kept
+	}
+	return Removing
+}
+
+func countKept(s *state.State, id events.PlacementID, clusters []string) (n int) {
+	for _, name := range clusters {
+		n += len(membersfacts.Kept(s, id, name))
+	}
+	return n
 }
 
 // LeftoversOf lists what should be gone of a placement, by cluster.
