@@ -15,3 +15,12 @@ func TestModel(t *testing.T) {
 		})
 	}
 }
+
+func TestNoMistakeDeletesData(t *testing.T) {
+	for seed := uint64(100); seed < 103; seed++ {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			t.Parallel()
+			agenttest.RunMistakes(t, cluster.Config, seed, 25)
+		})
+	}
+}

@@ -26,7 +26,7 @@ import (
 	"github.com/pennant-fleet/pennant/services/api/kubeapi"
 )
 
-var seeds = flag.Uint64("seeds", 4, "how many seeds the model test runs")
+var seeds = flag.Uint64("seeds", 4, "how many seeds each model test runs")
 
 func member(t *testing.T) *rest.Config {
 	m, err := kubeapi.StartMember(t.Context(), kubeapi.MemberOptions{})
@@ -47,6 +47,16 @@ func TestModel(t *testing.T) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			t.Parallel()
 			agenttest.RunModel(t, config, seed, 60)
+		})
+	}
+}
+
+func TestNoMistakeDeletesData(t *testing.T) {
+	config := member(t)
+	for seed := range *seeds {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			t.Parallel()
+			agenttest.RunMistakes(t, config, seed, 25)
 		})
 	}
 }
