@@ -43,6 +43,14 @@ type Outcome struct {
 	Diffs []ObjectDiff `json:"diffs,omitempty"`
 	// Statuses is filled when the release's settings ask to mirror.
 	Statuses []ObjectStatus `json:"statuses,omitempty"`
+	// Warnings lists what the member warned of, and the fields that it discarded. They need level 2.
+	Warnings []Warning `json:"warnings,omitempty"`
+}
+
+// Warning is something about an object that its author should know, and that fails nothing.
+type Warning struct {
+	Key     Key    `json:"key"`
+	Message string `json:"message"`
 }
 
 // Lingering reports whether any problem of o, which may be nil, lingers.

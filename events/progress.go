@@ -3,6 +3,7 @@ package events
 import (
 	"fmt"
 	"reflect"
+	"slices"
 
 	"github.com/pennant-fleet/pennant/internal/prose"
 )
@@ -30,6 +31,11 @@ type Progress struct {
 
 // EventType implements Data.
 func (*Progressed) EventType() string { return "dev.pennant.progressed.v1" }
+
+// FeatureLevel implements Leveled.
+func (d *Progressed) FeatureLevel() int {
+	return level2If(slices.ContainsFunc(d.Entries, func(p Progress) bool { return len(p.Outcome.Warnings) > 0 }))
+}
 
 // Scope implements Logged.
 func (d *Progressed) Scope() (scope Scope) {

@@ -23,7 +23,7 @@ type rules struct{ service *Service }
 
 func (rules) Handles(admission.Operation) bool { return true }
 
-func (rules) Admit(_ context.Context, a admission.Attributes, _ admission.ObjectInterfaces) error {
+func (rules) Admit(ctx context.Context, a admission.Attributes, _ admission.ObjectInterfaces) error {
 	kind := a.GetKind().GroupKind()
 	if isView(kind) {
 		return admission.NewForbidden(a, errors.New("this kind is a read-only view, computed from the hub's log"))
@@ -37,7 +37,7 @@ func (rules) Admit(_ context.Context, a admission.Attributes, _ admission.Object
 			dropKubeFleetFinalizers(obj)
 		}
 	}
-	return nil
+	return callFrom(ctx).mendApply(a)
 }
 
 // dropKubeFleetFinalizers lets an object exported from KubeFleet be deleted,

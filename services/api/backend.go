@@ -17,6 +17,7 @@ import (
 
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/services/api/kubeapi"
+	"github.com/pennant-fleet/pennant/services/api/placed"
 	"github.com/pennant-fleet/pennant/services/api/status"
 	"github.com/pennant-fleet/pennant/services/internal/engine/display"
 	"github.com/pennant-fleet/pennant/services/internal/engine/runner"
@@ -153,6 +154,9 @@ func (b *backend) Render(ctx context.Context, r *kubeapi.Record) ([]byte, error)
 		render = b.unseal
 	}
 	doc, err := render(ctx, r)
+	if err == nil && r.Kind.String() == "Secret" && callFrom(ctx).style == placed.Apply {
+		doc, err = ownStringDataAsData(doc)
+	}
 	if err == nil && batchFrom(ctx) != nil && callFrom(ctx).method == http.MethodPatch {
 		return takeOverFromKubectl(doc)
 	}

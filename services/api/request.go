@@ -14,6 +14,7 @@ import (
 
 	"github.com/pennant-fleet/pennant/services/api/placed"
 	"github.com/pennant-fleet/pennant/services/internal/engine/display"
+	"github.com/pennant-fleet/pennant/services/internal/kube/fields"
 )
 
 // call is what the backend knows of the HTTP request that it serves.
@@ -26,6 +27,8 @@ type call struct {
 	style placed.Style
 	// body is as much of a write's body as has been read.
 	body bytes.Buffer
+	// repeating is the manifest of an apply, if the handler got it without its repeated entries.
+	repeating fields.Map
 }
 
 type callKey struct{}
@@ -40,6 +43,10 @@ func callFrom(ctx context.Context) *call {
 func (s *Service) wrap(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		info, _ := request.RequestInfoFrom(r.Context())
+		if r.Method == http.MethodGet && strings.TrimSuffix(r.URL.Path, "/") == "/version" {
+			s.serveVersion(next, w, r)
+			return
+		}
 		if info == nil || !info.IsResourceRequest {
 			next.ServeHTTP(w, r)
 			return
@@ -59,6 +66,7 @@ func (s *Service) wrap(next http.Handler) http.Handler {
 				io.Reader
 				io.Closer
 			}{io.TeeReader(r.Body, &c.body), r.Body}
+			c.adaptApply(r, info)
 		}
 		if holdsSecrets(info) {
 			serveRedacted(next, w, r)

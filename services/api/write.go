@@ -80,6 +80,7 @@ func (b *backend) changeFor(ctx context.Context, w kubeapi.Write) (*change, erro
 	if err != nil {
 		return nil, apierrors.NewBadRequest(fmt.Sprintf("%s: %v", c.key, err))
 	}
+	warnOfPlacedForm(ctx, c, obj, manifests)
 	if w.Old != nil && c.placedAsBefore && bytes.Equal(doc, w.Old.Data) {
 		c.record = w.Old
 		return c, nil

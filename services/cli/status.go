@@ -180,6 +180,16 @@ func (a *App) printPlacement(p queries.PlacementStatus, past bool) {
 	}
 	a.Printf("\n")
 	a.Table(rows)
+	if len(p.Warnings) > 0 {
+		a.Printf("\nWarnings:\n")
+	}
+	for _, w := range p.Warnings {
+		where := ""
+		if len(w.Clusters) > 0 {
+			where = " on " + w.Clusters[0] + prose.AndMore(len(w.Clusters)-1)
+		}
+		a.Printf("  %s\n", Plain(string(w.Key)+where+": "+w.Message, ""))
+	}
 }
 
 // describeSummary puts a placement in one sentence.

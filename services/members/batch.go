@@ -99,6 +99,9 @@ func (b *batch) progress(s *state.State, cluster string, reported events.Placeme
 	} else {
 		return
 	}
+	if s.Features.Level() < 2 {
+		reported.Outcome.Warnings = nil // The outcome's message has the first.
+	}
 	key := entryKey{reported.Placement, reported.Release, outcomeText(&reported.Outcome)}
 	if known != nil && outcomeText(known) == key.outcome {
 		return

@@ -1,7 +1,6 @@
 package apply
 
 import (
-	"context"
 	"encoding/base64"
 	"fmt"
 	"slices"
@@ -13,26 +12,6 @@ import (
 	"github.com/pennant-fleet/pennant/services/agent/wave"
 	"github.com/pennant-fleet/pennant/services/internal/kube/fields"
 )
-
-var replicasPath = fields.Path{"spec", "replicas"}
-
-// autoscaled reports whether an autoscaler targets the object.
-func (w *Writer) autoscaled(ctx context.Context, obj fields.Map) (bool, error) {
-	r, served := w.Catalog.Served().Find("HorizontalPodAutoscaler.autoscaling", "")
-	if !served || w.Turn.Key.Group() != "apps" && replicasPath.In(obj) == nil && !w.hadReplicas() {
-		return false, nil
-	}
-	return w.Autoscalers.Target(ctx, r, w.Turn.Key)
-}
-
-// hadReplicas reports whether the manifest that is being replaced set replicas.
-func (w *Writer) hadReplicas() bool {
-	if c, _ := w.Turn.Claims.Of(w.Turn.Record.Owner); w.Turn.Previous == nil || w.Turn.Previous == c.Manifest {
-		return false
-	}
-	obj, _ := Decode(w.Turn.Previous)
-	return replicasPath.In(obj) != nil
-}
 
 // ignoredFields lists the fields that users' rules leave to the member, and
 // those that a manifest asks one of the member's controllers to fill.

@@ -32,7 +32,7 @@ func (w *Writer) mendOwnership(ctx context.Context, d *Desired, live *kube.Objec
 		}
 		body := w.Body(d, again.(fields.Map), w.Turn.Previous.Digest, live)
 		body["apiVersion"] = d.Resource.APIVersion()
-		if reasserted, err := w.send(ctx, d, body, d.Forces()); err == nil {
+		if reasserted, err := w.Send(ctx, d, body, live, kube.Write{Force: d.Forces()}); err == nil {
 			live = reasserted
 		} else if !kube.Refused(err) { // A manifest that the new schema refuses must not block the one that it takes.
 			return nil, err

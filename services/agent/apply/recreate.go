@@ -16,14 +16,14 @@ import (
 // recreateAnnotation, set to "true" in a manifest, allows replacing the object to change an immutable field.
 const recreateAnnotation = "pennant.dev/recreate"
 
-// recreate deletes an object whose change touches an immutable field, if that is
-// allowed. A later turn finds it missing and creates it.
-func (w *Writer) recreate(ctx context.Context, d *Desired, live *kube.Object, cause error) (*result.Result, error) {
+// recreate deletes an object whose change touches an immutable field, if the caller
+// or its manifest allows that. A later turn finds it missing and creates it.
+func (w *Writer) recreate(ctx context.Context, d *Desired, live *kube.Object, allowed bool, cause error) (*result.Result, error) {
 	const problem = "the change touches an immutable field"
 	switch {
 	case wave.OfRemoval(w.Turn.Key) == wave.RemoveContainers:
 		return nil, result.Advise(cause, problem+", and this kind is never replaced")
-	case kube.Annotation(d.Object, recreateAnnotation) != "true":
+	case !allowed && kube.Annotation(d.Object, recreateAnnotation) != "true":
 		return nil, result.Advise(cause, problem+"; to have the object deleted and made anew, annotate it "+recreateAnnotation+"=true")
 	case w.Turn.Record.Keep:
 		return nil, result.Advise(cause, problem+", and Pennant does not replace an object that it adopted; delete it on the member")

@@ -4,7 +4,6 @@ package apply
 
 import (
 	"context"
-	"slices"
 
 	"k8s.io/apimachinery/pkg/runtime"
 
@@ -45,11 +44,11 @@ func (w *Writer) Body(d *Desired, obj fields.Map, digest events.Digest, live *ku
 		for _, path := range d.Ignored {
 			path.Pin(body, live.Object)
 		}
-		// Letting go of replicas would reset them while nobody else owns the field.
-		if replicas := replicasPath.In(live.Object); d.Scaled && replicas != nil && kube.OwnField(live, replicasPath) {
-			Set(body, replicas, replicasPath...)
+		holds := w.holdsReplicas(d, live)
+		if holds {
+			Set(body, replicasPath.In(live.Object), replicasPath...)
 		}
-		if len(d.Ignored) > 0 {
+		if holds || len(d.Ignored) > 0 {
 			metadata["resourceVersion"] = live.GetResourceVersion()
 		}
 	}
@@ -81,10 +80,7 @@ func (w *Writer) Create(ctx context.Context, d *Desired) (*kube.Object, *result.
 		return nil, result.Superseded, nil
 	}
 	schema := w.Catalog.Schema(ctx, d.Resource)
-	body := w.Body(d, d.Object, d.Manifest.Digest, nil)
-	// The server ignores this for a new object, and no existing one has it. So the apply can only create.
-	Set(body, "1", "metadata", "resourceVersion")
-	live, err := w.Client.Apply(ctx, d.Resource, w.Turn.Key, body, kube.Write{Force: true})
+	live, err := w.createObject(ctx, d, w.Body(d, d.Object, d.Manifest.Digest, nil))
 	if err != nil {
 		return nil, nil, err
 	}
@@ -102,41 +98,36 @@ func (w *Writer) Create(ctx context.Context, d *Desired) (*kube.Object, *result.
 // Change gives an existing object a manifest that it does not have yet. It returns
 // the changed object, or else a result if the object is being replaced.
 func (w *Writer) Change(ctx context.Context, d *Desired, live *kube.Object) (*kube.Object, *result.Result, error) {
-	live, err := w.mendOwnership(ctx, d, live)
+	live, err := w.ownUpdates(ctx, d, live)
+	if err == nil {
+		live, err = w.mendOwnership(ctx, d, live)
+	}
 	if err != nil {
 		return nil, nil, err
 	}
-	changed, err := w.Apply(ctx, d, live, d.Forces())
+	return w.update(ctx, d, live, d.Forces(), false)
+}
+
+// Repair is Change for an object that has had its manifest, and has drifted since.
+func (w *Writer) Repair(ctx context.Context, d *Desired, live *kube.Object) (*kube.Object, *result.Result, error) {
+	ordered, kind := w.Turn.Repair != 0, w.Turn.Key.GroupKind()
+	// These two can be edited and made immutable in one write. Replacing them disturbs no pod.
+	return w.update(ctx, d, live, ordered || d.Forces(), ordered || kind == "ConfigMap" || kind == kube.SecretKind)
+}
+
+// update applies the manifest to an existing object. If that touches an immutable field, it may start to replace the object.
+func (w *Writer) update(ctx context.Context, d *Desired, live *kube.Object, force, replaceable bool) (*kube.Object, *result.Result, error) {
+	schema := w.Catalog.Schema(ctx, d.Resource)
+	changed, err := w.Send(ctx, d, w.Body(d, d.Object, d.Manifest.Digest, live), live, kube.Write{Force: force})
 	switch {
 	case kube.Immutable(err):
-		r, err := w.recreate(ctx, d, live, err)
+		r, err := w.recreate(ctx, d, live, replaceable, err)
 		return nil, r, err
 	case err != nil:
 		return nil, nil, err
 	}
+	w.applied(d, changed, schema)
 	return changed, nil, nil
-}
-
-// Apply applies the manifest to an existing object.
-func (w *Writer) Apply(ctx context.Context, d *Desired, live *kube.Object, force bool) (*kube.Object, error) {
-	schema := w.Catalog.Schema(ctx, d.Resource)
-	changed, err := w.send(ctx, d, w.Body(d, d.Object, d.Manifest.Digest, live), force)
-	if err == nil {
-		w.applied(d, changed, schema)
-	}
-	return changed, err
-}
-
-// send applies a body. Even without force, it takes fields from tools that Pennant replaces.
-func (w *Writer) send(ctx context.Context, d *Desired, body fields.Map, force bool) (*kube.Object, error) {
-	live, err := w.Client.Apply(ctx, d.Resource, w.Turn.Key, body, kube.Write{Force: force})
-	if rivals := kube.Rivals(err); len(rivals) > 0 {
-		if slices.ContainsFunc(rivals, func(manager string) bool { return !fields.Retired(manager) }) {
-			return nil, result.Advise(err, "another field manager has set other values; serverSideApplyConfig.force overwrites them")
-		}
-		live, err = w.Client.Apply(ctx, d.Resource, w.Turn.Key, body, kube.Write{Force: true})
-	}
-	return live, err
 }
 
 // applied records that live is what the server made of the manifest.
@@ -150,10 +141,10 @@ func (w *Writer) applied(d *Desired, live *kube.Object, schema string) {
 		definition = d.Resource.Definition()
 	}
 	w.Turn.Live.SetForeign(false)
-	matching := d.Comparison(false).Print(live.Object)
+	matching, warnings := d.Comparison(false).Print(live.Object), w.warnings(d, live)
 	w.Turn.Applied(d.Manifest, func(r *inventory.Record) {
 		r.UID, r.Digest, r.Schema, r.Definition = live.GetUID(), d.Manifest.Digest, schema, definition
-		r.Print, r.FullPrint = matching, ""
+		r.Print, r.FullPrint, r.Warnings = matching, "", warnings
 	})
 }
 

@@ -98,7 +98,7 @@ func (c *Checker) rehearse(ctx context.Context, d *apply.Desired, live *kube.Obj
 		}
 	}
 	var want fields.Map
-	switch rehearsed, err := c.Writer.Client.Apply(ctx, d.Resource, c.Turn.Key, body, kube.Write{Force: true, DryRun: true}); {
+	switch rehearsed, err := c.Writer.Send(ctx, d, body, live, kube.Write{Force: true, DryRun: true}); {
 	case err == nil:
 		want = rehearsed.Object
 	case kube.Refused(err): // An immutable field differs, say.

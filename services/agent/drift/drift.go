@@ -123,7 +123,11 @@ func (c *Checker) repairDrift(ctx context.Context, d *apply.Desired, live *kube.
 		live, err = c.Writer.Patch(ctx, d.Resource, kube.MetadataPatch(live, kube.ManagedFieldsPatch(entries)))
 	}
 	if err == nil {
-		live, err = c.Writer.Apply(ctx, d, live, ordered || d.Forces())
+		var replacing *result.Result
+		live, replacing, err = c.Writer.Repair(ctx, d, live)
+		if replacing != nil {
+			return replacing, nil // Making it anew counts as the repair.
+		}
 	}
 	if err != nil {
 		if kube.Refused(err) {

@@ -47,6 +47,8 @@ type Record struct {
 	// as they were when the object last matched that manifest.
 	Print     events.Digest `json:"print,omitempty"`
 	FullPrint events.Digest `json:"fullPrint,omitempty"`
+	// Warnings holds, one to a line, what the member said of that manifest and what it discarded.
+	Warnings string `json:"warnings,omitempty"`
 
 	// DriftSince is set while a drift that the hub was told of is not resolved.
 	DriftSince time.Time `json:"driftSince,omitzero"`

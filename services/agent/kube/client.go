@@ -61,6 +61,8 @@ func (r Resource) Definition() events.Key { return CRDs.Key("", r.Plural+"."+r.G
 type Object struct {
 	*unstructured.Unstructured
 	JSON []byte
+	// Warnings are those that came with the answer.
+	Warnings []string
 }
 
 // Decode parses an object of the resource.
@@ -86,7 +88,7 @@ type Client struct {
 func NewClient(config *rest.Config) (*Client, error) {
 	config = rest.CopyConfig(config)
 	config.QPS, config.RateLimiter, config.Timeout = -1, nil, 0
-	// A warning can quote a Secret's value.
+	// A warning can quote a Secret's value, so none is logged.
 	config.WarningHandler, config.WarningHandlerWithContext = nil, rest.NoWarnings{}
 	httpClient, err := rest.HTTPClientFor(config)
 	if err != nil {
@@ -201,11 +203,22 @@ func (r Resource) write(ctx context.Context, request *rest.Request, body any, w 
 }
 
 func (r Resource) send(ctx context.Context, request *rest.Request) (*Object, error) {
-	data, err := do(ctx, request)
+	var warnings warningList
+	data, err := do(ctx, request.WarningHandlerWithContext(&warnings))
 	if err != nil {
 		return nil, err
 	}
-	return r.Decode(data)
+	obj, err := r.Decode(data)
+	if err == nil {
+		obj.Warnings = warnings
+	}
+	return obj, err
+}
+
+type warningList []string
+
+func (l *warningList) HandleWarningHeaderWithContext(_ context.Context, _ int, _, text string) {
+	*l = append(*l, text)
 }
 
 func do(ctx context.Context, request *rest.Request) ([]byte, error) {

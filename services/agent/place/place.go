@@ -4,6 +4,7 @@ package place
 
 import (
 	"context"
+	"strings"
 	"time"
 
 	"github.com/pennant-fleet/pennant/events"
@@ -39,6 +40,9 @@ func (p *Placer) place(ctx context.Context, c inventory.Claim) (*result.Result, 
 		return r, err
 	}
 	p.Drift.Conclude(r)
+	if record := p.Turn.Record; record.Warnings != "" && record.Digest == d.Manifest.Digest {
+		r.Warnings = strings.Split(record.Warnings, "\n")
+	}
 	if p.Turn.Key.GroupKind() == kube.CRDKind && r.State == result.Starting && time.Since(p.Turn.Since) < wave.Linger {
 		r.Pending, r.Wake = true, wave.Linger
 	}

@@ -70,6 +70,6 @@ func share(c inventory.Claim, owners *result.Result) *result.Result {
 		return new(*owners)
 	}
 	r := health.Of(c.Settings, owners.Live)
-	r.Drift, r.Pending = owners.Drift, owners.Pending
+	r.Drift, r.Pending, r.Warnings = owners.Drift, owners.Pending, owners.Warnings
 	return r
 }

@@ -111,24 +111,11 @@ func (c *contents) list(ctx context.Context, scope kube.Scope) error {
 		c.data[item.UID] = keep.IsData(item.Key, &obj)
 		// If the container opts out, its data does not hold it here. The guard still stops at data that is marked to stay.
 		optedOut := keep.OptedOut(&obj) || c.data[item.UID] && keep.OptedOut(c.container)
-		c.doomed[item.UID] = item.DeletionTimestamp != "" || furniture(item) || optedOut
+		c.doomed[item.UID] = item.DeletionTimestamp != "" || c.furniture(item) || optedOut
 		item.JSON = nil
 		c.items[item.UID] = item
 	})
 	return errors.Join(err, undecodable)
-}
-
-// furniture reports whether Kubernetes itself puts an object in namespaces.
-func furniture(item kube.Item) bool {
-	switch item.Key.GroupKind() {
-	case "Endpoints":
-		return true
-	case "ServiceAccount":
-		return item.Name == "default"
-	case "ConfigMap":
-		return item.Name == "kube-root-ca.crt"
-	}
-	return false
 }
 
 // survivor describes the objects that would outlive what Pennant placed. It names one that holds data, if there is any.
@@ -136,6 +123,10 @@ func (c *contents) survivor(ctx context.Context) (string, error) {
 	var survivors, data []events.Key
 	for _, item := range c.items {
 		doomed, err := c.isDoomed(ctx, item, 0)
+		// One survivor is enough to keep the container, so the twins of the others are not looked for.
+		if err == nil && !doomed && len(survivors) == 0 {
+			doomed, err = c.inEveryNamespace(ctx, item)
+		}
 		if err != nil {
 			return "", err
 		}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/pennant-fleet/pennant/events"
+	"github.com/pennant-fleet/pennant/internal/prose"
 )
 
 // An outcome lists at most maxListed objects of each sort, and about maxDetail bytes of values.
@@ -34,7 +35,7 @@ type Entry struct {
 
 // Notable reports whether a result shows in an outcome.
 func (r *Result) Notable() bool {
-	return r.State > Available || r.Drift != nil || r.Diff != nil || r.Status != nil
+	return r.State > Available || r.Drift != nil || r.Diff != nil || r.Status != nil || len(r.Warnings) > 0
 }
 
 // Outcome sums up a placement's notable results. An object that is on its way
@@ -51,6 +52,9 @@ func Outcome(goal Goal, entries []Entry) (outcome events.Outcome) {
 		if r.State > Untracked {
 			outcome.Problems = append(outcome.Problems, problem)
 		}
+		for _, message := range r.Warnings[:min(len(r.Warnings), maxListed-len(outcome.Warnings))] {
+			outcome.Warnings = append(outcome.Warnings, events.Warning{Key: e.Key, Message: message})
+		}
 		outcome.Untracked = outcome.Untracked || r.State == Untracked
 		outcome.Drifts = appendDiff(outcome.Drifts, r.Drift, &budget)
 		outcome.Diffs = appendDiff(outcome.Diffs, r.Diff, &budget)
@@ -61,6 +65,9 @@ func Outcome(goal Goal, entries []Entry) (outcome events.Outcome) {
 	}
 	outcome.Phase = phaseOf(goal, worst, len(outcome.Problems) > 0)
 	outcome.Problems, outcome.Message = summarize(outcome.Problems)
+	if w := outcome.Warnings; outcome.Message == "" && len(w) > 0 {
+		outcome.Message = fmt.Sprintf("warning: %s: %s%s", w[0].Key, w[0].Message, prose.AndMore(len(w)-1))
+	}
 	return outcome
 }
 

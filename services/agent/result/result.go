@@ -40,6 +40,8 @@ type Result struct {
 	Reason, Message string
 	// Drift is a change made on the member. Diff is a difference in an object that the agent does not apply.
 	Drift, Diff *events.ObjectDiff
+	// Warnings are those about the manifest that the object has.
+	Warnings []string
 	// Status is the object's status, if the placement mirrors it.
 	Status json.RawMessage
 	// Live is the object as it was judged. It is set only during the turn that judged it.

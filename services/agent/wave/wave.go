@@ -41,11 +41,12 @@ func OfApply(key events.Key) Wave {
 	switch key.GroupKind() {
 	case kube.NamespaceKind, "PriorityClass.scheduling.k8s.io", "RuntimeClass.node.k8s.io":
 		return ApplyNamespaces
-	case kube.CRDKind, kube.SecretKind, "ConfigMap", "ServiceAccount", "ResourceQuota", "LimitRange",
+	case kube.CRDKind, "ConfigMap", "ServiceAccount", "ResourceQuota", "LimitRange",
 		"PersistentVolume", "PersistentVolumeClaim", "StorageClass.storage.k8s.io", "PodDisruptionBudget.policy",
 		"NetworkPolicy.networking.k8s.io", "IngressClass.networking.k8s.io":
 		return ApplyConfiguration
-	case "Role.rbac.authorization.k8s.io", "ClusterRole.rbac.authorization.k8s.io":
+	case "Role.rbac.authorization.k8s.io", "ClusterRole.rbac.authorization.k8s.io",
+		kube.SecretKind: // Kubernetes deletes a token Secret that comes before its service account.
 		return ApplyRoles
 	case "RoleBinding.rbac.authorization.k8s.io", "ClusterRoleBinding.rbac.authorization.k8s.io":
 		return ApplyBindings

@@ -47,6 +47,9 @@ func (w Write) Manifests(obj *unstructured.Unstructured) ([]events.Manifest, err
 	if strip := strippers[gvk.GroupKind().String()]; strip != nil {
 		strip(obj)
 	}
+	if gvk.GroupKind().String() == "Service" {
+		w.stripAllocated(obj)
+	}
 	manifest, err := events.NewManifest(obj)
 	return []events.Manifest{manifest}, err
 }
@@ -75,10 +78,13 @@ func contents(envelope *unstructured.Unstructured) ([]events.Manifest, error) {
 }
 
 // staysOnHub is true of the hub's own objects and of what each cluster makes for itself.
-func staysOnHub(obj *unstructured.Unstructured) bool {
-	kind, name, labels := obj.GroupVersionKind().GroupKind(), obj.GetName(), obj.GetLabels()
+func staysOnHub(obj *unstructured.Unstructured) bool { return hubsOwn(obj) || clustersOwn(obj) != "" }
+
+// hubsOwn is true of what is written for the hub, and not for members.
+func hubsOwn(obj *unstructured.Unstructured) bool {
+	kind, labels := obj.GroupVersionKind().GroupKind(), obj.GetLabels()
 	switch kind.Group {
-	case placement.Group, cluster.Group, "pennant.dev", "events.k8s.io", "coordination.k8s.io", "metrics.k8s.io":
+	case placement.Group, cluster.Group, "pennant.dev", "events.k8s.io", "metrics.k8s.io":
 		return true
 	case rbacv1.GroupName:
 		return labels[HubPolicyLabel] == "true"
@@ -86,20 +92,33 @@ func staysOnHub(obj *unstructured.Unstructured) bool {
 		return slices.Contains([]string{"ServiceImport", "TrafficManagerProfile", "TrafficManagerBackend"}, kind.Kind)
 	}
 	switch kind.String() {
-	case "Pod", "Node", "Event":
+	case "Event":
 		return true
 	case "ConfigMap":
-		return name == "kube-root-ca.crt" || labels["owner"] == "helm" && strings.HasPrefix(name, "sh.helm.release.")
-	case "ServiceAccount":
-		return name == "default"
+		return labels["owner"] == "helm" && strings.HasPrefix(obj.GetName(), "sh.helm.release.")
 	case "Secret":
-		return obj.Object["type"] == string(corev1.SecretTypeServiceAccountToken) || obj.Object["type"] == "helm.sh/release.v1"
-	case "ReplicaSet.apps", "ControllerRevision.apps":
-		return len(obj.GetOwnerReferences()) > 0
-	case "Endpoints":
-		return labels["endpoints.kubernetes.io/managed-by"] != "" || obj.GetAnnotations()[corev1.EndpointsLastChangeTriggerTime] != ""
-	case "EndpointSlice.discovery.k8s.io":
-		return labels[discoveryv1.LabelManagedBy] != ""
+		return obj.Object["type"] == "helm.sh/release.v1"
 	}
 	return false
 }
+
+// clustersOwn says why an object is left to each cluster, or returns "" if it is not.
+func clustersOwn(obj *unstructured.Unstructured) (why string) {
+	kind, labels := obj.GroupVersionKind().GroupKind(), obj.GetLabels()
+	switch name := kind.String(); {
+	case kind.Group == "coordination.k8s.io":
+		return "a lease belongs to the cluster in which it is held"
+	case name == "Pod":
+		return "a bare Pod belongs to one cluster"
+	case name == "Node", name == "ConfigMap" && obj.GetName() == "kube-root-ca.crt", name == "ServiceAccount" && obj.GetName() == "default":
+		return "each cluster makes its own"
+	case (name == "ReplicaSet.apps" || name == "ControllerRevision.apps") && len(obj.GetOwnerReferences()) > 0,
+		name == "Endpoints" && (labels["endpoints.kubernetes.io/managed-by"] != "" || obj.GetAnnotations()[corev1.EndpointsLastChangeTriggerTime] != ""),
+		name == "EndpointSlice.discovery.k8s.io" && slices.Contains(sliceControllers, labels[discoveryv1.LabelManagedBy]):
+		return "a controller of each cluster makes its own"
+	}
+	return ""
+}
+
+// sliceControllers are Kubernetes' own. A slice that a user writes should name some other manager.
+var sliceControllers = []string{"endpointslice-controller.k8s.io", "endpointslicemirroring-controller.k8s.io"}

@@ -1,6 +1,7 @@
 package placed
 
 import (
+	"reflect"
 	"strings"
 
 	batchv1 "k8s.io/api/batch/v1"
@@ -46,17 +47,17 @@ var strippers = map[string]func(*unstructured.Unstructured){
 		remove(child(obj.Object, "metadata"), "labels", corev1.LabelMetadataName)
 		delete(obj.Object, "spec")
 	},
-	"Secret": func(obj *unstructured.Unstructured) { delete(obj.Object, "stringData") }, // folded into data
+	"Secret": func(obj *unstructured.Unstructured) {
+		delete(obj.Object, "stringData") // It has been folded into data.
+		if obj.Object["type"] == string(corev1.SecretTypeServiceAccountToken) {
+			remove(obj.Object, "data", corev1.ServiceAccountTokenKey, corev1.ServiceAccountRootCAKey, corev1.ServiceAccountNamespaceKey)
+			remove(child(obj.Object, "metadata"), "annotations", corev1.ServiceAccountUIDKey)
+		}
+	},
 	"ClusterRole.rbac.authorization.k8s.io": func(obj *unstructured.Unstructured) {
 		if obj.Object["aggregationRule"] != nil {
 			delete(obj.Object, "rules") // each cluster's controller writes them
 		}
-	},
-	"Service": func(obj *unstructured.Unstructured) {
-		if child(obj.Object, "spec")["clusterIP"] != corev1.ClusterIPNone {
-			remove(obj.Object, "spec", "clusterIP", "clusterIPs")
-		}
-		remove(obj.Object, "spec", "healthCheckNodePort")
 	},
 	"Job.batch": func(obj *unstructured.Unstructured) {
 		spec := child(obj.Object, "spec")
@@ -94,4 +95,29 @@ var strippers = map[string]func(*unstructured.Unstructured){
 			}
 		}
 	},
+}
+
+// stripAllocated removes the addresses and the port that some cluster gave a
+// Service, and keeps those that its author chose. They cannot change on a
+// member, so one that was left out or placed before is treated the same way again.
+func (w Write) stripAllocated(service *unstructured.Unstructured) {
+	document := func(data []byte) map[string]any {
+		fields, _ := parse(data).(map[string]any)
+		return fields
+	}
+	spec, stored, placed := child(service.Object, "spec"), child(document(w.Stored), "spec"), child(document(w.Placed), "spec")
+	// A server fills these in. An author who chooses an address writes clusterIP alone, or with few others.
+	exported := spec["clusterIPs"] != nil && (spec["sessionAffinity"] != nil || document(w.Body)["status"] != nil)
+	for _, name := range []string{"clusterIP", "clusterIPs", "healthCheckNodePort"} {
+		strip := exported
+		if stored[name] != nil && reflect.DeepEqual(stored[name], spec[name]) {
+			strip = placed[name] == nil
+		}
+		if spec["clusterIP"] == corev1.ClusterIPNone {
+			strip = false
+		}
+		if strip || isEmpty(spec[name]) {
+			remove(service.Object, "spec", name)
+		}
+	}
 }

@@ -68,6 +68,8 @@ type PlacementStatus struct {
 	// Clusters lists all that are scheduled, troubled ones first.
 	Clusters []status.Standing `json:"clusters"`
 	Leaving  []status.Leftover `json:"leaving,omitempty"`
+	// Warnings say what is left out of the placement's objects, and what members warned of.
+	Warnings []status.Warning `json:"warnings,omitempty"`
 }
 
 // Placement describes one placement.
@@ -88,6 +90,7 @@ var Placement = query.NewQuery(query.Query[PlacementRequest, PlacementStatus]{
 		}
 		res.Clusters = status.Standings(s, p)
 		res.Summary = status.Summarize(s, p, res.Clusters)
+		res.Warnings = status.Warnings(s, p)
 		if wanted := rollout.WantedRevision(s, p); wanted != nil {
 			res.Objects = len(wanted.Objects)
 		}

@@ -65,7 +65,7 @@ func (c Comparison) content(obj Map) Map {
 	delete(content, "status")
 	content["metadata"] = metadata
 	// An autoscaler changes this one often, and should not cost a comparison each time.
-	if spec, ok := content["spec"].(Map); ok && c.ignores(Path{"spec", "replicas"}) {
+	if spec, ok := content["spec"].(Map); ok && c.Ignores(Path{"spec", "replicas"}) {
 		spec = maps.Clone(spec)
 		delete(spec, "replicas")
 		content["spec"] = spec
@@ -73,7 +73,8 @@ func (c Comparison) content(obj Map) Map {
 	return content
 }
 
-func (c Comparison) ignores(path Path) bool {
+// Ignores reports whether the field at a path is left to the member.
+func (c Comparison) Ignores(path Path) bool {
 	return slices.ContainsFunc(c.Ignored, func(ignored Path) bool { return ignored.covers(path) })
 }
 
@@ -91,7 +92,7 @@ type differ struct {
 }
 
 func (d *differ) walk(path Path, want, live, manifest any) {
-	if len(d.found) == maxDiffs || d.ignores(path) || reflect.DeepEqual(want, live) {
+	if len(d.found) == maxDiffs || d.Ignores(path) || reflect.DeepEqual(want, live) {
 		return
 	}
 	wantMap, wantIsMap := want.(Map)

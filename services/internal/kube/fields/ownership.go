@@ -101,6 +101,36 @@ func Annex(entries []metav1.ManagedFieldsEntry, manager string, from func(metav1
 	return kept, true
 }
 
+// AsApplied moves the fields of manager's updates to its applied entry, so that
+// its next apply removes those that the manifest lacks.
+func AsApplied(entries []metav1.ManagedFieldsEntry, manager string) (kept []metav1.ManagedFieldsEntry, changed bool) {
+	updated := func(entry metav1.ManagedFieldsEntry) bool {
+		return entry.Manager == manager && entry.Operation == metav1.ManagedFieldsOperationUpdate && entry.Subresource == ""
+	}
+	if i := slices.IndexFunc(entries, updated); i >= 0 && Applier(entries, manager) < 0 {
+		kept = slices.Clone(entries)
+		kept[i].Operation = metav1.ManagedFieldsOperationApply
+		return kept, true
+	}
+	return Annex(entries, manager, updated)
+}
+
+// Dispossessed names the managers that own fewer fields after a write than before it.
+func Dispossessed(before, after []metav1.ManagedFieldsEntry) (managers []string) {
+	for _, entry := range before {
+		lost := setOf(entry)
+		for _, other := range after {
+			if other.Manager == entry.Manager {
+				lost = lost.Difference(setOf(other))
+			}
+		}
+		if !lost.Empty() {
+			managers = append(managers, entry.Manager)
+		}
+	}
+	return managers
+}
+
 // Applier returns the index of the entry that manager's server-side applies made, or -1.
 func Applier(entries []metav1.ManagedFieldsEntry, manager string) int {
 	return slices.IndexFunc(entries, func(entry metav1.ManagedFieldsEntry) bool {
