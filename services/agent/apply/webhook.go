@@ -19,9 +19,11 @@ type webhookConfiguration struct {
 		ClientConfig  struct {
 			Service struct{ Namespace, Name string }
 		}
-		Rules []struct{ Resources []string }
+		Rules []webhookRule
 	}
 }
+
+type webhookRule struct{ APIGroups, Resources []string }
 
 // awaitBackend holds back a new webhook that would refuse the pods of its own
 // backend for as long as that backend has none.
@@ -31,10 +33,7 @@ func (w *Writer) awaitBackend(d *Desired) *result.Result {
 		return nil
 	}
 	for _, webhook := range configuration.Webhooks {
-		blocks := slices.ContainsFunc(webhook.Rules, func(rule struct{ Resources []string }) bool {
-			return slices.ContainsFunc(rule.Resources, startsBackends)
-		})
-		if !blocks || webhook.FailurePolicy == "Ignore" {
+		if !slices.ContainsFunc(webhook.Rules, webhookRule.blocksBackends) || webhook.FailurePolicy == "Ignore" {
 			continue
 		}
 		service := events.NewKey("", "Service", webhook.ClientConfig.Service.Namespace, webhook.ClientConfig.Service.Name)
@@ -48,12 +47,25 @@ func (w *Writer) awaitBackend(d *Desired) *result.Result {
 	return nil
 }
 
-// startsBackends reports whether the resource is written on the way to a running
-// backend: by Kubernetes, or by the agent as it stores its state.
-func startsBackends(resource string) bool {
-	return slices.Contains([]string{
-		"*", "*/*", "pods", "pods/*", "replicasets", "controllerrevisions", "endpoints", "endpointslices", "secrets",
-	}, resource)
+// onTheWay lists, by API group, what is written on the way to a running backend:
+// by Kubernetes, or by the agent as it stores its state.
+var onTheWay = map[string][]string{
+	"":                 {"pods", "pods/*", "endpoints", "secrets"},
+	"apps":             {"replicasets", "controllerrevisions"},
+	"discovery.k8s.io": {"endpointslices"},
+}
+
+// blocksBackends reports whether the rule covers any of those. A wildcard within an operator's own group does not.
+func (r webhookRule) blocksBackends() bool {
+	for group, resources := range onTheWay {
+		covers := func(resource string) bool {
+			return resource == "*" || resource == "*/*" || slices.Contains(resources, resource)
+		}
+		if (slices.Contains(r.APIGroups, "*") || slices.Contains(r.APIGroups, group)) && slices.ContainsFunc(r.Resources, covers) {
+			return true
+		}
+	}
+	return false
 }
 
 // startingBackend names a workload of the placement that the Service selects and that is not available.
