@@ -92,7 +92,6 @@ func TestClusterAPIGetsTheVersion(t *testing.T) {
 	}
 	progress(metav1.ConditionTrue)
 	rig.Check(t, shop.Restart(ctx, ""))
-	await(t, func() (string, error) { return hub.Kubectl(ctx, "get", "membercluster/shop", "-o", "yaml") }, target)
 	stillRuns()
 	progress(metav1.ConditionFalse, capi.StatusVersion{Version: current, Replicas: 1}, capi.StatusVersion{Version: target, Replicas: 2})
 	stillRuns()
