@@ -1,11 +1,11 @@
-# Images, archives and the long fault run. The Makefile includes this file.
+# Images, archives and the long runs. The Makefile includes this file.
 
 IMAGE ?= pennant:$(or $(VERSION),latest)
 PLATFORMS ?= $(foreach os,linux darwin windows,$(os)/amd64 $(os)/arm64)
 FAULTS ?= 200
 SEED ?= 1
 
-.PHONY: image dist check-dist check-install faults
+.PHONY: image dist check-dist check-install faults addons
 
 image:
 	rm -rf dist/image && mkdir -p dist/image/empty
@@ -24,3 +24,7 @@ check-install:
 
 faults: build tools
 	go test -count 1 -timeout 2h -v -run TestFleetSurvivesFaults ./e2e/faults -faults $(FAULTS) -seed $(SEED)
+
+# ADDONS is a folder of third-party software, as CONTRIBUTING.md describes. ONLY picks some of it by name.
+addons: build tools
+	go test -count 1 -timeout 4h -v -run '/$(ONLY)' ./e2e/addons -addons '$(abspath $(or $(ADDONS),e2e/addons/testdata))'
