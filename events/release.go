@@ -3,6 +3,7 @@ package events
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 
 	"github.com/pennant-fleet/pennant/internal/prose"
 	"github.com/pennant-fleet/pennant/schemas/placement"
@@ -11,6 +12,7 @@ import (
 func init() {
 	register[Released]()
 	register[Withdrawn]()
+	register[DeletionReleased]()
 }
 
 // Settings say how members treat a placement's objects.
@@ -30,8 +32,19 @@ func (s Settings) Sum() Digest {
 // identifies the release in members' reports.
 type Released struct {
 	PlacementRef
+	// Settings are the placement's. If they are new, every cluster that has the
+	// placement gets them, and otherwise those in Variants do.
 	Settings Settings          `json:"settings"`
 	Variants []ReleasedVariant `json:"variants"`
+	// Interim lists those of these clusters that get other settings for now.
+	Interim []InterimSettings `json:"interim,omitempty"`
+}
+
+// InterimSettings are what some clusters have until the placement's own
+// settings, which let an agent write more, have passed the gates.
+type InterimSettings struct {
+	Settings Settings `json:"settings"`
+	Clusters []string `json:"clusters"`
 }
 
 // ReleasedVariant is a variant and the clusters that it goes to.
@@ -39,6 +52,13 @@ type ReleasedVariant struct {
 	ID       Digest   `json:"id"`
 	Revision int      `json:"revision"`
 	Clusters []string `json:"clusters"`
+	// NoOverwrite has the agents report existing objects that differ, and not adopt them yet.
+	NoOverwrite bool `json:"noOverwrite,omitempty"`
+}
+
+// FeatureLevel implements Leveled.
+func (d *Released) FeatureLevel() int {
+	return level2If(len(d.Interim) > 0 || slices.ContainsFunc(d.Variants, func(v ReleasedVariant) bool { return v.NoOverwrite }))
 }
 
 // Clusters lists every cluster that the release goes to.
@@ -57,6 +77,9 @@ func (d *Released) Scope() Scope { return d.scope(d.Clusters()) }
 
 // Summary implements Logged.
 func (d *Released) Summary() string {
+	if len(d.Variants) == 0 && len(d.Interim) > 0 {
+		return fmt.Sprintf("%s: new settings let agents write more, so they pass the gates", d.Placement)
+	}
 	if len(d.Variants) == 0 {
 		return fmt.Sprintf("%s: new settings released", d.Placement)
 	}
@@ -82,4 +105,29 @@ func (d *Withdrawn) Scope() Scope { return d.scope(d.Clusters) }
 // Summary implements Logged.
 func (d *Withdrawn) Summary() string {
 	return fmt.Sprintf("%s: withdrawn from %s", d.Placement, prose.Count(len(d.Clusters), "cluster"))
+}
+
+// DeletionReleased sends the withdrawals of a deleted placement that waited for
+// maintenance windows and freezes.
+type DeletionReleased struct {
+	Placement PlacementID `json:"placement"`
+	Clusters  []string    `json:"clusters"`
+	// Reason is set if a user let the deletion pass as a hotfix.
+	Reason string `json:"reason,omitempty"`
+}
+
+// EventType implements Data.
+func (*DeletionReleased) EventType() string { return "dev.pennant.deletion.released.v1" }
+
+// FeatureLevel implements Leveled.
+func (*DeletionReleased) FeatureLevel() int { return 2 }
+
+// Scope implements Logged.
+func (d *DeletionReleased) Scope() Scope {
+	return PlacementRef{Placement: d.Placement}.scope(d.Clusters)
+}
+
+// Summary implements Logged.
+func (d *DeletionReleased) Summary() string {
+	return withReason(fmt.Sprintf("%s: deletion released to %s", d.Placement, prose.Count(len(d.Clusters), "cluster")), d.Reason)
 }

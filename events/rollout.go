@@ -96,9 +96,14 @@ type RemovalConfirmed struct {
 	PlacementRef
 	// Clusters are those from which the placement may now be withdrawn.
 	Clusters []string `json:"clusters,omitempty"`
-	// Empty lets a revision without objects go out.
+	// Empty lets the present content go out, however many objects it removes.
 	Empty bool `json:"empty,omitempty"`
+	// Objects counts those that it removes, if some remain.
+	Objects int `json:"objects,omitempty"`
 }
+
+// FeatureLevel implements Leveled.
+func (d *RemovalConfirmed) FeatureLevel() int { return level2If(d.Objects > 0) }
 
 // EventType implements Data.
 func (*RemovalConfirmed) EventType() string { return "dev.pennant.removal.confirmed.v1" }
@@ -108,6 +113,9 @@ func (d *RemovalConfirmed) Scope() Scope { return d.scope(d.Clusters) }
 
 // Summary implements Logged.
 func (d *RemovalConfirmed) Summary() string {
+	if d.Objects > 0 {
+		return fmt.Sprintf("%s: removal of %s confirmed", d.Placement, prose.Count(d.Objects, "object"))
+	}
 	if d.Empty {
 		return fmt.Sprintf("%s: removal of all its objects confirmed", d.Placement)
 	}

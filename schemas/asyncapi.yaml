@@ -32,6 +32,8 @@ channels:
         $ref: '#/components/messages/dev.pennant.clusters.resumed.v1'
       dev.pennant.decision.setaside.v1:
         $ref: '#/components/messages/dev.pennant.decision.setaside.v1'
+      dev.pennant.deletion.released.v1:
+        $ref: '#/components/messages/dev.pennant.deletion.released.v1'
       dev.pennant.differences.observed.v1:
         $ref: '#/components/messages/dev.pennant.differences.observed.v1'
       dev.pennant.disposal.ordered.v1:
@@ -256,6 +258,16 @@ components:
           $ref: ./events/dev.pennant.delete.v1.json
         schemaFormat: application/schema+json;version=draft-07
       summary: 'Delete asks the hub to delete objects: all of them or none.'
+    dev.pennant.deletion.released.v1:
+      headers:
+        $ref: '#/components/schemas/attributes'
+      name: dev.pennant.deletion.released.v1
+      payload:
+        schema:
+          $ref: ./events/dev.pennant.deletion.released.v1.json
+        schemaFormat: application/schema+json;version=draft-07
+      summary: DeletionReleased sends the withdrawals of a deleted placement that
+        waited for maintenance windows and freezes.
     dev.pennant.differences.observed.v1:
       headers:
         $ref: '#/components/schemas/attributes'

@@ -45,11 +45,11 @@ groups:
         annotations:
           summary: "{{ $value }} clusters are in the state {{ $labels.state }}. Run pennant doctor."
       - alert: PennantPlacementsFailed
-        expr: max(pennant_placements{health="Failed"}) > 0
+        expr: max(pennant_placements{health=~"Failed|RolledBack"}) > 0
         for: 15m
         labels: {severity: warning}
         annotations:
-          summary: "{{ $value }} placements have failed on some cluster. Run pennant status."
+          summary: "{{ $value }} placements have failed on some cluster, or were rolled back. Run pennant status."
       - alert: PennantCAExpiring
         expr: min(pennant_ca_expiry_timestamp_seconds) - time() < 90 * 86400
         labels: {severity: warning}

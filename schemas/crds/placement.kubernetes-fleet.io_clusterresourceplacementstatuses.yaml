@@ -68,6 +68,10 @@ spec:
                     description: Available counts those where the newest revision
                       is available.
                     type: integer
+                  differing:
+                    description: Differing counts those where a ReportDiff placement
+                      has found differences.
+                    type: integer
                   failed:
                     description: Failed counts those where it failed.
                     type: integer
@@ -77,6 +81,10 @@ spec:
                   progressing:
                     description: Progressing counts those that wait for it or are
                       applying it.
+                    type: integer
+                  rolledBack:
+                    description: RolledBack counts those that are available on an
+                      earlier revision, after a rollback.
                     type: integer
                   selected:
                     description: Selected counts the clusters that the scheduler picked.

@@ -433,6 +433,14 @@ spec:
                       type: object
                     maxItems: 100
                     type: array
+                  whenNoLongerMatching:
+                    description: |-
+                      WhenNoLongerMatching says what happens on a cluster whose labels stop matching
+                      the required affinity: Stay, the default, or Leave. KubeFleet does not have this field.
+                    enum:
+                    - Stay
+                    - Leave
+                    type: string
                 type: object
               resourceSelectors:
                 description: ResourceSelectors choose the objects. An object is placed
@@ -818,6 +826,10 @@ spec:
                     description: Available counts those where the newest revision
                       is available.
                     type: integer
+                  differing:
+                    description: Differing counts those where a ReportDiff placement
+                      has found differences.
+                    type: integer
                   failed:
                     description: Failed counts those where it failed.
                     type: integer
@@ -827,6 +839,10 @@ spec:
                   progressing:
                     description: Progressing counts those that wait for it or are
                       applying it.
+                    type: integer
+                  rolledBack:
+                    description: RolledBack counts those that are available on an
+                      earlier revision, after a rollback.
                     type: integer
                   selected:
                     description: Selected counts the clusters that the scheduler picked.

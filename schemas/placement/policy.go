@@ -40,7 +40,24 @@ type Policy struct {
 	// Failover replaces a lost cluster of a PickN placement. Without it, a lost
 	// cluster keeps its place. KubeFleet does not have this field.
 	Failover *Failover `json:"failover,omitempty"`
+	// WhenNoLongerMatching says what happens on a cluster whose labels stop matching
+	// the required affinity: Stay, the default, or Leave. KubeFleet does not have this field.
+	WhenNoLongerMatching WhenNoLongerMatching `json:"whenNoLongerMatching,omitempty"`
 }
+
+// WhenNoLongerMatching says whether a placement follows the relabelling of a cluster.
+//
+// +kubebuilder:validation:Enum=Stay;Leave
+type WhenNoLongerMatching string
+
+// The values of WhenNoLongerMatching. The empty value means Stay.
+const (
+	Stay  WhenNoLongerMatching = "Stay"
+	Leave WhenNoLongerMatching = "Leave"
+)
+
+// LeavesMismatches reports whether the policy, which may be nil, lets go of clusters that no longer match.
+func (p *Policy) LeavesMismatches() bool { return p != nil && p.WhenNoLongerMatching == Leave }
 
 // Type returns the placement type, which is PickAll for a nil or empty policy.
 func (p *Policy) Type() PlacementType {

@@ -39,6 +39,10 @@ type ClusterTotals struct {
 	Available int `json:"available"`
 	// Progressing counts those that wait for it or are applying it.
 	Progressing int `json:"progressing"`
+	// RolledBack counts those that are available on an earlier revision, after a rollback.
+	RolledBack int `json:"rolledBack,omitempty"`
+	// Differing counts those where a ReportDiff placement has found differences.
+	Differing int `json:"differing,omitempty"`
 	// Failed counts those where it failed.
 	Failed int `json:"failed"`
 	// Stale counts those that are silent, so that their state is unknown.

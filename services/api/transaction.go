@@ -146,6 +146,13 @@ func (tx *transaction) events(s *state.State) ([]*events.Event, error) {
 	if err := rollout.Admit(s, commit); err != nil {
 		return nil, err
 	}
+	for _, e := range commit {
+		if deleted, ok := e.Data.(*events.ObjectDeleted); ok {
+			if err := rollout.AdmitDeletion(s, deleted.Key, swept[deleted.Key], time.Now()); err != nil {
+				return nil, err
+			}
+		}
+	}
 	if len(commit) > 0 {
 		// An event of its own would make every publication an atomic batch, which is slow.
 		switch d := commit[len(commit)-1].Data.(type) {

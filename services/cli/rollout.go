@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/pennant-fleet/pennant/internal/prose"
 	"github.com/pennant-fleet/pennant/services/internal/engine/query"
 	"github.com/pennant-fleet/pennant/services/rollout"
 )
@@ -146,8 +147,9 @@ func rolloutConfirmCommand(app *App) *cobra.Command {
 		Use: "confirm PLACEMENT", Short: "Let a mass removal that is held go ahead",
 		Long: `Let a mass removal that is held go ahead.
 
-A change is held if it would withdraw a placement from more than half of its
-clusters, and from at least five, or leave it with no objects.`,
+A change is held if it would leave a placement with no cluster or no object,
+remove a Namespace, or remove at least five and more than half of its clusters
+or of its objects.`,
 		Example: "  pennant rollout confirm shop",
 	}
 	return app.onRollout(cmd, func(c rolloutCall) error {
@@ -155,10 +157,16 @@ clusters, and from at least five, or leave it with no objects.`,
 		if err != nil {
 			return err
 		}
-		req, done := rollout.ConfirmRequest{Ref: c.req}, "confirmed the removal of every object"
+		req, done := rollout.ConfirmRequest{Ref: c.req}, "confirmed the removal"
 		if held := report.Removal; held != nil {
-			if req.Clusters, req.Empty = held.Clusters, held.Empty; !held.Empty {
-				done = fmt.Sprintf("confirmed the removal from %d clusters", len(held.Clusters))
+			req.Clusters, req.Empty, req.Objects = held.Clusters, held.Empty, held.Objects
+			if held.Empty {
+				done += " of every object"
+			} else if held.Objects > 0 {
+				done += " of " + prose.Count(held.Objects, "object")
+			}
+			if len(held.Clusters) > 0 {
+				done += " from " + prose.Count(len(held.Clusters), "cluster")
 			}
 		}
 		return sendRollout(app, c, rollout.ConfirmRemoval, req, done, "no removal is held")
@@ -171,7 +179,8 @@ func rolloutHotfixCommand(app *App) *cobra.Command {
 		Long: `Let the change just applied pass freezes and maintenance windows.
 
 Apply the fix first: the hotfix ends with the next change to the placement's
-objects or overrides. Budgets and gates still hold. The log records who allowed it.`,
+objects, overrides or applyStrategy. Budgets and gates still hold. For a placement
+that has been deleted, it lets the deletion pass. The log records who allowed it.`,
 		Example: `  pennant rollout hotfix shop --reason "checkout is down"`,
 	}
 	reason := cmd.Flags().String("reason", "", "why, for the log")

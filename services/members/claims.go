@@ -6,7 +6,6 @@ import (
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/schemas/placement"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
-	rolloutfacts "github.com/pennant-fleet/pennant/services/rollout/facts"
 )
 
 // claimed reports whether a placement brings an object that owner has let go back
@@ -55,27 +54,4 @@ func placementClaims(s *state.State, p *state.Placement, cluster string, key eve
 	}
 	_, selected := newest.Find(key)
 	return selected && (!known || target.Variant != newest.Rendered[cluster])
-}
-
-// agreedManifest returns the manifest of an object that two placements are both rolling
-// out to a cluster, or "" if they differ. Neither may be Pending. What a staged
-// run has yet to give the owner, the other placement must not bring either.
-func agreedManifest(s *state.State, owner, other events.PlacementID, cluster string, key events.Key) events.Digest {
-	digest := heading(s, owner, cluster, key)
-	if digest == "" || digest != heading(s, other, cluster, key) {
-		return ""
-	}
-	if released := s.ReleasedManifest(owner, cluster, key); s.Placements[owner].External() && (released == nil || released.Digest != digest) {
-		return ""
-	}
-	return digest
-}
-
-// heading returns an object's manifest in a placement's newest revision, unless that is rolled back.
-func heading(s *state.State, id events.PlacementID, cluster string, key events.Key) events.Digest {
-	p := s.Placements[id]
-	if p == nil || p.Newest() == nil || rolloutfacts.Of(s).For(id).Rollback != nil {
-		return ""
-	}
-	return p.Variants[p.Newest().Rendered[cluster]].DigestOf(key)
 }

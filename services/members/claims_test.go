@@ -80,7 +80,7 @@ func TestARefusedReleaseStillClaimsItsObjects(t *testing.T) {
 	east.expectClaimed("shop", true)
 }
 
-func TestPlacementsAgreeOnAnEditThatBothRollOut(t *testing.T) {
+func TestAnEditOfASharedObjectWaitsForAllItsPlacements(t *testing.T) {
 	t.Parallel()
 	h, braked := newBrakedHub(t)
 	east := h.join("east")
@@ -89,24 +89,37 @@ func TestPlacementsAgreeOnAnEditThatBothRollOut(t *testing.T) {
 	h.awaitPhase("shop", "east", events.PhaseAvailable)
 	h.awaitPhase("other", "east", events.PhaseAvailable)
 	braked.Store(true)
-	h.place("shop", "two", "east")
-	var edited events.ManifestRef
-	expect := func(owner, rival events.PlacementID, agreed bool) {
+	newest := func() (ref events.ManifestRef) {
+		h.awaitDecided("shop", "other")
+		h.runner.Read(func(s *state.State) { ref, _ = s.Placements["shop"].Newest().Find(settings) })
+		return ref
+	}
+	release := func(id events.PlacementID) {
+		h.write(func(s *state.State) []events.Data {
+			p := s.Placements[id]
+			variants := []events.ReleasedVariant{{ID: p.Newest().Rendered["east"], Revision: p.Newest().Index, Clusters: []string{"east"}}}
+			return []events.Data{&events.Released{PlacementRef: p.Ref(), Settings: p.WantedSettings(), Variants: variants}}
+		})
+	}
+	expect := func(want events.Digest) {
 		t.Helper()
-		h.awaitDecided(owner, rival)
-		h.runner.Read(func(s *state.State) { edited, _ = s.Placements["shop"].Newest().Find(settings) })
-		if !agreed {
-			edited.Digest = ""
-		}
-		if got := must(east.Hub().Agreed(t.Context(), owner, rival, []events.Key{settings})); got[settings] != edited.Digest {
-			t.Errorf("%s and %s agree on %v, want %q", owner, rival, got, edited.Digest)
+		h.awaitDecided("shop", "other")
+		for owner, rival := range map[events.PlacementID]events.PlacementID{"shop": "other", "other": "shop"} {
+			if got := must(east.Hub().Agreed(t.Context(), owner, rival, []events.Key{settings})); got[settings] != want {
+				t.Errorf("%s and %s agree on %v, want %q", owner, rival, got, want)
+			}
 		}
 	}
-	expect("shop", "other", true)
-	expect("other", "shop", false) // The owner's staged run is not bypassed.
+	first := newest()
+	h.place("shop", "two", "east")
+	edited := newest()
+	release("shop")
+	expect(first.Digest)
+	release("other")
+	expect(edited.Digest)
 
 	h.apply(`{apiVersion: placement.kubernetes-fleet.io/v1beta1, kind: ResourceOverride, metadata: {name: o, namespace: shop}, spec: {
   placement: {name: other}, resourceSelectors: [{group: "", version: v1, kind: ConfigMap, name: settings}],
   policy: {overrideRules: [{clusterSelector: {clusterSelectorTerms: []}, jsonPatchOverrides: [{op: replace, path: /data/value, value: own}]}]}}}`)
-	expect("shop", "other", false)
+	expect("")
 }

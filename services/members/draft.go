@@ -44,17 +44,19 @@ type parcel struct {
 }
 
 type parcelKey struct {
-	placement events.PlacementID
-	release   uint64
-	variant   events.Digest
-	before    *state.Variant
+	placement   events.PlacementID
+	release     uint64
+	variant     events.Digest
+	before      *state.Variant
+	interim     *events.Settings
+	noOverwrite bool
 }
 
 // parcels are those of one commit.
 type parcels map[parcelKey]*parcel
 
 func (ps parcels) get(s *state.State, id events.PlacementID, cluster string, target *state.Target, before *state.Variant) *parcel {
-	key := parcelKey{id, target.Release, target.Variant, before}
+	key := parcelKey{id, target.Release, target.Variant, before, target.Interim, target.NoOverwrite}
 	if ps[key] != nil {
 		return ps[key]
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
 	"github.com/pennant-fleet/pennant/services/internal/net/wire"
+	rolloutfacts "github.com/pennant-fleet/pennant/services/rollout/facts"
 )
 
 // maxFetched is the size at which an answer to a fetch is full.
@@ -103,7 +104,7 @@ func agreed(s *state.State, cluster string, asked *wire.Claims) (map[events.Key]
 	}
 	digests := map[events.Key]events.Digest{}
 	for _, key := range asked.Keys {
-		if digest := agreedManifest(s, asked.Placement, asked.Rival, cluster, key); digest != "" {
+		if digest := rolloutfacts.SharedManifest(s, asked.Placement, asked.Rival, cluster, key); digest != "" {
 			digests[key] = digest
 		}
 	}

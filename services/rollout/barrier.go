@@ -19,7 +19,11 @@ func (rd *round) releaseBarrier(cluster string, variant events.Digest) stage.Obs
 	if leftover := rd.s.Leftovers[rd.id][cluster]; leftover != nil && leftover.Abandon && leftover.Outcome == nil {
 		return because("the cluster has yet to abandon what the deleted placement of this name left")
 	}
-	switch back := rd.r.Rollback; {
+	back := rd.r.Rollback
+	if rd.overwrites(cluster, variant) {
+		back = nil // The release is no part of the rollback.
+	}
+	switch {
 	case back != nil && back.Automatic && rd.r.Updated[cluster] != nil:
 		return stage.Obstacle{}
 	case back != nil && !back.Automatic && rd.p.Targets[cluster].Released():
@@ -27,8 +31,8 @@ func (rd *round) releaseBarrier(cluster string, variant events.Digest) stage.Obs
 	case rd.r.Paused != nil:
 		return rd.paused()
 	}
-	if rd.r.Brake.HoldsEmpty(rd.p, rd.p.Revision(rd.p.Variants[variant].Revision), rd.p.Targets[cluster]) {
-		return stage.Obstacle{Why: emptyHeld(rd.p)}
+	if held := rd.theBrake().objects(rd.p.Targets[cluster], rd.p.Variants[variant]); held != nil {
+		return stage.Obstacle{Why: heldMessage(rd.p, held.String())}
 	}
 	if why := rd.order(cluster); why != "" {
 		return stage.Obstacle{Why: why}
@@ -41,7 +45,7 @@ func (rd *round) removalBarrier(cluster string) stage.Obstacle {
 	switch {
 	case rd.r.Paused != nil:
 		return rd.paused()
-	case rd.r.Brake.Holds(rd.p, cluster):
+	case rd.theBrake().holds(cluster):
 		return stage.Obstacle{Why: "a mass removal is held; " + confirmHint(rd.p)}
 	case rd.s.Clusters[cluster].Held:
 		return because("the cluster is held; see pennant resume")
@@ -57,10 +61,16 @@ func (rd *round) paused() stage.Obstacle {
 	return stage.Obstacle{Why: why}
 }
 
+// window is closed, unless a hotfix holds.
 func (rd *round) window(cluster string) stage.Obstacle {
 	if hotfix := rd.r.Hotfix; hotfix != nil && rd.now.Before(hotfix.Until) {
 		return stage.Obstacle{}
 	}
+	return rd.closed(cluster)
+}
+
+// closed names the window or freeze that closes a cluster.
+func (rd *round) closed(cluster string) stage.Obstacle {
 	if rd.calendar == nil {
 		rd.calendar = window.Load(rd.s, pennant.ActivityRollouts, rd.now)
 	}
@@ -86,7 +96,7 @@ func (rd *round) order(cluster string) string {
 // availableOn is true only of the revision that is wanted, so that two
 // placements that are edited together go out in order.
 func availableOn(s *state.State, p *state.Placement, cluster string) bool {
-	if p.Pending() || p.SettingsPending() || p.Targets[cluster].Phase() != events.PhaseAvailable {
+	if p.Pending() || p.SettingsPending() || p.Targets[cluster].Interim != nil || p.Targets[cluster].Phase() != events.PhaseAvailable {
 		return false
 	}
 	wanted, variant := WantedRevision(s, p), p.Targets[cluster].Variant

@@ -81,7 +81,7 @@ var Resume = query.NewCommand(query.Command[ResumeRequest]{
 	Decide: control(func(s *state.State, p *state.Placement, req ResumeRequest, _ time.Time) (events.Data, error) {
 		r := facts.Of(s).For(p.ID)
 		switch run := facts.Of(s).Runs[r.Active]; {
-		case req.Retry && r.Rollback == nil:
+		case req.Retry && r.Rollback == nil && r.Undone == nil:
 			return nil, errors.New("there is no rollback to end, so nothing to retry")
 		case req.Retry && p.External() && p.Spec.Strategy.AutoRun == nil:
 			return nil, errors.New("the placement has no autoRun; to try again, create a new run")
@@ -165,20 +165,28 @@ type ConfirmRequest struct {
 	Ref
 	Clusters []string `json:"clusters,omitempty"`
 	Empty    bool     `json:"empty,omitempty"`
+	Objects  int      `json:"objects,omitempty"`
 }
 
 // ConfirmRemoval releases the brake on mass removal, unless it now holds more than was shown.
 var ConfirmRemoval = query.NewCommand(query.Command[ConfirmRequest]{
 	Name: "rollout-confirm", Needs: ConfirmRequest.writes,
 	Decide: control(func(s *state.State, p *state.Placement, req ConfirmRequest, _ time.Time) (events.Data, error) {
+		if p.Pending() {
+			return nil, errSettling
+		}
 		held := HeldRemoval(s, p)
 		if held == nil {
 			return nil, nil
 		}
-		if held.Empty != req.Empty || !slices.Equal(held.Clusters, req.Clusters) {
+		if held.Empty != req.Empty || held.Objects != req.Objects || !slices.Equal(held.Clusters, req.Clusters) {
 			return nil, errors.New("what is held has changed; look again: " + held.Message)
 		}
-		return &events.RemovalConfirmed{PlacementRef: p.Ref(), Clusters: held.Clusters, Empty: held.Empty}, nil
+		confirmed := &events.RemovalConfirmed{PlacementRef: p.Ref(), Clusters: held.Clusters, Empty: held.Empty || held.Objects > 0}
+		if s.Features.Level() > 1 {
+			confirmed.Objects = held.Objects
+		}
+		return confirmed, nil
 	}),
 })
 
@@ -196,17 +204,24 @@ var AllowHotfix = query.NewCommand(query.Command[HotfixRequest]{
 	Needs: func(req HotfixRequest) []query.Permission {
 		return append(req.writes(), query.Permission{Verb: "create", Group: pennant.Group, Resource: "maintenancewindows", Subresource: "hotfix"})
 	},
-	Decide: control(func(s *state.State, p *state.Placement, req HotfixRequest, now time.Time) (events.Data, error) {
-		if req.For <= 0 || req.For > MaxHotfix {
-			return nil, fmt.Errorf("a hotfix lasts more than 0s and at most 168h, not %s", req.For)
+	Decide: func(s *state.State, req HotfixRequest, now time.Time) ([]events.Data, error) {
+		if deferred := deferredClusters(s, req.Placement); len(deferred) > 0 && s.Placements[req.Placement] == nil {
+			return []events.Data{&events.DeletionReleased{Placement: req.Placement, Clusters: deferred, Reason: req.Reason}}, checkReason(req.Reason, true)
 		}
-		if p.Pending() {
-			return nil, errSettling
-		}
-		allowed := &events.HotfixAllowed{PlacementRef: p.Ref(), Edition: facts.Of(s).For(p.ID).Edition, Until: now.Add(req.For), Reason: req.Reason}
-		return allowed, checkReason(req.Reason, true)
-	}),
+		return control(allowHotfix)(s, req, now)
+	},
 })
+
+func allowHotfix(s *state.State, p *state.Placement, req HotfixRequest, now time.Time) (events.Data, error) {
+	if req.For <= 0 || req.For > MaxHotfix {
+		return nil, fmt.Errorf("a hotfix lasts more than 0s and at most 168h, not %s", req.For)
+	}
+	if p.Pending() {
+		return nil, errSettling
+	}
+	allowed := &events.HotfixAllowed{PlacementRef: p.Ref(), Edition: facts.Of(s).For(p.ID).Edition, Until: now.Add(req.For), Reason: req.Reason}
+	return allowed, checkReason(req.Reason, true)
+}
 
 // onApprovals is what kubectl needs to approve a request, or any with no name.
 func onApprovals(id events.PlacementID, name string) []query.Permission {

@@ -69,6 +69,8 @@ func (rd *round) phase(report *Report) Phase {
 		return Stuck
 	case rd.awaitsRun(report):
 		return AwaitingRun
+	case rd.awaitedSharers().Why != "":
+		return Progressing
 	case rd.obstacle.Why == "" || rd.onlyOffline:
 		return Complete
 	}
@@ -82,7 +84,7 @@ func (rd *round) describeRolling() StageReport {
 			continue
 		}
 		m := rd.member(cluster, rd.period())
-		if want := rd.want(cluster, t); !t.Released() || t.Variant != want && (want != "" || rd.r.Rollback == nil) {
+		if want := rd.want(cluster, t); !t.Released() || t.Variant != want && (want != "" || rd.r.Rollback == nil) || t.Interim != nil || t.AwaitsAdoption() {
 			m.State = stage.Waiting
 		}
 		report.count(m)
@@ -135,7 +137,7 @@ func (rd *round) describeRun(report *Report, run *facts.Run) {
 		for _, cluster := range clusters {
 			if t := rd.p.Targets[cluster]; t != nil {
 				m := rd.member(cluster, runPeriod(run))
-				if !t.Released() || t.Variant != run.Members[cluster].Variant {
+				if !rd.hasRun(run, cluster) {
 					m.State = stage.Waiting
 				}
 				st.count(m)

@@ -14,6 +14,9 @@ import (
 // status both go by it. A report names its release, so a report about an earlier
 // one is never seen here.
 func Assess(t *state.Target) stage.MemberState {
+	if t.AwaitsAdoption() {
+		return stage.Busy
+	}
 	switch t.Phase() {
 	case events.PhaseApplyFailed, events.PhaseDegraded, events.PhaseDiffFailed, events.PhaseRefused:
 		return stage.Failed

@@ -114,10 +114,27 @@ func (rd *round) summary() stage.Obstacle {
 		}
 		return stage.Obstacle{Why: back.Describe() + "; " + o.Why, Until: o.Until}
 	}
-	if o.Why == "" && rd.p.External() {
+	switch {
+	case o.Why != "":
+		return o
+	case rd.p.External():
 		return rd.idle()
 	}
-	return o
+	return rd.awaitedSharers()
+}
+
+// awaitedSharers names the clusters on which an edit that was released waits for another placement.
+func (rd *round) awaitedSharers() stage.Obstacle {
+	var waiting []stage.Member
+	for cluster, t := range rd.p.Targets {
+		if held, found := t.Outcome.AwaitedSharer(); found && t.Scheduled() {
+			waiting = append(waiting, stage.Member{Name: cluster, Why: string(held.Key) + ": " + held.Message})
+		}
+	}
+	if len(waiting) == 0 {
+		return stage.Obstacle{}
+	}
+	return about("not yet applied on", waiting)
 }
 
 // idle says why an External placement with no run under way is not as it is wanted.
@@ -128,7 +145,9 @@ func (rd *round) idle() stage.Obstacle {
 		switch {
 		case !t.Scheduled():
 			behind = append(behind, cluster)
-		case t.Released() && rd.p.Variants[t.Variant].Revision == wanted.Index && (wanted != rd.p.Newest() || wanted.Rendered[cluster] == t.Variant):
+		case t.AwaitsAdoption(), t.Interim != nil && rd.s.Clusters[cluster].Reachable():
+			behind = append(behind, cluster)
+		case t.Interim == nil && t.Released() && rd.p.Variants[t.Variant].Revision == wanted.Index && (wanted != rd.p.Newest() || wanted.Rendered[cluster] == t.Variant):
 		case last == nil || last.Revision != wanted.Index || last.Members[cluster] == nil:
 			behind = append(behind, cluster)
 		case selectorsOf(last.Strategy).first(0, rd.s.Clusters[cluster].Labels) == events.NoStage:

@@ -44,7 +44,7 @@ func (rd *round) failure(policy *placement.AutoRollback, deadline time.Duration,
 	var failing, overdue []string
 	for cluster, update := range rd.r.Updated {
 		t := rd.p.Targets[cluster]
-		if t == nil || !t.Scheduled() || !rd.onTrial(cluster, run) || t.Variant == update.Before || !rd.s.Clusters[cluster].Reachable() {
+		if t == nil || !t.Scheduled() || t.AwaitsAdoption() || !rd.onTrial(cluster, run) || t.Variant == update.Before || !rd.s.Clusters[cluster].Reachable() {
 			continue
 		}
 		if Assess(t) == stage.Failed {
@@ -101,7 +101,7 @@ func (rd *round) due(deadline time.Time) bool {
 func WantedRevision(s *state.State, p *state.Placement) *state.Revision {
 	r := facts.Of(s).For(p.ID)
 	if back := r.Rollback; back != nil {
-		if !back.Automatic && back.Edition == r.Edition {
+		if !back.Automatic && !back.Renewed && back.Edition == r.Edition {
 			return p.Revision(back.To)
 		}
 		return p.Newest()

@@ -89,12 +89,14 @@ func (v *survey) sortScheduled(cluster string, t *state.Target) {
 		v.holding++
 	}
 	want := v.want(cluster, t)
+	overwrites := want != "" && v.overwrites(cluster, want)
+	behind := want != "" && want != t.Variant || overwrites
 	if !v.s.Clusters[cluster].Reachable() {
 		// It uses no budget, but until it has served it replaces no other.
 		if !t.Up() {
 			v.absent++
 		}
-		if want != "" && (want != t.Variant || !t.Up()) {
+		if behind || want != "" && !t.Up() {
 			v.offline = append(v.offline, cluster)
 		}
 		return
@@ -102,14 +104,17 @@ func (v *survey) sortScheduled(cluster string, t *state.Target) {
 	var barrier stage.Obstacle
 	if want == "" && !v.p.External() {
 		barrier = because("its overrides fail: %s", WantedRevision(v.s, v.p).Failures[cluster])
-	} else if want != "" && want != t.Variant {
+	} else if behind {
 		barrier = v.releaseBarrier(cluster, want)
 	}
 	if barrier.Why != "" {
 		v.block(cluster, barrier)
 	}
-	m, moves := v.member(cluster, v.period), want != "" && want != t.Variant && barrier.Why == ""
+	m, moves := v.member(cluster, v.period), behind && barrier.Why == ""
 	switch {
+	case overwrites && moves && m.State != stage.Done:
+		// Whatever it reports, it runs something that the release would replace.
+		v.unproven = append(v.unproven, cluster)
 	case !t.Released() && moves:
 		v.fresh = append(v.fresh, cluster)
 	case !t.Released():
@@ -122,7 +127,7 @@ func (v *survey) sortScheduled(cluster string, t *state.Target) {
 		// It is down already, so the fix costs nothing.
 		v.release(cluster, want)
 		v.down = append(v.down, stage.Member{Name: cluster, State: stage.Busy})
-	case m.State != stage.Done:
+	case m.State != stage.Done && !t.AwaitsAdoption():
 		v.down = append(v.down, m)
 	}
 }

@@ -30,11 +30,14 @@ func all(s *state.State) []string {
 	for id := range facts.Of(s).RunsOf {
 		ids = append(ids, string(id))
 	}
+	for id := range s.Leftovers {
+		ids = append(ids, string(id))
+	}
 	return ids
 }
 
 func keys(s *state.State, change *state.Change) (ids []string) {
-	if window.Changed(change) || slices.ContainsFunc(change.Events, endsOutage) {
+	if window.Changed(change) || slices.ContainsFunc(change.Events, concernsAll) {
 		return all(s)
 	}
 	for id, aspect := range change.Placements {
@@ -75,9 +78,13 @@ func awaitsReports(s *state.State, p *state.Placement) bool {
 	return r.Rollback != nil || p.Behind() || r.Completed(s, p) != nil
 }
 
-func endsOutage(e *events.Event) bool {
-	_, resumed := e.Data.(*events.ListeningResumed)
-	return resumed
+// concernsAll is true of the end of an outage, and of a new feature level.
+func concernsAll(e *events.Event) bool {
+	switch e.Data.(type) {
+	case *events.ListeningResumed, *events.LevelRaised:
+		return true
+	}
+	return false
 }
 
 func isStrategy(o state.ObjectChange) bool {

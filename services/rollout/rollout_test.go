@@ -101,6 +101,7 @@ var commands = map[string]simtest.Command{
 	// run NAME STATE, with more of the spec as input
 	"run":     applying(func(args []string, input string) string { return run(args[0], string(shop), args[1], input) }),
 	"rollout": describe, "runstatus": runStatus, "has": has, "metric": metric, "patch": patch, "requests": requests,
+	"freeze": freeze, "thaw": thaw, "sent": sent, "differs": differs, "maps": configMaps, "summary": summary, "raise": raise,
 	// outage DURATION moves the clock with no decider running, and starts the hub again
 	"outage": func(f *simtest.Fleet, args []string, _ string) string {
 		by, err := time.ParseDuration(args[0])
@@ -174,7 +175,7 @@ var commands = map[string]simtest.Command{
 func confirm(f *simtest.Fleet) string {
 	req := rollout.ConfirmRequest{Ref: onShop}
 	if held := rollout.HeldRemoval(f.State, f.State.Placements[shop]); held != nil {
-		req.Clusters, req.Empty = held.Clusters, held.Empty
+		req.Clusters, req.Empty, req.Objects = held.Clusters, held.Empty, held.Objects
 	}
 	return send(f, rollout.ConfirmRemoval, req)
 }

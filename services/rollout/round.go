@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -25,7 +26,8 @@ type round struct {
 	now time.Time
 
 	decide.Result
-	releases    map[events.Digest][]string
+	releases    map[parcel][]string
+	interim     interimGroups
 	withdrawals []string
 	// obstacle is the first thing found to hold the rollout up.
 	obstacle stage.Obstacle
@@ -34,16 +36,33 @@ type round struct {
 	// waits holds the obstacle of each run that has one.
 	waits map[events.Key]stage.Obstacle
 
-	// calendar is worked out when first needed.
+	// calendar and brake are worked out when first needed.
 	calendar *window.Calendar
+	brake    *brake
+}
+
+// parcel is what some clusters get in one release.
+type parcel struct {
+	variant     events.Digest
+	noOverwrite bool
+}
+
+// lookAt returns a round that has decided nothing, to ask about its barriers.
+func lookAt(s *state.State, id events.PlacementID, now time.Time) *round {
+	return &round{s: s, id: id, p: s.Placements[id], r: facts.Of(s).For(id), now: now}
 }
 
 func newRound(s *state.State, id events.PlacementID, now time.Time) *round {
-	rd := &round{s: s, id: id, p: s.Placements[id], r: facts.Of(s).For(id), now: now}
+	rd := lookAt(s, id, now)
+	rd.releaseDeletion()
 	switch {
+	case len(rd.Events) > 0:
 	case rd.tidyRuns():
 	case rd.p == nil:
 		rd.holdRuns("the placement does not exist")
+	case rd.p.SettingsPending():
+		// New settings wait for nothing else, since they may say to stop writing.
+		rd.holdRuns(rd.takeSettings())
 	case s.Features.Level() > 1 && (rd.judgeRemoval() || rd.judgeRevision()):
 		// What follows depends on these verdicts, so they are folded first.
 		rd.holdRuns("the hub is working out the latest change")
@@ -54,6 +73,8 @@ func newRound(s *state.State, id events.PlacementID, now time.Time) *round {
 		rd.holdRuns("the resource selectors are invalid: " + rd.p.Invalid)
 	case rd.p.External():
 		rd.staged()
+	case rd.renewUndo():
+		rd.holdRuns("the hub is working out the latest change")
 	case !rd.prepareRuns() && !rd.judge(rd.p.Spec.Strategy.AutoRollback, nil):
 		rd.roll()
 	}
@@ -80,11 +101,21 @@ func because(format string, args ...any) stage.Obstacle {
 	return stage.Obstacle{Why: fmt.Sprintf(format, args...)}
 }
 
+// release sends a variant to a cluster as part of a rolling update or a rollback.
 func (rd *round) release(cluster string, variant events.Digest) {
-	if rd.releases == nil {
-		rd.releases = map[events.Digest][]string{}
+	t, settings := rd.p.Targets[cluster], new(rd.p.WantedSettings())
+	overwrites := rd.overwrites(cluster, variant)
+	if t.Interim != nil && !overwrites {
+		settings = t.Interim
 	}
-	rd.releases[variant] = append(rd.releases[variant], cluster)
+	// A release that the budget does not count leaves existing objects as they are.
+	uncounted := !overwrites && (!t.Released() || t.NoOverwrite && !t.Up())
+	rd.send(cluster, parcel{variant, uncounted && rd.s.Features.Level() > 1 && state.AdoptsDiffering(*settings)}, settings)
+}
+
+func (rd *round) send(cluster string, what parcel, settings *events.Settings) {
+	state.Put(&rd.releases, what, append(rd.releases[what], cluster))
+	rd.interim.add(cluster, *settings, rd.p.WantedSettings())
 }
 
 func (rd *round) result() decide.Result {
@@ -95,14 +126,17 @@ func (rd *round) result() decide.Result {
 		slices.Sort(rd.withdrawals)
 		rd.emit(&events.Withdrawn{PlacementRef: rd.p.Ref(), Clusters: rd.withdrawals})
 	}
-	// New settings go to every cluster at once: they may say to stop writing.
-	if len(rd.releases) > 0 || rd.p.SettingsPending() {
-		released := &events.Released{PlacementRef: rd.p.Ref(), Settings: rd.p.WantedSettings()}
-		for _, id := range state.SortedKeys(rd.releases) {
-			slices.Sort(rd.releases[id])
-			released.Variants = append(released.Variants,
-				events.ReleasedVariant{ID: id, Revision: rd.p.Variants[id].Revision, Clusters: rd.releases[id]})
+	if len(rd.releases) > 0 {
+		released := &events.Released{PlacementRef: rd.p.Ref(), Settings: rd.p.WantedSettings(), Interim: rd.interim.sorted()}
+		for what, clusters := range rd.releases {
+			slices.Sort(clusters)
+			released.Variants = append(released.Variants, events.ReleasedVariant{
+				ID: what.variant, Revision: rd.p.Variants[what.variant].Revision, Clusters: clusters, NoOverwrite: what.noOverwrite,
+			})
 		}
+		slices.SortFunc(released.Variants, func(a, b events.ReleasedVariant) int {
+			return cmp.Or(cmp.Compare(a.ID, b.ID), cmp.Compare(a.Clusters[0], b.Clusters[0]))
+		})
 		rd.emit(released)
 	}
 	rd.Cause = rd.p.Changed

@@ -137,7 +137,7 @@ func (rd *round) initialize(run *facts.Run) {
 
 // autoRun makes a run for a change that no run has been made for, and reports
 // whether it did. New content supersedes a run that is under way; a change of
-// policy or labels waits for it.
+// policy, settings or labels waits for it.
 func (rd *round) autoRun() bool {
 	auto, mark := rd.p.Spec.Strategy.AutoRun, rd.r.Mark(rd.p)
 	if auto == nil || mark == rd.r.AutoRun {
@@ -147,6 +147,10 @@ func (rd *round) autoRun() bool {
 	finished := last != nil && last.Edition == mark.Edition && rd.r.Rollback == nil
 	taken := finished || mark.Edition == rd.r.AutoRun.Edition || active != nil && active.Edition == mark.Edition
 	if taken && (!finished || active != nil || last.Revision != rd.p.Newest().Index || !rd.outdated(last)) {
+		return false
+	}
+	if why := rd.stillUndone(); why != "" {
+		rd.wait(because("revision %d is held: %s", rd.p.Newest().Index, why))
 		return false
 	}
 	for _, run := range rd.openRuns() {
@@ -164,8 +168,9 @@ func (rd *round) outdated(last *facts.Run) bool {
 		return true
 	}
 	rendered := rd.p.Revision(last.Revision).Rendered
-	for cluster, member := range last.Members {
-		if member.Stage != events.NoStage && member.Variant != rendered[cluster] {
+	for cluster, t := range rd.p.Targets {
+		member := last.Members[cluster]
+		if t.Dropped == events.DropPolicy || member != nil && member.Stage != events.NoStage && (member.Variant != rendered[cluster] || t.Interim != nil) {
 			return true
 		}
 	}

@@ -73,7 +73,7 @@ func (rd *round) advance(run *facts.Run, stages []stage.Stage) stage.Output {
 		rd.emit(&events.RunAdvanced{RunRef: run.Ref(), Transitions: out.Transitions})
 	}
 	for _, cluster := range out.Start {
-		rd.release(cluster, run.Members[cluster].Variant)
+		rd.send(cluster, parcel{variant: run.Members[cluster].Variant}, rd.settingsOfRun(run, rd.p.Targets[cluster]))
 	}
 	rd.wakeBy(out.Wake)
 	return out
@@ -149,9 +149,15 @@ func (rd *round) overtaken(run *facts.Run, cluster string) bool {
 }
 
 func (rd *round) runMember(run *facts.Run, cluster string) stage.Member {
-	t, variant := rd.p.Targets[cluster], run.Members[cluster].Variant
-	if t.Released() && t.Variant == variant {
-		return rd.member(cluster, runPeriod(run))
+	variant := run.Members[cluster].Variant
+	if rd.hasRun(run, cluster) {
+		m := rd.member(cluster, runPeriod(run))
+		// A stage's gates must judge the edit itself. A rolling update goes on
+		// without it, or it and a run could wait for each other.
+		if held, found := rd.p.Targets[cluster].Outcome.AwaitedSharer(); found && m.State == stage.Done {
+			m.State, m.Why = stage.Busy, string(held.Key)+": "+held.Message
+		}
+		return m
 	}
 	var barrier stage.Obstacle
 	if variant == "" {

@@ -24,6 +24,8 @@ func Conditions(s *state.State, p *state.Placement) (list []metav1.Condition) {
 		reason := "Undone"
 		if back.Automatic {
 			reason = "RolloutFailed"
+		} else if back.Renewed {
+			reason = "UndoneChangeHeld"
 		}
 		list = append(list, display.Condition("RolledBack", metav1.ConditionTrue, reason, back.Describe(), p.Generation, back.Time))
 	}

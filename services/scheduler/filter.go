@@ -57,7 +57,7 @@ func (r *round) exclude(c *state.Cluster, target *state.Target) (Rule, string) {
 	// was picked: only the affinity that the edit asks for can. The same goes for
 	// an edit that takes back an earlier one.
 	if r.edited && target != nil && (target.Scheduled() || target.Dropped == events.DropPolicy) {
-		if target.Scheduled() && !r.newAffinity {
+		if target.Scheduled() && !r.newAffinity && !r.leaves(c) {
 			return "", ""
 		}
 		return RuleAffinity, r.required.unmet(c)

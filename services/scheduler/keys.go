@@ -28,7 +28,10 @@ func keys(s *state.State, change *state.Change) []string {
 		return ids
 	}
 	var reachable []*state.Cluster
-	for name := range change.Clusters {
+	for name, aspect := range change.Clusters {
+		if aspect.Has(state.SpecChanged) {
+			ids = append(ids, leaversOn(s, name)...)
+		}
 		if c := s.Clusters[name]; c != nil && c.Reachable() {
 			reachable = append(reachable, c)
 		}

@@ -63,7 +63,7 @@ func newRound(s *state.State, p *state.Placement, now time.Time) *round {
 
 // sumPolicy leaves out the fields that can change without any cluster being judged afresh.
 func sumPolicy(policy placement.Policy) events.Digest {
-	policy.PlacementType, policy.NumberOfClusters, policy.Failover = policy.Type(), nil, nil
+	policy.PlacementType, policy.NumberOfClusters, policy.Failover, policy.WhenNoLongerMatching = policy.Type(), nil, nil, ""
 	text, _ := json.Marshal(policy) // it holds nothing that can fail
 	return events.Sum(text)
 }
@@ -71,6 +71,7 @@ func sumPolicy(policy placement.Policy) events.Digest {
 func (r *round) run() {
 	scheduled := r.p.Scheduled()
 	if !r.edited {
+		scheduled = r.leaveMismatches(scheduled)
 		r.kept = scheduled
 	}
 	switch r.policy.Type() {

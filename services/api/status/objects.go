@@ -1,6 +1,8 @@
 package status
 
 import (
+	"slices"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
@@ -27,6 +29,9 @@ func take[T any](list []T, budget *int) []T {
 func (r objectReports) fill(entry *placement.ClusterStatus) {
 	outcome, observed := r.target.Outcome, metav1.NewTime(r.target.Since)
 	for _, problem := range take(outcome.Problems, r.details) {
+		if r.target.AwaitsAdoption() && slices.ContainsFunc(outcome.Diffs, func(d events.ObjectDiff) bool { return d.Key == problem.Key }) {
+			continue // It waits for its turn, and is listed with its differences.
+		}
 		kind := placement.StepApplied
 		if problem.Lingers() {
 			kind = "Removed"

@@ -13,6 +13,7 @@ import (
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
 	overridefacts "github.com/pennant-fleet/pennant/services/override/facts"
 	"github.com/pennant-fleet/pennant/services/rollout"
+	"github.com/pennant-fleet/pennant/services/scheduler"
 )
 
 // A status stays bounded however many clusters fail.
@@ -39,7 +40,10 @@ func init() {
 // Placement returns a placement's status.
 func Placement(s *state.State, p *state.Placement, detail display.Detail) placement.PlacementStatus {
 	standings := unsortedStandings(s, p)
-	status := placement.PlacementStatus{Conditions: append(rollout.Conditions(s, p), conditions(p, standings)...), ClusterTotals: totals(standings)}
+	status := placement.PlacementStatus{
+		Conditions:    slices.Concat(rollout.Conditions(s, p), scheduler.MismatchCondition(s, p), conditions(p, standings)),
+		ClusterTotals: totals(s, standings),
+	}
 	status.Conditions = append(display.SetAside(s, s.Objects[p.ID.Key()]), status.Conditions...)
 	kind := p.ID.Key().Kind()
 	for i := range status.Conditions {
@@ -107,15 +111,20 @@ func statusSynced(s *state.State, p *state.Placement) metav1.Condition {
 	return c
 }
 
-func totals(standings []Standing) *placement.ClusterTotals {
+func totals(s *state.State, standings []Standing) *placement.ClusterTotals {
 	totals := &placement.ClusterTotals{Selected: len(standings)}
 	for _, st := range standings {
-		switch st.Health {
-		case Available:
+		switch health := st.Health; {
+		case health == Available:
 			totals.Available++
-		case Failed:
+		case health == Differs:
+			totals.Differing++
+		// A log at feature level 1 shows the totals that v0.1.0 showed.
+		case health == RolledBack && s.Features.Level() > 1:
+			totals.RolledBack++
+		case health == Failed:
 			totals.Failed++
-		case Stale, Held:
+		case health == Stale || health == Held:
 			totals.Stale++
 		default:
 			totals.Progressing++

@@ -2,17 +2,21 @@ package status
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/pennant-fleet/pennant/events"
+	"github.com/pennant-fleet/pennant/internal/prose"
 	"github.com/pennant-fleet/pennant/schemas/placement"
 	"github.com/pennant-fleet/pennant/services/internal/engine/display"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
 	"github.com/pennant-fleet/pennant/services/internal/gates/stage"
 	"github.com/pennant-fleet/pennant/services/rollout"
+	rolloutfacts "github.com/pennant-fleet/pennant/services/rollout/facts"
 )
 
 // Health is one word for how a placement stands, on a cluster or on all.
@@ -28,11 +32,15 @@ const (
 	// Waiting means that the wanted revision has not been released.
 	Waiting     Health = "Waiting"
 	Progressing Health = "Progressing"
-	Available   Health = "Available"
+	// RolledBack means that the cluster is available, on the revision that a rollback returned it to.
+	RolledBack Health = "RolledBack"
+	// Differs means that the placement only compares, and has found differences.
+	Differs   Health = "Differs"
+	Available Health = "Available"
 )
 
 // Healths lists them from the most troubled.
-var Healths = []Health{Failed, Held, Stale, Waiting, Progressing, Available}
+var Healths = []Health{Failed, Held, Stale, Waiting, Progressing, RolledBack, Differs, Available}
 
 // Compare orders the more troubled first.
 func (h Health) Compare(other Health) int {
@@ -79,11 +87,16 @@ type judge struct {
 	wanted *state.Revision
 	// pending is set while the hub is still working out what to send.
 	pending  bool
-	obstacle string
+	rollback *rolloutfacts.Rollback
+	// obstacle is worked out when first needed.
+	obstacle func() string
 }
 
 func newJudge(s *state.State, p *state.Placement) *judge {
-	return &judge{s: s, p: p, wanted: rollout.WantedRevision(s, p), pending: p.Pending() || p.SettingsPending()}
+	return &judge{
+		s: s, p: p, wanted: rollout.WantedRevision(s, p), pending: p.Pending() || p.SettingsPending(),
+		rollback: rolloutfacts.Of(s).For(p.ID).Rollback, obstacle: sync.OnceValue(func() string { return Obstacle(s, p) }),
+	}
 }
 
 // Standings returns how p stands on each scheduled cluster, troubled ones first.
@@ -137,6 +150,9 @@ func (j *judge) progress(st Standing, t *state.Target) Standing {
 	p := j.p
 	if j.pending || j.wanted == nil {
 		st.Since = display.Later(p.Written, display.Later(p.Selection.Time, p.Rendering.Time))
+		if p.SettingsPending() {
+			return st.at(rolloutStarted, metav1.ConditionUnknown, Progressing, j.obstacle())
+		}
 		return st.at(rolloutStarted, metav1.ConditionUnknown, Progressing, "the hub is working out the latest change")
 	}
 	if p.Invalid != "" {
@@ -148,11 +164,18 @@ func (j *judge) progress(st Standing, t *state.Target) Standing {
 	}
 	// An older revision that was asked for keeps the overrides that it went out with.
 	if st.Revision != j.wanted.Index || j.wanted == p.Newest() && t.Variant != j.wanted.Rendered[st.Cluster] {
-		if j.obstacle == "" {
-			j.obstacle = Obstacle(j.s, p)
-		}
 		st.Since = display.Later(st.Since, p.Rendering.Time)
-		return st.at(rolloutStarted, metav1.ConditionFalse, Waiting, j.obstacle)
+		if j.rollback != nil && st.Revision == j.rollback.To && t.Up() {
+			return st.at(rolloutStarted, metav1.ConditionFalse, RolledBack, fmt.Sprintf("available on revision %d; %s", st.Revision, j.rollback.Describe()))
+		}
+		return st.at(rolloutStarted, metav1.ConditionFalse, Waiting, j.obstacle())
+	}
+	if t.Interim != nil {
+		return st.at(rolloutStarted, metav1.ConditionFalse, Waiting, "it has yet to get the new applyStrategy; "+j.obstacle())
+	}
+	if t.AwaitsAdoption() {
+		return st.at(applied, metav1.ConditionUnknown, Waiting, fmt.Sprintf("%s%s exists and differs, and is overwritten in the cluster's turn; %s",
+			t.Outcome.Diffs[0].Key, prose.AndMore(len(t.Outcome.Diffs)-1), j.obstacle()))
 	}
 	return reported(st, p, t)
 }
@@ -168,7 +191,13 @@ var stops = map[events.Phase]step{
 // reported fills in the standing of a cluster that has the wanted revision.
 func reported(st Standing, p *state.Placement, t *state.Target) Standing {
 	health := healthOf[rollout.Assess(t)]
+	if held, found := t.Outcome.AwaitedSharer(); found && health == Available {
+		return st.at(applied, metav1.ConditionUnknown, Waiting, string(held.Key)+": "+held.Message)
+	}
 	if health == Available {
+		if t.Phase() == events.PhaseDiffReported && len(t.Outcome.Diffs) > 0 {
+			health = Differs
+		}
 		return st.at(done, metav1.ConditionTrue, health, rollout.Explain(t.Outcome))
 	}
 	if stop, stopped := stops[t.Phase()]; stopped {

@@ -47,6 +47,7 @@ func fieldsOfType(r *report, p *placement.Policy) {
 	} else if p.NumberOfClusters == nil {
 		r.fail(field.Required(policyPath.Child("numberOfClusters"), "a PickN placement needs it"))
 	}
+	r.forbidIf(p.LeavesMismatches() && len(p.Required()) == 0, policyPath.Child("whenNoLongerMatching"), "Leave needs a required cluster affinity")
 	if p.Type() != placement.PickFixed {
 		forbid(len(p.ClusterNames) > 0, "clusterNames")
 		return

@@ -206,7 +206,7 @@ func (f *Fleet) Report(id events.PlacementID, outcome events.Outcome, clusters .
 
 func (f *Fleet) current(id events.PlacementID, cluster string, phase events.Phase) (release uint64, last *events.Outcome) {
 	if phase == events.PhaseRemoved || phase == events.PhaseRemoving {
-		if leftover := f.State.Leftovers[id][cluster]; leftover != nil {
+		if leftover := f.State.Leftovers[id][cluster]; leftover != nil && !leftover.Deferred {
 			return leftover.Release, leftover.Outcome
 		}
 	} else if p := f.State.Placements[id]; p != nil && p.Targets[cluster] != nil {

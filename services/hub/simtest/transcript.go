@@ -143,6 +143,11 @@ var commands = map[string]Command{
 		f.Must(err)
 		f.Must(f.Advance(by))
 	}),
+	// delay [SERVICE...] keeps these services' next decisions in flight, and lets the others land
+	"delay": quiet(func(f *Fleet, args []string, _ string) {
+		f.Delay = func(service string) bool { return slices.Contains(args, service) }
+		f.Must(f.Settle())
+	}),
 	// restart, from a checkpoint
 	"restart": quiet(func(f *Fleet, _ []string, _ string) { f.RestartFromCheckpoint() }),
 	// status PLACEMENT

@@ -18,27 +18,19 @@ type Brake struct {
 	Since time.Time `json:",omitzero"`
 	// Confirmed holds dropped clusters whose removal a user has confirmed.
 	Confirmed map[string]bool `json:",omitempty"`
-	// EmptyConfirmed lets the revisions cut up to that event go out empty.
+	// EmptyConfirmed lets the content up to that event go out, whatever objects it removes.
 	EmptyConfirmed uint64 `json:",omitempty"`
 }
 
-// Holds reports whether the brake keeps a placement on a cluster.
-func (b *Brake) Holds(p *state.Placement, cluster string) bool {
-	return b.Of > 0 && b.counts(p, cluster)
-}
-
-// Held lists the clusters on which the brake keeps a placement, sorted.
-func (b *Brake) Held(p *state.Placement) []string {
-	if b.Of == 0 {
-		return nil
+// Unconfirmed lists, sorted, the clusters that a placement would leave without a user's confirmation.
+func (b *Brake) Unconfirmed(p *state.Placement) (clusters []string) {
+	for name := range p.Targets {
+		if b.counts(p, name) {
+			clusters = append(clusters, name)
+		}
 	}
-	return slices.DeleteFunc(state.SortedKeys(p.Targets), func(name string) bool { return !b.counts(p, name) })
-}
-
-// HoldsEmpty reports whether the brake keeps a revision from a target, because
-// it has no objects and the target has some.
-func (b *Brake) HoldsEmpty(p *state.Placement, revision *state.Revision, t *state.Target) bool {
-	return len(revision.Objects) == 0 && revision.Seq > b.EmptyConfirmed && t.Released() && len(p.Revision(p.Variants[t.Variant].Revision).Objects) > 0
+	slices.Sort(clusters)
+	return clusters
 }
 
 func (b *Brake) counts(p *state.Placement, cluster string) bool {
@@ -87,7 +79,7 @@ func (b *Brake) confirm(p *state.Placement, d *events.RemovalConfirmed, basis ui
 			state.Put(&b.Confirmed, name, true)
 		}
 	}
-	if len(b.Held(p)) == 0 {
+	if len(b.Unconfirmed(p)) == 0 {
 		b.set(0, time.Time{})
 	}
 }

@@ -19,6 +19,8 @@ type Rollouts struct {
 	// the placements that wait for it. It need not exist.
 	RunsOf     map[events.PlacementID][]events.Key         `json:",omitempty"`
 	Dependents map[events.PlacementID][]events.PlacementID `json:",omitempty"`
+	// WindowsChanged is the last event, from feature level 2 on, that wrote or deleted a window.
+	WindowsChanged uint64 `json:",omitempty"`
 }
 
 // Of returns the rollout service's facts in a state.
@@ -44,7 +46,9 @@ type Rollout struct {
 	Paused   *Act      `json:",omitempty"`
 	Hotfix   *Hotfix   `json:",omitempty"`
 	Rollback *Rollback `json:",omitempty"`
-	Brake    Brake
+	// Undone is what a user last took back. It outlasts the rollback, until newer content goes out.
+	Undone *Undone `json:",omitempty"`
+	Brake  Brake
 
 	// Active is the run that has begun and not ended; Last the latest that succeeded.
 	Active events.Key `json:",omitempty"`
@@ -73,6 +77,8 @@ type Rollback struct {
 	events.RolledBack
 	By   string    `json:"by,omitempty"`
 	Time time.Time `json:"time"`
+	// Renewed is set if the hub prolonged an undo, since a later edit still has the undone change.
+	Renewed bool `json:"renewed,omitempty"`
 }
 
 // Mark tells whether anything that a run would roll out has changed.
@@ -129,7 +135,13 @@ func (v *Rollouts) fold(s *state.Folding) {
 		r.Brake.deriveHeld(s, p, d)
 		r.deriveGood(s, p)
 	case *events.Released:
-		v.released(s, s.Placements[d.Placement], d)
+		p := s.Placements[d.Placement]
+		v.released(s, p, d)
+		if r := v.of(p); r.Rollback == nil && !p.External() && len(d.Variants) > 0 {
+			r.forgetUndone(s, p)
+		}
+	case *events.DeletionReleased:
+		v.deletionReleased(s, d)
 	case *events.Withdrawn:
 		v.withdrawn(s, s.Placements[d.Placement], d)
 	case *events.Progressed:
@@ -162,6 +174,8 @@ func (v *Rollouts) objectWritten(s *state.Folding, change state.ObjectChange) {
 		v.runWritten(s, change)
 	} else if IsStaged(change.Key, placement.KindApprovalRequest) {
 		v.requestWritten(s, change)
+	} else if change.Key.GroupKind() == state.WindowKind {
+		v.windowWritten(s)
 	}
 }
 
@@ -175,6 +189,9 @@ func (v *Rollouts) placementWritten(s *state.Folding, id events.PlacementID, cha
 		}
 	}
 	if change.New != nil {
+		if r := v.Placements[id]; r != nil && s.Features.Level() > 1 && applyStrategyChanged(change) {
+			r.Hotfix = nil
+		}
 		for _, first := range Dependencies(id, s.Placements[id].Spec) {
 			state.Put(&v.Dependents, first, append(v.Dependents[first], id))
 		}
@@ -227,7 +244,8 @@ func (v *Rollouts) foldControl(s *state.Folding, e *events.Event) {
 	}
 	switch d := e.Data.(type) {
 	case *events.RolloutPaused:
-		control(d.PlacementRef, func(_ *state.Placement, r *Rollout) bool {
+		control(d.PlacementRef, func(p *state.Placement, r *Rollout) bool {
+			s.CloseGate(p)
 			r.Paused = &Act{By: e.Author, Time: e.Time, Reason: d.Reason}
 			return true
 		})
@@ -256,7 +274,7 @@ func (v *Rollouts) foldControl(s *state.Folding, e *events.Event) {
 	case *events.RevisionProven:
 		control(d.PlacementRef, func(p *state.Placement, r *Rollout) bool { return r.proven(s, p, d.Revision) })
 	case *events.RolledBack:
-		control(d.PlacementRef, func(p *state.Placement, _ *Rollout) bool { return v.rollBack(s, p, d) })
+		control(d.PlacementRef, func(p *state.Placement, _ *Rollout) bool { return v.goBack(s, p, d) })
 	}
 }
 
@@ -264,6 +282,7 @@ func (r *Rollout) resume(s *state.Folding, p *state.Placement, retry bool) {
 	r.Paused = nil
 	if retry {
 		r.endRollback(s, p)
+		r.forgetUndone(s, p)
 		r.AutoRun = Mark{}
 	}
 }

@@ -187,7 +187,7 @@ func (r *Rollout) Completed(s *state.State, p *state.Placement) (revision *state
 		if !t.Scheduled() || !t.Released() || !s.Clusters[name].Reachable() {
 			continue
 		}
-		if t.Phase() != events.PhaseAvailable {
+		if t.Phase() != events.PhaseAvailable || t.Interim != nil {
 			return nil
 		}
 		index := p.Variants[t.Variant].Revision

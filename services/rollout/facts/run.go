@@ -35,6 +35,9 @@ type Run struct {
 	Edition uint64
 	Policy  RunPolicy
 	Apply   placement.ApplyStrategy `json:",omitzero"`
+	// Settings are the placement's at initialization, and the most that the run
+	// lets an agent write. A run from feature level 1 has none.
+	Settings *events.Settings `json:",omitempty"`
 
 	// Assigned is set once clusters have first been put in stages.
 	Assigned bool                    `json:",omitempty"`
@@ -133,6 +136,8 @@ func (v *Rollouts) runWritten(s *state.Folding, change state.ObjectChange) {
 	}
 	if run == nil {
 		run = v.addRun(s, change.New)
+	} else if p := placementOf(s.State, run); p != nil {
+		s.CloseGate(p) // The run may have been stopped.
 	}
 	runChanged(s, run)
 }
@@ -151,6 +156,7 @@ func (v *Rollouts) removeRun(s *state.Folding, run *Run) {
 		s.DeleteObject(key)
 	}
 	if p := placementOf(s.State, run); p != nil {
+		s.CloseGate(p)
 		v.of(p).letGo(s, p, run.Key)
 	}
 	delete(v.Runs, run.Key)
@@ -233,8 +239,14 @@ func (v *Rollouts) create(s *state.Folding, p *state.Placement, d *events.RunCre
 	}
 	run.TypeMeta, run.ObjectMeta = madeMeta(s, d.Run, map[string]string{placement.LabelPlacement: p.ID.Name()})
 	r := v.of(p)
-	if r.Made++; d.Revision != nil {
+	r.Made++
+	if d.Revision != nil {
+		// Only an undo names a revision.
 		run.Spec.ResourceSnapshotIndex = strconv.Itoa(*d.Revision)
+		s.CloseGate(p)
+		if to := p.Revision(*d.Revision); to != nil {
+			r.noteUndone(s, p, p.Newest(), to)
+		}
 	} else {
 		r.AutoRun = r.Mark(p)
 	}
@@ -254,6 +266,9 @@ func (v *Rollouts) initialize(s *state.Folding, run *Run, d *events.RunInitializ
 	}
 	run.PlacementUID, run.Strategy, run.Initialized = p.UID, new(d.Strategy), s.Event.Time
 	run.Revision, run.Edition = d.Revision, v.of(p).Edition
+	if s.Features.Level() > 1 {
+		run.Settings = new(p.WantedSettings())
+	}
 	if run.Made && RunSpec(s.State, run).ResourceSnapshotIndex == "" && p.Newest().Index == d.Revision && p.OverridesChanged <= s.Event.Basis.Seq {
 		// It has taken whatever was edited while it waited.
 		v.of(p).AutoRun = v.of(p).Mark(p)
@@ -266,6 +281,9 @@ func (v *Rollouts) initialize(s *state.Folding, run *Run, d *events.RunInitializ
 func (run *Run) follow(s *state.Folding, p *state.Placement) {
 	if run.Result == "" {
 		run.Moved, run.Policy, run.Apply = s.Event.Time, PolicyOf(p), p.WantedSettings().Apply
+		if run.Settings != nil {
+			run.Apply = run.Settings.Apply
+		}
 	}
 }
 
@@ -287,6 +305,9 @@ func (v *Rollouts) begin(s *state.Folding, p *state.Placement, run *Run) bool {
 	}
 	r.Active, run.Begun = run.Key, s.Event.Seq
 	r.endRollback(s, p)
+	if r.Undone != nil && r.Undone.To != run.Revision {
+		r.forgetUndone(s, p)
+	}
 	run.follow(s, p)
 	return true
 }

@@ -121,6 +121,9 @@ func (run *Run) noteMember(s *state.Folding, p *state.Placement, cluster string)
 	if member == nil || member.Done != 0 || t == nil || !t.Released() || t.Variant != member.Variant {
 		return
 	}
+	if t.Interim != nil && run.Settings != nil && !state.SameSettings(*t.Interim, *run.Settings) {
+		return
+	}
 	if record := run.Progress.At(member.Stage); record.Started.IsZero() && record.Completed.IsZero() {
 		return
 	}

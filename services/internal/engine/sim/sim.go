@@ -20,22 +20,29 @@ type Sim struct {
 	Now   time.Time
 	// OnCommit, if set, sees each commit after it is folded.
 	OnCommit func(*state.Change)
+	// Delay, if set, is asked before a decision is appended. While it returns true
+	// the decision stays in flight, as on a slow disk, and other events overtake it.
+	// The clock does not advance past a decision in flight.
+	Delay func(service string) bool
 
 	agendas []*decide.Agenda
+	// inFlight holds each service's delayed commit, stamped with its basis.
+	inFlight map[string][]*events.Event
 }
 
 // New returns a hub that goes on from s. Deciders look only at what changes
 // from here on, until Restart.
 func New(s *state.State, now time.Time, deciders ...decide.Decider) *Sim {
-	sim := &Sim{State: s, Now: now}
+	sim := &Sim{State: s, Now: now, inFlight: map[string][]*events.Event{}}
 	for _, d := range deciders {
 		sim.agendas = append(sim.agendas, decide.NewAgenda(d))
 	}
 	return sim
 }
 
-// Restart makes the deciders forget their timers and look at every key.
+// Restart makes the deciders forget their timers and their decisions in flight, and look at every key.
 func (sim *Sim) Restart() {
+	clear(sim.inFlight)
 	for i, agenda := range sim.agendas {
 		sim.agendas[i] = decide.NewAgenda(agenda.Decider)
 		sim.agendas[i].Start(sim.State)
@@ -45,12 +52,20 @@ func (sim *Sim) Restart() {
 // Append folds one commit from a service. The events pass through their stored
 // form, as they would on a real log.
 func (sim *Sim) Append(source string, commit ...*events.Event) error {
+	if err := sim.stamp(source, commit); err != nil {
+		return err
+	}
+	return sim.fold(commit)
+}
+
+func (sim *Sim) stamp(source string, commit []*events.Event) error {
 	if err := sim.State.Features.Admit(commit); err != nil {
 		return err
 	}
-	if err := decide.Stamp(commit, source, sim.State.Cursor.Position, sim.Now); err != nil {
-		return err
-	}
+	return decide.Stamp(commit, source, sim.State.Cursor.Position, sim.Now)
+}
+
+func (sim *Sim) fold(commit []*events.Event) error {
 	stored := make([]*events.Event, len(commit))
 	for i, e := range commit {
 		e.Seq = sim.State.Cursor.Seq + 1 + uint64(i)
@@ -78,17 +93,11 @@ func (sim *Sim) Settle() error {
 	for range maxRounds {
 		settled := true
 		for _, agenda := range sim.agendas {
-			var commit []*events.Event
-			for agenda.Due(sim.Now) {
-				_, decision := agenda.Next(sim.State, sim.Now)
-				commit = append(commit, decision.Events...)
+			appended, err := sim.step(agenda)
+			if err != nil {
+				return err
 			}
-			if len(commit) > 0 {
-				settled = false
-				if err := sim.Append(agenda.Name, commit...); err != nil {
-					return err
-				}
-			}
+			settled = settled && !appended
 		}
 		if settled {
 			return nil
@@ -97,8 +106,31 @@ func (sim *Sim) Settle() error {
 	return errors.New("the deciders do not settle")
 }
 
+// step lets a decider decide and append once. It reports whether it appended.
+func (sim *Sim) step(agenda *decide.Agenda) (bool, error) {
+	commit := sim.inFlight[agenda.Name]
+	if commit == nil {
+		for agenda.Due(sim.Now) {
+			_, decision := agenda.Next(sim.State, sim.Now)
+			commit = append(commit, decision.Events...)
+		}
+		if err := sim.stamp(agenda.Name, commit); err != nil || len(commit) == 0 {
+			return false, err
+		}
+	}
+	if sim.Delay != nil && sim.Delay(agenda.Name) {
+		sim.inFlight[agenda.Name] = commit
+		return false, nil
+	}
+	delete(sim.inFlight, agenda.Name)
+	return true, sim.fold(commit)
+}
+
 // Advance moves the clock on, settling at each time that a decider asked for.
 func (sim *Sim) Advance(by time.Duration) error {
+	delay := sim.Delay
+	sim.Delay = nil
+	defer func() { sim.Delay = delay }()
 	for end := sim.Now.Add(by); ; {
 		if err := sim.Settle(); err != nil || !sim.Now.Before(end) {
 			return err

@@ -17,14 +17,14 @@ func (s *State) Assignment(id events.PlacementID, cluster string) (events.Assign
 	objects := variant.Objects()
 	return events.Assignment{
 		Placement: id, Release: target.Release, Revision: variant.Revision,
-		Objects: objects, Digest: events.SumRefs(objects), Settings: *p.Settings,
+		Objects: objects, Digest: events.SumRefs(objects), Settings: p.sentSettings(target),
 	}, true
 }
 
-// Withdrawal returns a placement's unfinished withdrawal from a cluster, if any.
+// Withdrawal returns a placement's unfinished withdrawal from a cluster, if one has been sent.
 func (s *State) Withdrawal(id events.PlacementID, cluster string) (events.Withdrawal, bool) {
 	leftover := s.Leftovers[id][cluster]
-	if leftover == nil {
+	if leftover == nil || leftover.Deferred {
 		return events.Withdrawal{}, false
 	}
 	return events.Withdrawal{Placement: id, Release: leftover.Release, Abandon: leftover.Abandon}, true

@@ -79,6 +79,10 @@ func (s *Folding) clusterWritten(name string, o *Object) {
 			if len(s.OverridesOf(p)) > 0 {
 				s.askRender(p)
 			}
+			// The status says whether the cluster still matches.
+			if s.Features.Level() > 1 && len(p.Spec.Policy.Required()) > 0 {
+				s.Touch(p.key)
+			}
 		})
 	}
 }

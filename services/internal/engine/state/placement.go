@@ -4,8 +4,6 @@ import (
 	"reflect"
 	"time"
 
-	"k8s.io/apimachinery/pkg/api/equality"
-
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/schemas/placement"
 )
@@ -46,8 +44,11 @@ type Placement struct {
 	Schedule Schedule
 	// Targets holds the clusters that are scheduled or not yet withdrawn.
 	Targets map[string]*Target
-	// Settings are those last released, which hold for every target.
+	// Settings are those last released. They hold for every target without interim ones.
 	Settings *events.Settings `json:",omitempty"`
+	// GateClosed is the last event that may have closed a gate, such as a pause or
+	// a new freeze. It stays 0 at feature level 1.
+	GateClosed uint64 `json:",omitempty"`
 
 	key events.Key
 }
@@ -82,28 +83,6 @@ func (p *Placement) SchedulePending() bool { return p.Schedule.Generation != p.G
 // Pending reports whether selector, scheduler or override owes an answer.
 func (p *Placement) Pending() bool {
 	return p.Selection.Pending() || p.SchedulePending() || p.Rendering.Pending()
-}
-
-// WantedSettings returns the settings that the spec asks for.
-func (p *Placement) WantedSettings() events.Settings {
-	var settings events.Settings
-	if apply := p.Spec.Strategy.ApplyStrategy; apply != nil {
-		settings.Apply = *apply
-	}
-	if report := p.Spec.Strategy.ReportBackStrategy; report != nil {
-		settings.Mirror = report.Type == placement.Mirror
-	}
-	return settings
-}
-
-// SettingsPending reports whether members have older settings than the spec's.
-func (p *Placement) SettingsPending() bool {
-	return p.Settings != nil && !sameSettings(*p.Settings, p.WantedSettings())
-}
-
-// sameSettings compares as JSON does, where an empty list equals none.
-func sameSettings(a, b events.Settings) bool {
-	return equality.Semantic.DeepEqual(a, b)
 }
 
 func (s *Folding) placementWritten(id events.PlacementID, o *Object) {
@@ -142,7 +121,7 @@ func (s *State) readSpec(p *Placement, o *Object) {
 	s.indexSelectors(p)
 }
 
-// removePlacement withdraws a deleted placement from all its clusters at once.
+// removePlacement withdraws a deleted placement from all its clusters.
 func (s *Folding) removePlacement(p *Placement) {
 	for _, cluster := range SortedKeys(p.Targets) {
 		s.Withdraw(p, cluster)
@@ -162,11 +141,11 @@ func (s *Folding) removePlacement(p *Placement) {
 	s.Change.Placements[p.ID] |= SpecChanged
 }
 
-// Behind reports whether a cluster lacks the newest rendering, or has yet to be withdrawn from.
+// Behind reports whether a cluster lacks the newest rendering or settings, or has yet to be withdrawn from.
 func (p *Placement) Behind() bool {
 	newest := p.Newest()
 	for name, t := range p.Targets {
-		if newest == nil || !t.Scheduled() || t.Variant != newest.Rendered[name] {
+		if newest == nil || !t.Scheduled() || t.Variant != newest.Rendered[name] || t.Interim != nil || t.AwaitsAdoption() {
 			return true
 		}
 	}

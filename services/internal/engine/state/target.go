@@ -19,6 +19,10 @@ type Target struct {
 	Release    uint64        `json:",omitempty"`
 	ReleasedAt time.Time     `json:",omitzero"`
 	Variant    events.Digest `json:",omitempty"`
+	// Interim is set while the cluster has settings that let it write less than the placement's.
+	Interim *events.Settings `json:",omitempty"`
+	// NoOverwrite is set if the release adopts only objects that do not differ.
+	NoOverwrite bool `json:",omitempty"`
 
 	// Outcome is the member's report on that very release, or nil. Targets share
 	// outcomes, which never change.
@@ -46,13 +50,15 @@ type Leftover struct {
 	// Release is the event that withdrew.
 	Release uint64
 	Time    time.Time
-	Abandon bool            `json:",omitempty"`
-	Outcome *events.Outcome `json:",omitempty"`
+	Abandon bool `json:",omitempty"`
+	// Deferred is set while the withdrawal waits for a window, and has not been sent.
+	Deferred bool            `json:",omitempty"`
+	Outcome  *events.Outcome `json:",omitempty"`
 }
 
 func (s *Folding) release(p *Placement, d *events.Released) bool {
 	// Older settings could make members write what the spec now only audits.
-	if !sameSettings(d.Settings, p.WantedSettings()) {
+	if !SameSettings(d.Settings, p.WantedSettings()) || s.GateClosedSinceBasis(p, d.Clusters()...) {
 		return false
 	}
 	for _, variant := range d.Variants {
@@ -60,12 +66,9 @@ func (s *Folding) release(p *Placement, d *events.Released) bool {
 			return false
 		}
 	}
+	interim := interimSettings(d)
 	if p.SettingsPending() {
-		for _, name := range SortedKeys(p.Targets) {
-			if target := p.Targets[name]; target.Released() {
-				s.releaseTo(p, name, target.Variant)
-			}
-		}
+		s.changeSettings(p, &d.Settings, interim)
 	}
 	p.Settings = &d.Settings
 	for _, released := range d.Variants {
@@ -74,6 +77,7 @@ func (s *Folding) release(p *Placement, d *events.Released) bool {
 		for _, name := range released.Clusters {
 			if target := p.Targets[name]; target != nil && target.Scheduled() {
 				s.releaseTo(p, name, variant.ID)
+				target.Interim, target.NoOverwrite = interim[name], released.NoOverwrite
 				// The release overtakes a withdrawal that is still under way.
 				if s.Leftovers[p.ID][name] != nil {
 					s.removeLeftover(p.ID, name)
@@ -97,6 +101,9 @@ func (s *Folding) releaseTo(p *Placement, cluster string, variant events.Digest)
 }
 
 func (s *Folding) withdrawUnscheduled(p *Placement, clusters []string) bool {
+	if s.GateClosedSinceBasis(p, clusters...) {
+		return false
+	}
 	for _, name := range clusters {
 		// The scheduler may have picked the cluster again since.
 		if target := p.Targets[name]; target != nil && !target.Scheduled() {
@@ -109,17 +116,18 @@ func (s *Folding) withdrawUnscheduled(p *Placement, clusters []string) bool {
 
 // Withdraw removes a target and tells the member to let go of what it got.
 func (s *Folding) Withdraw(p *Placement, cluster string) {
-	if p.Targets[cluster].Released() {
-		s.deliveryChanged(p, cluster)
+	deleted, strategy := s.Objects[p.key] == nil, p.Spec.Strategy.DeleteStrategy
+	// The strategy is for deleting the placement. An eviction must still evict.
+	abandon := deleted && strategy != nil && strategy.PropagationPolicy == placement.Abandon
+	if p.Targets[cluster].Released() || abandon && s.Deferred(p.ID, cluster) {
+		leftover := &Leftover{Release: s.Event.Seq, Time: s.Event.Time, Abandon: abandon, Deferred: deleted && !abandon && s.defersDeletions()}
+		if !leftover.Deferred {
+			s.deliveryChanged(p, cluster)
+		}
 		if s.Leftovers[p.ID] == nil {
 			s.Leftovers[p.ID] = map[string]*Leftover{}
 		}
-		strategy := p.Spec.Strategy.DeleteStrategy
-		s.Leftovers[p.ID][cluster] = &Leftover{
-			Release: s.Event.Seq, Time: s.Event.Time,
-			// The strategy is for deleting the placement. An eviction must still evict.
-			Abandon: s.Objects[p.key] == nil && strategy != nil && strategy.PropagationPolicy == placement.Abandon,
-		}
+		s.Leftovers[p.ID][cluster] = leftover
 		s.Touch(events.ClusterKey(cluster))
 	}
 	s.removeTarget(p, cluster)
@@ -152,7 +160,7 @@ func (s *Folding) progress(d *events.Progressed) {
 // progressOn reports whether the outcome was about the cluster's current
 // release or withdrawal. p is nil for a deleted placement.
 func (s *Folding) progressOn(p *Placement, entry *events.Progress, cluster string, outcome *events.Outcome) bool {
-	if leftover := s.Leftovers[entry.Placement][cluster]; leftover != nil && leftover.Release == entry.Release {
+	if leftover := s.Leftovers[entry.Placement][cluster]; leftover != nil && !leftover.Deferred && leftover.Release == entry.Release {
 		if leftover.Outcome = outcome; outcome.Phase == events.PhaseRemoved {
 			s.removeLeftover(entry.Placement, cluster)
 		}

@@ -12,7 +12,7 @@ import (
 )
 
 // Kind is the kind and group of maintenance windows and freezes.
-const Kind = pennant.KindMaintenanceWindow + "." + pennant.Group
+const Kind = state.WindowKind
 
 // maxSteps bounds the search for an opening that windows and freezes may never leave.
 const maxSteps = 800
