@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/url"
 	"strconv"
+	"strings"
 	"time"
 )
 
@@ -24,10 +25,20 @@ func ParseMoment(text string) (Moment, error) {
 	if at, err := time.Parse(time.RFC3339Nano, text); err == nil && !at.IsZero() {
 		return Moment{Time: at}, nil
 	}
-	if ago, err := time.ParseDuration(text); err == nil && ago > 0 {
+	if ago, err := ParseAge(text); err == nil && ago > 0 {
 		return Moment{Time: time.Now().Add(-ago)}, nil
 	}
 	return Moment{}, fmt.Errorf("%q is not a sequence from 1, a time such as 2030-01-07T09:00:00Z or an age such as 90m", text)
+}
+
+// ParseAge reads a duration such as 90m, or a number of days such as 30d.
+func ParseAge(text string) (time.Duration, error) {
+	if days, found := strings.CutSuffix(text, "d"); found {
+		if n, err := strconv.ParseUint(days, 10, 16); err == nil {
+			return time.Duration(n) * 24 * time.Hour, nil
+		}
+	}
+	return time.ParseDuration(text)
 }
 
 // IsZero reports whether m names no moment.
@@ -52,6 +63,9 @@ type ReplayOptions struct {
 	Tail uint64
 	// Follow goes on with new events. It excludes To.
 	Follow bool
+	// Checkpoint puts the checkpoint with which a compacted history starts before
+	// the events, as [CheckpointPart] events. It goes only with To.
+	Checkpoint bool
 
 	// Namespace keeps to events that concern nothing outside it. It needs the
 	// right to read the log only there.
@@ -71,8 +85,15 @@ func (o *ReplayOptions) Check() error {
 		return errors.New("follow and to exclude each other")
 	case o.Tail != 0 && !o.From.IsZero():
 		return errors.New("tail and from exclude each other")
+	case o.Checkpoint && !o.Whole():
+		return errors.New("checkpoint excludes from, tail, follow and every filter")
 	}
 	return nil
+}
+
+// Whole reports whether the options choose every event from the start of history, and end.
+func (o *ReplayOptions) Whole() bool {
+	return o.From.IsZero() && o.Tail == 0 && !o.Follow && len(o.Types) == 0 && o.Namespace+string(o.Placement)+o.Cluster+o.Author == ""
 }
 
 // Values returns the options as the parameters of [LogPath].
@@ -89,6 +110,9 @@ func (o *ReplayOptions) Values() url.Values {
 	if o.Follow {
 		values.Set("follow", "true")
 	}
+	if o.Checkpoint {
+		values.Set("checkpoint", "true")
+	}
 	return values
 }
 
@@ -104,6 +128,8 @@ func ParseReplayOptions(values url.Values) (o ReplayOptions, err error) {
 			o.Tail, err = strconv.ParseUint(value, 10, 64)
 		case "follow":
 			o.Follow, err = strconv.ParseBool(value)
+		case "checkpoint":
+			o.Checkpoint, err = strconv.ParseBool(value)
 		case "namespace":
 			o.Namespace = value
 		case "placement":

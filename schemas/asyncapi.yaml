@@ -20,6 +20,8 @@ channels:
     messages:
       dev.pennant.agents.enrolled.v1:
         $ref: '#/components/messages/dev.pennant.agents.enrolled.v1'
+      dev.pennant.checkpoint.part.v1:
+        $ref: '#/components/messages/dev.pennant.checkpoint.part.v1'
       dev.pennant.clusters.flagged.v1:
         $ref: '#/components/messages/dev.pennant.clusters.flagged.v1'
       dev.pennant.clusters.held.v1:
@@ -30,6 +32,10 @@ channels:
         $ref: '#/components/messages/dev.pennant.clusters.observed.v1'
       dev.pennant.clusters.resumed.v1:
         $ref: '#/components/messages/dev.pennant.clusters.resumed.v1'
+      dev.pennant.compaction.began.v1:
+        $ref: '#/components/messages/dev.pennant.compaction.began.v1'
+      dev.pennant.compaction.finished.v1:
+        $ref: '#/components/messages/dev.pennant.compaction.finished.v1'
       dev.pennant.decision.setaside.v1:
         $ref: '#/components/messages/dev.pennant.decision.setaside.v1'
       dev.pennant.deletion.released.v1:
@@ -191,6 +197,17 @@ components:
       summary: 'Apply asks the hub to create or update objects: all of them or none,
         whatever their order. Each is applied server-side, with force, as the manager
         "pennant".'
+    dev.pennant.checkpoint.part.v1:
+      headers:
+        $ref: '#/components/schemas/attributes'
+      name: dev.pennant.checkpoint.part.v1
+      payload:
+        schema:
+          $ref: ./events/dev.pennant.checkpoint.part.v1.json
+        schemaFormat: application/schema+json;version=draft-07
+      summary: CheckpointPart is one line of the checkpoint with which a compacted
+        history starts. Such events are not in the log. They open an export or a backup,
+        and all have the checkpoint's sequence.
     dev.pennant.clusters.flagged.v1:
       headers:
         $ref: '#/components/schemas/attributes'
@@ -238,6 +255,26 @@ components:
           $ref: ./events/dev.pennant.clusters.resumed.v1.json
         schemaFormat: application/schema+json;version=draft-07
       summary: ClustersResumed has held clusters take what the hub now has for them.
+    dev.pennant.compaction.began.v1:
+      headers:
+        $ref: '#/components/schemas/attributes'
+      name: dev.pennant.compaction.began.v1
+      payload:
+        schema:
+          $ref: ./events/dev.pennant.compaction.began.v1.json
+        schemaFormat: application/schema+json;version=draft-07
+      summary: CompactionBegan records that the hub has set out to drop the start
+        of its history. It overtakes any earlier compaction that has not finished.
+    dev.pennant.compaction.finished.v1:
+      headers:
+        $ref: '#/components/schemas/attributes'
+      name: dev.pennant.compaction.finished.v1
+      payload:
+        schema:
+          $ref: ./events/dev.pennant.compaction.finished.v1.json
+        schemaFormat: application/schema+json;version=draft-07
+      summary: CompactionFinished records that history now starts with a checkpoint.
+        Its cause is the event that began the compaction.
     dev.pennant.decision.setaside.v1:
       headers:
         $ref: '#/components/schemas/attributes'

@@ -11,6 +11,7 @@ import (
 	"github.com/pennant-fleet/pennant/services/api/audit"
 	"github.com/pennant-fleet/pennant/services/api/queries"
 	"github.com/pennant-fleet/pennant/services/internal/engine/query"
+	"github.com/pennant-fleet/pennant/services/internal/log/base"
 )
 
 // moment is a flag that names a place in the log.
@@ -46,7 +47,7 @@ func addHistory(app *App, cmd *cobra.Command) *history {
 func (h *history) open() (err error) {
 	if h.file == nil {
 		if h.file, err = audit.OpenFile(h.path); err == nil {
-			h.past = audit.NewPast(h.file, nil)
+			h.past = audit.NewPast(h.file, h.file.Start)
 		}
 	}
 	return err
@@ -64,6 +65,17 @@ func (h *history) replayer() (audit.Replayer, error) {
 	}
 	err := h.open()
 	return audit.Reader{Source: h.file}, err
+}
+
+// origin returns where history starts. It is zero if the source has every event,
+// and also if it cannot be asked: the read that follows then says why.
+func (h *history) origin(ctx context.Context, options events.ReplayOptions) (origin base.Origin) {
+	if h.file != nil {
+		origin, _ = h.file.Origin(ctx)
+	} else if hub, err := h.app.Hub(); err == nil {
+		origin, _ = audit.AskOrigin.Ask(ctx, hub, events.ReplayOptions{Namespace: options.Namespace, Placement: options.Placement})
+	}
+	return origin
 }
 
 // at returns the source of answers about a moment, or with none the present.

@@ -19,6 +19,7 @@ import (
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/internal/prose"
 	"github.com/pennant-fleet/pennant/services/api/audit"
+	"github.com/pennant-fleet/pennant/services/internal/log/eventlog"
 )
 
 func init() { register(logCommand) }
@@ -72,6 +73,12 @@ filters, that is an exported log, which --log reads with no hub running.`,
 		p := &eventPrinter{app: app, format: *format, options: options, out: bufio.NewWriterSize(app.Out, 64<<10)}
 		if flags.Changed("why") {
 			return app.suggestNamespace(p.printCauses(cmd.Context(), source, why))
+		}
+		if options.Tail == 0 && options.From.Seq == 0 {
+			if origin := log.origin(cmd.Context(), options); origin.Seq != 0 && !options.From.Time.After(origin.Time) {
+				app.Progress("note: %v", &eventlog.CompactedError{Origin: origin})
+				options.Checkpoint = *format == JSON && options.Whole()
+			}
 		}
 		if err = p.printAll(source.Replay(cmd.Context(), options)); options.Follow {
 			err = interrupted(cmd.Context(), err)

@@ -47,10 +47,11 @@ this minor release comes out otherwise.`,
 		if verify {
 			again = deciders.All()
 		}
+		options := events.ReplayOptions{Checkpoint: log.origin(cmd.Context(), events.ReplayOptions{}).Seq != 0}
 		var read atomic.Uint64
 		stop := app.whileWaiting(func() string { return fmt.Sprintf("%d events read", read.Load()) })
 		report, err := audit.Replay(func(yield func(*events.Event, error) bool) {
-			for e, err := range source.Replay(cmd.Context(), events.ReplayOptions{}) {
+			for e, err := range source.Replay(cmd.Context(), options) {
 				if read.Add(1); !yield(e, err) {
 					return
 				}
@@ -71,7 +72,10 @@ this minor release comes out otherwise.`,
 }
 
 func (a *App) printReplay(report *audit.Report) {
-	a.Printf("replayed %d events, to %s: %s, %s, %s\n", report.Cursor.Seq, report.Time.Format(time.RFC3339),
+	if report.Compacted > 0 {
+		a.Printf("history starts with the checkpoint at event %d\n", report.Compacted)
+	}
+	a.Printf("replayed %d events, to %s: %s, %s, %s\n", report.Cursor.Seq-report.Compacted, report.Time.Format(time.RFC3339),
 		prose.Count(report.Objects, "object"), prose.Count(report.Placements, "placement"), prose.Count(report.Clusters, "cluster"))
 	a.Printf("the running hash holds through event %d; the cursor is %s\n", report.Vouched, report.Cursor)
 	if report.Verification == nil {
@@ -82,7 +86,7 @@ func (a *App) printReplay(report *audit.Report) {
 		a.printComparison(report.Others, "other releases")
 	}
 	if report.Unchecked > 0 {
-		a.Printf("not checked: %s made too far behind the log\n", prose.Count(report.Unchecked, "decision"))
+		a.Printf("not checked: %s made too far behind the log, or before its start\n", prose.Count(report.Unchecked, "decision"))
 	}
 	if len(report.Moves) == 0 {
 		a.Printf("under %s nothing would move\n", report.Release)

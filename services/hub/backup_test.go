@@ -105,7 +105,7 @@ func tryBadRestores(t *testing.T, file, keys string) {
 		"follows event":        bytes.Replace(text, lines[3], nil, 1),
 		"damaged":              bytes.Replace(text, []byte(`"name":"db"`), []byte(`"name":"dx"`), 1),
 		"not a Pennant backup": bytes.Join(lines[1:], nil),
-		"or later":             bytes.Replace(text, []byte("pennant-backup/1"), []byte("pennant-backup/2"), 1),
+		"or later":             bytes.Replace(text, []byte("pennant-backup/2"), []byte("pennant-backup/3"), 1),
 	} {
 		check(t, gzfile.Write(bad, func(w io.Writer) error {
 			_, err := w.Write(content)

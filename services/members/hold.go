@@ -40,7 +40,7 @@ func (m *Service) checkCursor(ctx context.Context, p *peer, hello *wire.Hello) (
 	case atHead:
 		return false, nil
 	default:
-		if matched, err := m.inHistory(ctx, cursor.Position); matched || err != nil {
+		if matched, err := m.inHistory(ctx, p.agent.Cluster, cursor.Position); matched || err != nil {
 			return false, err
 		}
 	}
@@ -67,19 +67,27 @@ func heldFailure(p *peer) error {
 		"see `pennant status`, then run `pennant resume %s`", p.agent.Cluster)
 }
 
-// inHistory reports whether the log passed through a position.
-func (m *Service) inHistory(ctx context.Context, position events.Position) (bool, error) {
+// inHistory reports whether the log passed through the position of a cluster's agent.
+func (m *Service) inHistory(ctx context.Context, cluster string, position events.Position) (bool, error) {
 	var hash string
-	var recent, ahead bool
+	var recent, ahead, mayKnow bool
 	m.options.Runner.Read(func(s *state.State) {
 		hash, recent = s.HashAt(position.Seq)
-		ahead = position.Seq > s.Cursor.Seq
+		ahead, mayKnow = position.Seq > s.Cursor.Seq, s.History.MayKnow(cluster, position.Seq)
 	})
 	if recent || ahead || position.Seq == 0 {
 		return !ahead && hash == position.Hash, nil
 	}
 	log := m.options.Runner.Log
-	at, err := positionAt(ctx, log, position.Seq)
+	origin, err := log.Origin(ctx)
+	if err != nil {
+		return false, err
+	}
+	if position.Seq < origin.Seq {
+		// The hash is gone with the events, so the sequence alone must do.
+		return mayKnow, nil
+	}
+	at, err := positionAt(ctx, log, origin.Position, position.Seq)
 	if err == nil {
 		return at == position, nil
 	}
@@ -93,12 +101,15 @@ func (m *Service) inHistory(ctx context.Context, position events.Position) (bool
 
 // positionAt works out the running hash at an event. The event names that of
 // its basis, and few events lie between the two.
-func positionAt(ctx context.Context, log *eventlog.Log, seq uint64) (at events.Position, _ error) {
-	for e, err := range log.Read(ctx, seq, seq) {
+func positionAt(ctx context.Context, log *eventlog.Log, origin events.Position, seq uint64) (at events.Position, _ error) {
+	for e, err := range log.Read(ctx, max(seq, origin.Seq+1), seq) {
 		if err != nil {
 			return at, err
 		}
 		at = e.Basis
+	}
+	if at.Seq < origin.Seq {
+		at = origin
 	}
 	for e, err := range log.Read(ctx, at.Seq+1, seq) {
 		if err != nil {

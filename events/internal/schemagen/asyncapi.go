@@ -61,7 +61,7 @@ func newAsyncAPI() *asyncAPI {
 func (api *asyncAPI) add(data events.Data, summary string) error {
 	var name string
 	switch data.(type) {
-	case events.Logged:
+	case events.Logged, *events.CheckpointPart:
 		name = "log"
 	case *events.Apply, *events.Delete:
 		name = "publish"

@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/pennant-fleet/pennant/events"
+	"github.com/pennant-fleet/pennant/services/internal/log/base"
+	"github.com/pennant-fleet/pennant/services/internal/log/eventlog"
 )
 
 // Source is a stored log: a hub's, or an exported File.
@@ -20,6 +22,8 @@ type Source interface {
 	Read(ctx context.Context, from, through uint64) iter.Seq2[*events.Event, error]
 	// Bounds gives the last sequence. The first only says where archives end.
 	Bounds(ctx context.Context) (first, last uint64, err error)
+	// Origin gives the checkpoint with which a compacted history starts.
+	Origin(ctx context.Context) (base.Origin, error)
 }
 
 // Replayer yields chosen events: an events.Client, or a Reader.
@@ -37,6 +41,13 @@ func (r Reader) Replay(ctx context.Context, options events.ReplayOptions) iter.S
 		if err != nil {
 			yield(nil, err)
 			return
+		}
+		if file, isFile := r.Source.(*File); isFile && options.Checkpoint {
+			for e, err := range file.opening() {
+				if !yield(e, err) || err != nil {
+					return
+				}
+			}
 		}
 		for e, err := range r.Read(ctx, sel.from, sel.through) {
 			if err == nil {
@@ -67,17 +78,28 @@ func (r Reader) choose(ctx context.Context, options events.ReplayOptions) (sel s
 	if _, sel.last, err = r.Bounds(ctx); err != nil {
 		return sel, unavailable(err)
 	}
-	if sel.through = sel.last; !options.To.IsZero() {
-		if sel.through, err = resolve(ctx, r, options.To, sel.last); err != nil {
+	origin, err := r.Origin(ctx)
+	if err != nil {
+		return sel, unavailable(err)
+	}
+	sel.through = sel.last
+	if !options.To.IsZero() {
+		if sel.through, err = resolve(ctx, r, options.To, origin, sel.last); err != nil {
 			return sel, err
 		}
 		sel.through = min(sel.through, sel.last)
 	}
-	switch sel.from = max(options.From.Seq, 1); {
+	sel.from = origin.Seq + 1
+	switch from := options.From; {
 	case options.Tail != 0:
-		sel.from = sel.through - min(options.Tail, sel.through) + 1
-	case options.From.Seq == 0 && !options.From.Time.IsZero():
-		sel.from, err = resolve(ctx, r, events.Moment{Time: options.From.Time.Add(-time.Nanosecond)}, sel.last)
+		sel.from = max(sel.from, sel.through-min(options.Tail, sel.through)+1)
+	case from.Seq != 0 && from.Seq <= origin.Seq:
+		// A reader that goes on from a sequence must not skip events unawares.
+		return sel, &eventlog.CompactedError{Origin: origin}
+	case from.Seq != 0:
+		sel.from = from.Seq
+	case from.Time.After(origin.Time):
+		sel.from, err = resolve(ctx, r, events.Moment{Time: from.Time.Add(-time.Nanosecond)}, origin, sel.last)
 		sel.from++
 	}
 	if options.Follow {
@@ -89,11 +111,14 @@ func (r Reader) choose(ctx context.Context, options events.ReplayOptions) (sel s
 // resolve returns a moment's sequence: for a time, the last event up to it, or
 // 0. It bisects, so among events that several clocks have stamped it may be off
 // by as much as they disagree.
-func resolve(ctx context.Context, source Source, at events.Moment, last uint64) (uint64, error) {
+func resolve(ctx context.Context, source Source, at events.Moment, origin base.Origin, last uint64) (uint64, error) {
+	if at.Seq != 0 && at.Seq < origin.Seq || at.Seq == 0 && at.Time.Before(origin.Time) {
+		return 0, &eventlog.CompactedError{Origin: origin}
+	}
 	if at.Seq != 0 {
 		return at.Seq, nil
 	}
-	low, high := uint64(0), last
+	low, high := origin.Seq, last
 	// Probing from the end, in growing steps, spares the archives for a recent time.
 	for step := uint64(1); low < high; step = min(16*step, last) {
 		probe := high - min(step-1, (high-low)/2)

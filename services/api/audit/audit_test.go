@@ -22,6 +22,7 @@ import (
 	"github.com/pennant-fleet/pennant/services/internal/engine/decide"
 	"github.com/pennant-fleet/pennant/services/internal/engine/sim"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
+	"github.com/pennant-fleet/pennant/services/internal/log/base"
 	"github.com/pennant-fleet/pennant/services/internal/version"
 	"github.com/pennant-fleet/pennant/services/scheduler"
 )
@@ -109,7 +110,7 @@ func TestATimeIsTheLastEventUpToIt(t *testing.T) {
 		}
 		at := rapid.Int64Range(0, 51).Draw(r, "at")
 		want, _ := slices.BinarySearch(seconds, at+1)
-		if got, err := resolve(t.Context(), log, events.Moment{Time: time.Unix(at, 0)}, uint64(len(log))); err != nil || got != uint64(want) {
+		if got, err := resolve(t.Context(), log, events.Moment{Time: time.Unix(at, 0)}, base.Origin{}, uint64(len(log))); err != nil || got != uint64(want) {
 			r.Fatalf("got %d, %v; want %d", got, err, want)
 		}
 	})
@@ -253,3 +254,5 @@ func TestLoneCarriageReturnsDoNotHideEvents(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func (memory) Origin(context.Context) (base.Origin, error) { return base.Origin{}, nil }

@@ -13,6 +13,9 @@ import (
 	"sort"
 
 	"github.com/pennant-fleet/pennant/events"
+	"github.com/pennant-fleet/pennant/services/internal/engine/state"
+	"github.com/pennant-fleet/pennant/services/internal/log/base"
+	"github.com/pennant-fleet/pennant/services/internal/log/checkpoint"
 )
 
 // File is an exported log as a Source.
@@ -21,6 +24,10 @@ type File struct {
 	// lines lists those that are not blank.
 	lines       []line
 	first, last uint64
+	// parts counts the lines of the checkpoint with which the export of a
+	// compacted log begins, and origin is where that stands.
+	parts  int
+	origin base.Origin
 }
 
 type line struct {
@@ -72,11 +79,51 @@ func (f *File) index() (err error) {
 	if len(f.lines) == 0 {
 		return fmt.Errorf("%s holds no events: export them with `pennant log -o json`", f.file.Name())
 	}
-	if f.first, err = f.seqAt(0); err == nil {
-		f.last, err = f.seqAt(len(f.lines) - 1)
+	f.parts = sort.Search(len(f.lines), func(i int) bool {
+		e, err := one(f.from(i), 0)
+		return err != nil || e.Type != partType
+	})
+	e, err := one(f.from(0), 0)
+	if err != nil {
+		return err
 	}
+	f.first = e.Seq
+	if f.parts > 0 {
+		f.origin.Seq, f.origin.Time, f.first = e.Seq, e.Time, e.Seq+1
+	}
+	f.last, err = f.seqAt(len(f.lines) - 1)
 	return err
 }
+
+var partType = new(events.CheckpointPart).EventType()
+
+// opening yields the parts of the checkpoint with which the file begins, if any.
+func (f *File) opening() iter.Seq2[*events.Event, error] {
+	return func(yield func(*events.Event, error) bool) {
+		left := f.parts
+		for e, err := range f.from(0) {
+			if left == 0 || !yield(e, err) {
+				return
+			}
+			left--
+		}
+	}
+}
+
+// Start is a Checkpoint. It returns the state with which the file begins.
+func (f *File) Start(context.Context, uint64) (*state.State, error) {
+	var opening checkpoint.Opening
+	for e, err := range f.opening() {
+		if err != nil {
+			return nil, err
+		}
+		opening.Take(e)
+	}
+	return opening.State()
+}
+
+// Origin implements Source.
+func (f *File) Origin(context.Context) (base.Origin, error) { return f.origin, nil }
 
 // from yields the events from one of the lines on.
 func (f *File) from(i int) iter.Seq2[*events.Event, error] {
@@ -110,7 +157,7 @@ func (f *File) Bounds(context.Context) (first, last uint64, _ error) { return f.
 // stands, so that the fold sees one that is out of place.
 func (f *File) Read(ctx context.Context, from, through uint64) iter.Seq2[*events.Event, error] {
 	return func(yield func(*events.Event, error) bool) {
-		start, whole := 0, from <= f.first && through >= f.last
+		start, whole := f.parts, from <= f.first && through >= f.last
 		if from > f.first {
 			// The read stops at a line that is broken, and says so.
 			start = sort.Search(len(f.lines), func(i int) bool {

@@ -17,6 +17,8 @@ import (
 
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/services/internal/engine/query"
+	"github.com/pennant-fleet/pennant/services/internal/log/base"
+	"github.com/pennant-fleet/pennant/services/internal/log/checkpoint"
 	"github.com/pennant-fleet/pennant/services/internal/log/eventlog"
 	"github.com/pennant-fleet/pennant/services/internal/net/rpc"
 )
@@ -50,6 +52,15 @@ func LogRoute(log *eventlog.Log, authz authorizer.Authorizer) rpc.Route {
 	return endpoint.Stream((&logHandler{Log: log, Authorizer: authz}).serve)
 }
 
+// AskOrigin asks a hub where its history starts. It takes the parameter namespace
+// of events.LogPath, and the same permission.
+var AskOrigin = rpc.Endpoint[events.ReplayOptions, base.Origin]{Path: "/pennant/origin", Params: replayParams, Needs: toRead}
+
+// OriginRoute serves [AskOrigin].
+func OriginRoute(log *eventlog.Log) rpc.Route {
+	return AskOrigin.Answer(func(ctx context.Context, _ events.ReplayOptions) (base.Origin, error) { return log.Origin(ctx) })
+}
+
 type logHandler struct {
 	Log        *eventlog.Log
 	Authorizer authorizer.Authorizer
@@ -79,6 +90,16 @@ func (h *logHandler) serve(ctx context.Context, options events.ReplayOptions, w 
 func (h *logHandler) stream(ctx context.Context, sel selection, out *response) error {
 	if err := out.flush(); err != nil {
 		return err
+	}
+	if sel.Checkpoint {
+		// If a compaction has come in between, the read below fails.
+		start, err := h.Log.Base(ctx)
+		if start != nil {
+			err = checkpoint.Export(out, start.Origin, checkpoint.TextOf(ctx, start))
+		}
+		if err != nil {
+			return err
+		}
 	}
 	for e, err := range h.Log.Scan(ctx, sel.from, sel.through) {
 		if err != nil {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
+	"github.com/pennant-fleet/pennant/services/internal/log/base"
 )
 
 // A past state is as large as the present one, so few are kept, and briefly:
@@ -49,7 +50,11 @@ func NewPast(log Source, checkpoint Checkpoint) *Past {
 // events.ParseMoment reads it, or with none after the last. Callers share the
 // state and must not change it.
 func (p *Past) At(ctx context.Context, moment string) (*state.State, error) {
-	seq, last, err := p.locate(ctx, moment)
+	origin, err := p.log.Origin(ctx)
+	if err != nil {
+		return nil, unavailable(err)
+	}
+	seq, last, err := p.locate(ctx, moment, origin)
 	if err != nil {
 		return nil, err
 	}
@@ -60,6 +65,7 @@ func (p *Past) At(ctx context.Context, moment string) (*state.State, error) {
 		return nil, ctx.Err()
 	}
 	defer p.expiry.Reset(keptFor)
+	p.kept = slices.DeleteFunc(p.kept, func(s *state.State) bool { return s.Cursor.Seq < origin.Seq })
 	s, err := p.base(ctx, seq)
 	if err != nil {
 		return nil, err
@@ -74,7 +80,7 @@ func (p *Past) At(ctx context.Context, moment string) (*state.State, error) {
 	return s, nil
 }
 
-func (p *Past) locate(ctx context.Context, moment string) (seq, last uint64, err error) {
+func (p *Past) locate(ctx context.Context, moment string, origin base.Origin) (seq, last uint64, err error) {
 	if _, last, err = p.log.Bounds(ctx); err != nil {
 		return 0, 0, unavailable(err)
 	}
@@ -85,8 +91,8 @@ func (p *Past) locate(ctx context.Context, moment string) (seq, last uint64, err
 	if err != nil {
 		return 0, 0, err
 	}
-	if seq, err = resolve(ctx, p.log, at, last); err != nil || seq == 0 {
-		return 0, last, err
+	if seq, err = resolve(ctx, p.log, at, origin, last); err != nil || seq == origin.Seq {
+		return seq, last, err
 	}
 	if seq > last {
 		return 0, 0, fmt.Errorf("there is no event %d: the log ends at %d", seq, last)
@@ -138,4 +144,34 @@ func foldTo(ctx context.Context, log Source, s *state.State, seq, last uint64) e
 
 func incomplete(s *state.State, last uint64) error {
 	return fmt.Errorf("%w: it ends at event %d, and its last whole commit at %d", state.ErrDamaged, last, s.Cursor.Seq)
+}
+
+// Cut returns the end of the last whole commit before a moment. That is the
+// origin's sequence if history has none.
+func Cut(ctx context.Context, log Source, before events.Moment) (uint64, error) {
+	origin, err := log.Origin(ctx)
+	if err != nil {
+		return 0, unavailable(err)
+	}
+	_, last, err := log.Bounds(ctx)
+	if err != nil {
+		return 0, unavailable(err)
+	}
+	seq := before.Seq - 1
+	switch {
+	case before.Seq > last+1:
+		return 0, fmt.Errorf("there is no event %d: the log ends at %d", before.Seq, last)
+	case before.Seq == 0 && !before.Time.After(origin.Time):
+		return origin.Seq, nil
+	case before.Seq == 0:
+		if seq, err = resolve(ctx, log, events.Moment{Time: before.Time.Add(-time.Nanosecond)}, origin, last); err != nil {
+			return 0, err
+		}
+	}
+	for ; seq > origin.Seq; seq-- {
+		if e, err := one(log.Read(ctx, seq, seq), seq); err != nil || e.Remaining == 0 {
+			return seq, err
+		}
+	}
+	return origin.Seq, nil
 }

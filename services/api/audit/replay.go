@@ -9,6 +9,7 @@ import (
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/services/internal/engine/decide"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
+	"github.com/pennant-fleet/pennant/services/internal/log/checkpoint"
 )
 
 // A decision lies behind its basis in the log, so the fold trails the read. A
@@ -23,6 +24,8 @@ type Report struct {
 	// Cursor and Time are those of the last event.
 	Cursor events.Cursor `json:"cursor"`
 	Time   time.Time     `json:"time"`
+	// Compacted is the sequence of the checkpoint with which history starts, or 0.
+	Compacted uint64 `json:"compacted,omitempty"`
 	// Vouched is the last sequence whose running hash a later event confirms.
 	Vouched    uint64 `json:"vouched"`
 	Objects    int    `json:"objects"`
@@ -32,23 +35,33 @@ type Report struct {
 	*Verification `json:"verification,omitempty"`
 }
 
-// Replay folds a whole log, which checks its running hash. Given deciders, it
-// also makes each recorded decision again, and then tries them on the last state.
+// Replay folds a whole log, from its checkpoint if it begins with one, which checks
+// its running hash. Given deciders, it also makes each recorded decision again,
+// and then tries them on the last state.
 func Replay(log iter.Seq2[*events.Event, error], deciders ...decide.Decider) (*Report, error) {
-	r := &replay{state: state.New(), verifier: newVerifier(deciders)}
+	r := &replay{verifier: newVerifier(deciders)}
 	var last uint64
+	var opening checkpoint.Opening
 	for commit, err := range state.Commits(func(yield func(*events.Event, error) bool) {
 		log(func(e *events.Event, err error) bool {
 			if err == nil {
 				last = e.Seq
 			}
-			return yield(e, err)
+			return err == nil && r.state == nil && opening.Take(e) || yield(e, err)
 		})
 	}) {
+		if err == nil && r.state == nil {
+			err = r.begin(&opening)
+		}
 		if err == nil {
 			err = r.add(commit)
 		}
 		if err != nil {
+			return nil, err
+		}
+	}
+	if r.state == nil {
+		if err := r.begin(&opening); err != nil {
 			return nil, err
 		}
 	}
@@ -64,9 +77,18 @@ type replay struct {
 	state    *state.State
 	verifier *verifier
 	vouched  uint64
+	// origin is the sequence of the checkpoint with which the log begins, or 0.
+	origin uint64
 	// ahead holds the commits that are read and not folded.
 	ahead         [][]*events.Event
 	events, bytes int
+}
+
+func (r *replay) begin(opening *checkpoint.Opening) (err error) {
+	if r.state, err = opening.State(); err == nil {
+		r.origin = r.state.Cursor.Seq
+	}
+	return err
 }
 
 func (r *replay) add(commit []*events.Event) error {
@@ -111,7 +133,7 @@ func (r *replay) report(last uint64) (_ *Report, err error) {
 		return nil, incomplete(s, last)
 	}
 	report := &Report{
-		Cursor: s.Cursor, Time: s.Time, Vouched: r.vouched,
+		Cursor: s.Cursor, Time: s.Time, Vouched: r.vouched, Compacted: r.origin,
 		Objects: len(s.Objects), Placements: len(s.Placements), Clusters: len(s.Clusters),
 	}
 	if r.verifier != nil {

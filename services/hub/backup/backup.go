@@ -1,8 +1,8 @@
 // Package backup copies a running hub to a file, and that file to a new hub.
 //
-// A backup is lines of JSON: a header, every event of the log as a structured
-// CloudEvent, the encrypted secret values, and an end. It holds none of the
-// hub's keys.
+// A backup is lines of JSON: a header, the checkpoint with which history starts
+// if it was compacted, every event as a structured CloudEvent, the encrypted
+// secret values, and an end. It holds none of the hub's keys.
 package backup
 
 import (
@@ -11,6 +11,7 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"io"
+	"iter"
 	"net/http"
 	"time"
 
@@ -19,13 +20,21 @@ import (
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/services/internal/engine/query"
 	"github.com/pennant-fleet/pennant/services/internal/engine/runner"
+	"github.com/pennant-fleet/pennant/services/internal/engine/state"
+	"github.com/pennant-fleet/pennant/services/internal/log/checkpoint"
+	"github.com/pennant-fleet/pennant/services/internal/log/packed"
 	"github.com/pennant-fleet/pennant/services/internal/log/vault"
 	"github.com/pennant-fleet/pennant/services/internal/net/pki"
 	"github.com/pennant-fleet/pennant/services/internal/net/rpc"
 	"github.com/pennant-fleet/pennant/services/internal/version"
 )
 
-const format = "pennant-backup/1"
+const (
+	// plainFormat is that of a log at feature level 1, which v0.1.0 can restore.
+	plainFormat = "pennant-backup/1"
+	// format may begin with a checkpoint, and has its large events packed.
+	format = "pennant-backup/2"
+)
 
 // Header is a backup's first line.
 type Header struct {
@@ -79,16 +88,68 @@ func Route(r *runner.Runner, v *vault.Vault, keys *pki.Keys) rpc.Route {
 }
 
 func write(ctx context.Context, w io.Writer, r *runner.Runner, v *vault.Vault, keys *pki.Keys) error {
-	encoder := json.NewEncoder(w)
-	h := Header{Format: format, Release: version.Release, Taken: time.Now().UTC(), Cursor: r.Cursor(), Keys: fingerprint(keys)}
-	if err := encoder.Encode(h); err != nil {
+	start, err := r.Log.Base(ctx)
+	if err != nil {
 		return err
 	}
-	if err := r.Log.Export(ctx, w, 1, h.Cursor.Seq); err != nil {
+	// After this the fold is not behind the start of history.
+	if err := r.Sync(ctx); err != nil {
 		return err
 	}
 	// A value is stored before any event refers to it, so none is missed.
-	if err := v.Export(ctx, func(ref events.SealedRef, sealed []byte) error {
+	c := Contents{Keys: keys, Cursor: r.Cursor(), Pack: r.Packs(), Values: func(each func(events.SealedRef, []byte) error) error { return v.Export(ctx, each) }}
+	c.Events = r.Log.Read(ctx, 1, c.Cursor.Seq)
+	if start != nil {
+		if c.Base, err = checkpoint.OfBase(ctx, start); err != nil {
+			return err
+		}
+		c.Events = r.Log.Read(ctx, start.Seq+1, c.Cursor.Seq)
+	}
+	return Write(w, c)
+}
+
+// Contents is what a backup is made of.
+type Contents struct {
+	Keys *pki.Keys
+	// Base is the state with which history starts, or nil if it starts with event 1.
+	Base *state.State
+	// Events are those after Base, if any, and Cursor is where they end.
+	Events iter.Seq2[*events.Event, error]
+	Cursor events.Cursor
+	// Values passes on each secret value as it is stored.
+	Values func(each func(events.SealedRef, []byte) error) error
+	// Pack makes a smaller backup, which v0.1.0 cannot read. A Base implies it.
+	Pack bool
+}
+
+// Write writes a backup, without the compression of its file.
+func Write(w io.Writer, c Contents) error {
+	h := Header{Format: plainFormat, Release: version.Release, Taken: time.Now().UTC(), Cursor: c.Cursor, Keys: fingerprint(c.Keys)}
+	appendLine := packed.AppendLine
+	if c.Pack || c.Base != nil {
+		h.Format, appendLine = format, new(packed.Series).AppendLine
+	}
+	encoder := json.NewEncoder(w)
+	if err := encoder.Encode(h); err != nil {
+		return err
+	}
+	if c.Base != nil {
+		start := checkpoint.StartOf(c.Base)
+		if err := checkpoint.Export(w, start.Origin, start.Checkpoint); err != nil {
+			return err
+		}
+	}
+	var line []byte
+	for e, err := range c.Events {
+		if err == nil {
+			line = appendLine(line[:0], e)
+			_, err = w.Write(line)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if err := c.Values(func(ref events.SealedRef, sealed []byte) error {
 		return encoder.Encode(record{Ref: ref, Sealed: sealed})
 	}); err != nil {
 		return err

@@ -10,6 +10,8 @@ import (
 
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
+	"github.com/pennant-fleet/pennant/services/internal/log/checkpoint"
+	"github.com/pennant-fleet/pennant/services/internal/log/packed"
 	"github.com/pennant-fleet/pennant/services/internal/log/vault"
 )
 
@@ -20,19 +22,27 @@ type Summary struct {
 	Clusters   int       `json:"clusters"`
 	Placements int       `json:"placements"`
 	Values     int       `json:"secretValues"`
+	// Compacted counts the events before the checkpoint with which history starts.
+	Compacted uint64 `json:"compacted,omitempty"`
 	// Missing counts the secret values that objects refer to and the backup lacks.
 	Missing int `json:"missingSecretValues,omitempty"`
 
 	header Header
+	// level is the feature level at the end.
+	level int
 }
 
 // Check reads a whole backup and folds its events, which finds any that is
 // missing, changed or of a later release.
 func Check(r io.Reader) (Summary, error) {
-	s := state.New()
+	var s *state.State
+	var compacted uint64
 	var commit []*events.Event
 	held := map[events.SealedRef]bool{}
-	h, err := walk(bufio.NewReader(r), func(e *events.Event) (err error) {
+	h, err := walk(bufio.NewReader(r), func(start *state.State) error {
+		s, compacted = start, start.Cursor.Seq
+		return nil
+	}, func(e *events.Event) (err error) {
 		if commit = append(commit, e); e.Remaining == 0 {
 			_, err = s.Fold(commit)
 			commit = nil
@@ -48,7 +58,7 @@ func Check(r io.Reader) (Summary, error) {
 	if s.Cursor != h.Cursor {
 		return Summary{}, errors.New("the backup is damaged: its events are not those that its header names")
 	}
-	summary := Summary{Taken: h.Taken, Events: h.Cursor.Seq, Clusters: len(s.Clusters), Placements: len(s.Placements), Values: len(held), header: h}
+	summary := Summary{Taken: h.Taken, Events: h.Cursor.Seq - compacted, Compacted: compacted, Clusters: len(s.Clusters), Placements: len(s.Placements), Values: len(held), header: h, level: s.Features.Level()}
 	needed, err := vault.Needed(s)
 	for ref := range needed {
 		if !held[ref] {
@@ -58,35 +68,61 @@ func Check(r io.Reader) (Summary, error) {
 	return summary, err
 }
 
-// walk passes on each event and each value of a backup.
-func walk(r *bufio.Reader, event func(*events.Event) error, value func(events.SealedRef, []byte) error) (h Header, err error) {
-	if line, _ := r.ReadSlice('\n'); json.Unmarshal(line, &h) != nil || h.Format == "" {
+// walk passes on the state with which a backup starts, which may be that of an
+// empty log, and then each event and each value.
+func walk(r *bufio.Reader, start func(*state.State) error, event func(*events.Event) error, value func(events.SealedRef, []byte) error) (h Header, err error) {
+	line, _ := r.ReadSlice('\n')
+	var failure record
+	if json.Unmarshal(line, &failure) == nil && failure.Error != "" {
+		return h, failure.err()
+	}
+	if json.Unmarshal(line, &h) != nil || h.Format == "" {
 		return h, errors.New("this is not a Pennant backup")
 	}
-	if h.Format != format {
+	if h.Format != format && h.Format != plainFormat {
 		return h, fmt.Errorf("the backup needs Pennant %.64s or later", h.Release)
 	}
-	for n := uint64(1); ; n++ {
+	var opening checkpoint.Opening
+	var series packed.Series
+	// left counts the events that are still to come, once the start is known.
+	left, started := uint64(0), false
+	for n := 2; ; n++ {
 		line, err := r.ReadBytes('\n')
 		if err != nil {
-			return h, fmt.Errorf("the backup is cut short or damaged at line %d: %w", n+1, err)
+			return h, fmt.Errorf("the backup is cut short or damaged at line %d: %w", n, err)
 		}
-		var e events.Event
 		var rec record
+		e, notEvent := packed.ParseLine(line)
+		if notEvent != nil && json.Unmarshal(line, &rec) == nil && rec.Error != "" {
+			return h, rec.err()
+		}
+		if !started {
+			if notEvent == nil && opening.Take(e) {
+				continue
+			}
+			s, err := opening.State()
+			if err != nil {
+				return h, fmt.Errorf("the start of the backup: %w", err)
+			}
+			left, started = h.Cursor.Seq-s.Cursor.Seq, true
+			if err := start(s); err != nil {
+				return h, err
+			}
+		}
 		switch {
-		case n <= h.Cursor.Seq && e.UnmarshalJSON(line) == nil:
-			err = event(&e)
-		case json.Unmarshal(line, &rec) == nil && rec.Error != "":
-			err = fmt.Errorf("the hub could not finish the backup: %s", rec.Error)
-		case n > h.Cursor.Seq && rec.End:
+		case left > 0 && notEvent == nil && series.Unpack(e) == nil:
+			left, err = left-1, event(e)
+		case left == 0 && rec.End:
 			return h, nil
-		case n > h.Cursor.Seq && rec.Ref != "":
+		case left == 0 && rec.Ref != "":
 			err = value(rec.Ref, rec.Sealed)
 		default:
-			err = fmt.Errorf("the backup is damaged at line %d", n+1)
+			err = fmt.Errorf("the backup is damaged at line %d", n)
 		}
 		if err != nil {
 			return h, err
 		}
 	}
 }
+
+func (r *record) err() error { return fmt.Errorf("the hub could not finish the backup: %s", r.Error) }

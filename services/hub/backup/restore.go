@@ -13,6 +13,8 @@ import (
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/services/internal/engine/decide"
 	"github.com/pennant-fleet/pennant/services/internal/engine/runner"
+	"github.com/pennant-fleet/pennant/services/internal/engine/state"
+	"github.com/pennant-fleet/pennant/services/internal/log/checkpoint"
 	"github.com/pennant-fleet/pennant/services/internal/log/eventlog"
 	"github.com/pennant-fleet/pennant/services/internal/log/gzfile"
 	"github.com/pennant-fleet/pennant/services/internal/log/streams"
@@ -62,23 +64,29 @@ func (f *File) Restore(ctx context.Context, b *bus.Bus, keys *pki.Keys) error {
 	if err := begin(ctx, js, b.Replicas); err != nil {
 		return err
 	}
-	log, err := eventlog.Open(ctx, b.Log, b.Replicas)
-	if err != nil {
-		return err
-	}
 	values, err := vault.New(ctx, b.Log, b.Replicas, keys.Secret(vault.KeyPurpose))
 	if err != nil {
 		return err
 	}
-	if err := f.copyTo(ctx, &eventlog.Importer{Log: log}, values); err != nil {
+	if err := f.copyTo(ctx, b, values); err != nil {
 		return err
 	}
 	return js.DeleteStream(ctx, marker)
 }
 
-func (f *File) copyTo(ctx context.Context, log *eventlog.Importer, values *vault.Vault) error {
+func (f *File) copyTo(ctx context.Context, b *bus.Bus, values *vault.Vault) error {
+	log := new(eventlog.Importer)
+	start := func(s *state.State) (err error) {
+		if s.Cursor.Seq == 0 {
+			log.Log, err = eventlog.Open(ctx, b.Log, b.Replicas)
+		} else if log, err = eventlog.ImportAfter(ctx, b.Log, b.Replicas, checkpoint.StartOf(s)); err != nil {
+			return err
+		}
+		log.Pack = f.level >= 2
+		return err
+	}
 	err := gzfile.Read(f.path, func(r *bufio.Reader) error {
-		h, err := walk(r, func(e *events.Event) error { return log.Add(ctx, e) },
+		h, err := walk(r, start, func(e *events.Event) error { return log.Add(ctx, e) },
 			func(ref events.SealedRef, sealed []byte) error { return values.Import(ctx, ref, sealed) })
 		if err == nil && h.Cursor != f.header.Cursor {
 			return errors.New("the file has changed since it was checked")
@@ -100,20 +108,17 @@ func (f *File) copyTo(ctx context.Context, log *eventlog.Importer, values *vault
 
 // begin sets the marker, and clears what an earlier try left.
 func begin(ctx context.Context, js jetstream.JetStream, replicas int) error {
-	names := []string{eventlog.StreamName, vault.StreamName}
 	unfinished, err := exists(ctx, js, marker)
 	if err != nil {
 		return err
 	}
 	if unfinished {
-		for _, name := range names {
-			if err := js.DeleteStream(ctx, name); err != nil && !errors.Is(err, jetstream.ErrStreamNotFound) {
-				return err
-			}
+		if err := js.DeleteStream(ctx, vault.StreamName); err != nil && !errors.Is(err, jetstream.ErrStreamNotFound) {
+			return err
 		}
-		return nil
+		return eventlog.Erase(ctx, js)
 	}
-	for _, name := range names {
+	for _, name := range []string{eventlog.StreamName, vault.StreamName} {
 		if taken, err := exists(ctx, js, name); err != nil {
 			return err
 		} else if taken {

@@ -1,13 +1,11 @@
 package damage
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"io/fs"
 	"log/slog"
 	"os"
-	"path/filepath"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -17,7 +15,6 @@ import (
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
 	"github.com/pennant-fleet/pennant/services/internal/log/checkpoint"
 	"github.com/pennant-fleet/pennant/services/internal/log/eventlog"
-	"github.com/pennant-fleet/pennant/services/internal/log/gzfile"
 	"github.com/pennant-fleet/pennant/services/internal/log/vault"
 )
 
@@ -103,7 +100,7 @@ func (c *Scrubber) Check(ctx context.Context) (*Health, error) {
 	}
 	// The state in memory is intact. With it on disk, a repair loses none of it.
 	if seq := c.Runner.Cursor().Seq; dropped || h.Log != nil && seq != c.saved {
-		if err := c.saveState(); err != nil {
+		if err := c.Checkpoints.SaveNow(c.Runner); err != nil {
 			slog.Warn("cannot save a checkpoint", "err", err)
 		} else {
 			c.saved = seq
@@ -112,23 +109,9 @@ func (c *Scrubber) Check(ctx context.Context) (*Health, error) {
 	return h, nil
 }
 
-func (c *Scrubber) saveState() (err error) {
-	var s *state.State
-	c.Runner.Read(func(live *state.State) { s, err = live.Clone() })
-	if err == nil {
-		_, err = c.Checkpoints.Save(s)
-	}
-	return err
-}
-
-func checkpointFiles(dir string) []string {
-	paths, _ := filepath.Glob(filepath.Join(dir, "[0-9]*.json.gz")) // The pattern is valid.
-	return paths
-}
-
 func (c *Scrubber) dropBadCheckpoints() (dropped bool) {
-	for _, path := range checkpointFiles(c.Checkpoints.Dir) {
-		if err := gzfile.Read(path, func(*bufio.Reader) error { return nil }); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	for _, path := range checkpoint.Files(c.Checkpoints.Dir) {
+		if err := checkpoint.Verify(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			slog.Warn("replacing a damaged checkpoint; check the disk", "err", err)
 			_ = os.Remove(path) // If it stays, it is passed over.
 			dropped = true
@@ -183,7 +166,11 @@ func (c *Scrubber) lookAtLog(ctx context.Context, h *Health) error {
 	if len(h.Copies) > 0 {
 		through = last
 	}
-	for _, err := range log.Scan(ctx, 1, through) {
+	origin, err := log.Origin(ctx)
+	if err != nil {
+		return err
+	}
+	for _, err := range log.Scan(ctx, origin.Seq+1, through) {
 		if err != nil {
 			return err
 		}

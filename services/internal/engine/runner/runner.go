@@ -44,7 +44,9 @@ type observer struct {
 
 // New returns a runner that folds on from s: state.New() or a checkpoint.
 func New(log *eventlog.Log, s *state.State) *Runner {
-	return &Runner{Log: log, state: s, folded: make(chan struct{}), stopped: make(chan struct{}), slowDecision: slowDecision}
+	r := &Runner{Log: log, state: s, folded: make(chan struct{}), stopped: make(chan struct{}), slowDecision: slowDecision}
+	log.Follow(r)
+	return r
 }
 
 // Run folds the log until the context ends or an event cannot be folded.

@@ -18,13 +18,33 @@ func (s *State) Save(w io.Writer) error {
 	empty, rest := New(), *s
 	rest.Objects, rest.Manifests, rest.Placements = empty.Objects, empty.Manifests, empty.Placements
 	encoder := json.NewEncoder(w)
-	return errors.Join(encoder.Encode(&rest), saveEach(encoder, "Objects", s.Objects),
-		saveEach(encoder, "Manifests", s.Manifests), saveEach(encoder, "Placements", s.Placements))
+	if err := encoder.Encode(&rest); err != nil {
+		return err
+	}
+	// The versions of one object stand together, so that compression stores what they share once.
+	versions := map[events.Key][]events.Digest{}
+	for key := range s.Objects {
+		versions[key] = nil
+	}
+	for _, digest := range SortedKeys(s.Manifests) {
+		key := s.Manifests[digest].Key
+		versions[key] = append(versions[key], digest)
+	}
+	for _, key := range SortedKeys(versions) {
+		if err := errors.Join(saveEach(encoder, "Objects", s.Objects, key), saveEach(encoder, "Manifests", s.Manifests, versions[key]...)); err != nil {
+			return err
+		}
+	}
+	return saveEach(encoder, "Placements", s.Placements, SortedKeys(s.Placements)...)
 }
 
-func saveEach[K ~string, V any](encoder *json.Encoder, field string, entries map[K]*V) error {
-	for key, value := range entries {
-		if err := encoder.Encode(map[string]map[K]*V{field: {key: value}}); err != nil {
+// saveEach writes a document for each of the keys that entries has.
+func saveEach[K ~string, V any](encoder *json.Encoder, field string, entries map[K]*V, keys ...K) error {
+	for _, key := range keys {
+		if entries[key] == nil {
+			continue
+		}
+		if err := encoder.Encode(map[string]map[K]*V{field: {key: entries[key]}}); err != nil {
 			return err
 		}
 	}
@@ -34,13 +54,14 @@ func saveEach[K ~string, V any](encoder *json.Encoder, field string, entries map
 // Restore reads what Save wrote.
 func Restore(r io.Reader) (*State, error) {
 	s := New()
-	for decoder := json.NewDecoder(r); decoder.More(); {
-		if err := decoder.Decode(s); err != nil {
+	for decoder := json.NewDecoder(r); ; {
+		if err := decoder.Decode(s); errors.Is(err, io.EOF) {
+			s.reindex()
+			return s, nil
+		} else if err != nil {
 			return nil, fmt.Errorf("read state: %w", err)
 		}
 	}
-	s.reindex()
-	return s, nil
 }
 
 // Clone returns a state that can be folded on without changing s.

@@ -13,6 +13,7 @@ type Parts struct {
 	Features Features
 	Requests Requests
 	Restores Restores
+	History  History
 	SetAside SetAside `json:",omitempty"`
 	Facts    Facts
 }
@@ -80,6 +81,7 @@ func (s *Folding) foldParts() {
 		service.fold(s)
 	}
 	s.Restores.fold(s.Event)
+	s.History.fold(s)
 }
 
 // Put sets an entry of a map that may be nil, since facts start from their zero value.

@@ -1,32 +1,33 @@
 // Package checkpoint saves the state now and then, so that a start, or a look at
-// the past, folds only the events since. A checkpoint is never more than a
-// shortcut: one that cannot be trusted is passed over, and the log is read.
+// the past, folds only the events since. A checkpoint in a process's folder is
+// only a shortcut: one that cannot be trusted is passed over, and the log is read.
+// The same format starts a compacted log, a backup of one and its export.
 package checkpoint
 
 import (
 	"bufio"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"log/slog"
 	"math"
 	"os"
 	"path/filepath"
-	"runtime/debug"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
 	"github.com/pennant-fleet/pennant/services/internal/log/eventlog"
 	"github.com/pennant-fleet/pennant/services/internal/log/gzfile"
-	"github.com/pennant-fleet/pennant/services/internal/version"
+	"github.com/pennant-fleet/pennant/services/internal/log/zstdio"
 )
 
-const suffix = ".json.gz"
+const suffix = ".json.zst"
 
 // errUnusable marks a checkpoint that will never do, unlike one that could not
 // be checked.
@@ -36,23 +37,10 @@ var errUnusable = errors.New("unusable")
 type Store struct {
 	Dir string
 	Log *eventlog.Log
-}
 
-// header is a checkpoint's first line. The state's JSON follows.
-type header struct {
-	Build  string        `json:"build"`
-	Cursor events.Cursor `json:"cursor"`
-	// Previous is the position before Cursor, so that one event of the log
-	// shows whether the checkpoint is of its history.
-	Previous events.Position `json:"previous"`
-}
-
-// build names the code that a state's layout belongs to.
-func build() string {
-	if info, ok := debug.ReadBuildInfo(); ok {
-		return version.Release + " " + info.Main.Version
-	}
-	return version.Release
+	// changing is held from the copy of the state until its file is written, so
+	// that no older checkpoint appears after DropThrough.
+	changing sync.Mutex
 }
 
 func (c *Store) path(seq uint64) string {
@@ -70,21 +58,68 @@ func (c *Store) list() (seqs []uint64) {
 	return seqs
 }
 
+// Files returns the checkpoints in a folder, newest first.
+func Files(dir string) (paths []string) {
+	c := &Store{Dir: dir}
+	for _, seq := range c.list() {
+		paths = append(paths, c.path(seq))
+	}
+	return paths
+}
+
+// ReadFile returns the state in a file. It does not check that this is of any log.
+func ReadFile(path string) (s *state.State, _ error) {
+	err := readFile(path, func(r *bufio.Reader) (err error) {
+		s, err = Read(r)
+		return err
+	})
+	return s, err
+}
+
+// Verify checks a file's checksum, which takes no memory.
+func Verify(path string) error { return readFile(path, func(*bufio.Reader) error { return nil }) }
+
+func readFile(path string, read func(*bufio.Reader) error) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = file.Close() }() // It was only read.
+	if err := zstdio.Read(file, read); err != nil {
+		return fmt.Errorf("read %s: %w", path, err)
+	}
+	return nil
+}
+
 // Save writes a checkpoint of a state that holds still, and returns its size
 // before compression.
 func (c *Store) Save(s *state.State) (size int, err error) {
-	if s.Cursor.Seq == 0 {
-		return 0, errors.New("an empty log has no checkpoint")
-	}
-	h := header{Build: build(), Cursor: s.Cursor, Previous: events.Position{Seq: s.Cursor.Seq - 1}}
-	h.Previous.Hash, _ = s.HashAt(h.Previous.Seq)
 	if err := os.MkdirAll(c.Dir, 0o700); err != nil {
 		return 0, err
 	}
-	err = gzfile.Write(c.path(s.Cursor.Seq), func(w io.Writer) error {
-		return errors.Join(json.NewEncoder(w).Encode(h), s.Save(counter{w, &size}))
+	err = gzfile.Replace(c.path(s.Cursor.Seq), func(file io.Writer) error {
+		return zstdio.Write(file, func(w io.Writer) error { return Write(counter{w, &size}, s) })
 	})
 	return size, err
+}
+
+// DropThrough removes the checkpoints up to a sequence, and whatever else is in
+// the folder: files that a crash left half written, and those of v0.1.0.
+func (c *Store) DropThrough(seq uint64) error {
+	c.changing.Lock()
+	defer c.changing.Unlock()
+	entries, err := os.ReadDir(c.Dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	for _, entry := range entries {
+		if saved, _ := strconv.ParseUint(strings.TrimSuffix(entry.Name(), suffix), 10, 64); saved <= seq && strings.Contains(entry.Name(), ".json.") {
+			if failure := os.Remove(filepath.Join(c.Dir, entry.Name())); !errors.Is(failure, fs.ErrNotExist) {
+				err = errors.Join(err, failure)
+			}
+		}
+	}
+	return err
 }
 
 type counter struct {
@@ -109,10 +144,17 @@ func (c *Store) Newest(ctx context.Context) *state.State {
 }
 
 // At returns the state of the newest good checkpoint at or before a sequence,
-// or of an empty log. It removes the bad ones that it meets.
+// or else that with which history starts. It removes the bad ones that it meets.
 func (c *Store) At(ctx context.Context, seq uint64) (*state.State, error) {
+	start, err := c.Log.Base(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if start != nil && seq < start.Seq {
+		return nil, &eventlog.CompactedError{Origin: start.Origin}
+	}
 	for _, saved := range c.list() {
-		if saved > seq {
+		if saved > seq || start != nil && saved <= start.Seq {
 			continue
 		}
 		s, err := c.load(ctx, saved)
@@ -122,38 +164,20 @@ func (c *Store) At(ctx context.Context, seq uint64) (*state.State, error) {
 		slog.Info("dropping a checkpoint", "err", err)
 		_ = os.Remove(c.path(saved)) // if it stays, it is passed over again
 	}
+	if start != nil {
+		return OfBase(ctx, start)
+	}
 	return state.New(), nil
 }
 
-func (c *Store) load(ctx context.Context, seq uint64) (s *state.State, err error) {
+func (c *Store) load(ctx context.Context, seq uint64) (*state.State, error) {
 	event, err := c.event(ctx, seq)
 	if err != nil {
 		return nil, err
 	}
-	err = gzfile.Read(c.path(seq), func(r *bufio.Reader) error {
-		var h header
-		line, err := r.ReadSlice('\n')
-		switch {
-		case err != nil || json.Unmarshal(line, &h) != nil:
-			return errors.New("it is damaged")
-		case h.Build != build():
-			return fmt.Errorf("it was written by Pennant %s", h.Build)
-		case event == nil || h.Previous.Next(event) != h.Cursor.Position:
-			return errors.New("it is of another log, or of events that this log does not have")
-		}
-		return nil
-	})
-	// Only now is the checksum known to be right, and the state safe to index.
-	if err == nil {
-		err = gzfile.Read(c.path(seq), func(r *bufio.Reader) (err error) {
-			if _, err = r.ReadSlice('\n'); err == nil {
-				s, err = state.Restore(r)
-			}
-			return err
-		})
-	}
-	if err == nil {
-		err = s.Features.Readable()
+	s, err := ReadFile(c.path(seq))
+	if err == nil && (event == nil || previous(s).Next(event) != s.Cursor.Position) {
+		err = fmt.Errorf("%s is of another log, or of events that this log does not have", c.path(seq))
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", errUnusable, err)

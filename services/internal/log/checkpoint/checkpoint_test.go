@@ -57,6 +57,9 @@ func encode(r *runner.Runner) (doc []byte) {
 func TestAStartFromACheckpointReachesTheSameState(t *testing.T) {
 	r, c := start(t)
 	older, newer := writeAndSave(t, r, c), writeAndSave(t, r, c)
+	// The start is after an upgrade.
+	defer func(release string) { version.Release = release }(version.Release)
+	version.Release = "v9.0.0"
 	write(t, r, "later")
 
 	restarted := runner.New(r.Log, c.Newest(t.Context()))
@@ -114,13 +117,6 @@ func TestACheckpointThatCannotBeTrustedIsPassedOver(t *testing.T) {
 			}
 			write(t, r, "x")
 			writeAndSave(t, other, c)
-		},
-		"another release": func() {
-			defer func(release string) { version.Release = release }(version.Release)
-			write(t, r, "x")
-			version.Release = "v9.0.0"
-			_, err := c.saveLive(r)
-			check(t, err)
 		},
 	} {
 		spoil()

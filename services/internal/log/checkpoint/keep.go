@@ -5,7 +5,6 @@ import (
 	"log/slog"
 	"math/bits"
 	"os"
-	"path/filepath"
 	"sync/atomic"
 	"time"
 
@@ -29,10 +28,8 @@ func (c *Store) Keep(ctx context.Context, r *runner.Runner) error {
 }
 
 func (c *Store) keep(ctx context.Context, r *runner.Runner, interval time.Duration) error {
-	// A crash may have left a file half written.
-	unfinished, _ := filepath.Glob(filepath.Join(c.Dir, ".*"+suffix+"-*"))
-	for _, path := range unfinished {
-		_ = os.Remove(path) // it does no harm
+	if err := c.DropThrough(0); err != nil {
+		slog.Warn("cannot clear the folder of checkpoints", "err", err)
 	}
 	var saved uint64
 	if seqs := c.list(); len(seqs) > 0 {
@@ -65,7 +62,15 @@ func (c *Store) keep(ctx context.Context, r *runner.Runner, interval time.Durati
 	}
 }
 
+// SaveNow saves a checkpoint of a runner's present state.
+func (c *Store) SaveNow(r *runner.Runner) error {
+	_, err := c.saveLive(r)
+	return err
+}
+
 func (c *Store) saveLive(r *runner.Runner) (size int, err error) {
+	c.changing.Lock()
+	defer c.changing.Unlock()
 	// The fold waits for the copy, but not for the file.
 	var s *state.State
 	r.Read(func(live *state.State) { s, err = live.Clone() })

@@ -37,7 +37,11 @@ const (
 func (l *Log) Append(ctx context.Context, after uint64, commit []*events.Event) (uint64, error) {
 	messages := make([]*nats.Msg, len(commit))
 	for i, e := range commit {
-		messages[i] = e.Message(subjectPrefix + e.Source)
+		data, err := l.pack(ctx, e)
+		if err != nil {
+			return 0, err
+		}
+		messages[i] = messageOf(e, data)
 		if e.Note != "" {
 			messages[i].Header.Set(noteHeader, e.Note)
 		}
@@ -49,7 +53,7 @@ func (l *Log) Append(ctx context.Context, after uint64, commit []*events.Event) 
 	}
 	defer release()
 	seen := l.seen.Load()
-	seq, err := l.store(ctx, after, messages)
+	seq, err := l.store(ctx, after, commit[0].Basis.Seq, messages)
 	if err == nil && seq <= seen {
 		return 0, fmt.Errorf("%w: it gave out sequence %d a second time", ErrDamaged, seq)
 	}
@@ -57,8 +61,13 @@ func (l *Log) Append(ctx context.Context, after uint64, commit []*events.Event) 
 	return seq, err
 }
 
-func (l *Log) store(ctx context.Context, after uint64, messages []*nats.Msg) (uint64, error) {
-	for unsure, began := false, time.Now(); ; {
+func (l *Log) store(ctx context.Context, after, basis uint64, messages []*nats.Msg) (_ uint64, err error) {
+	for unsure, wholeStream, began := false, false, time.Now(); ; {
+		if after == 0 && !unsure {
+			if wholeStream, err = l.fenceAnew(ctx, messages[0], basis); err != nil {
+				return 0, err
+			}
+		}
 		messages[0].Header.Set(jetstream.ExpectedLastSubjSeqHeader, strconv.FormatUint(after, 10))
 		seq, err := l.publish(ctx, messages)
 		var refusal *jetstream.APIError
@@ -74,7 +83,7 @@ func (l *Log) store(ctx context.Context, after uint64, messages []*nats.Msg) (ui
 				return 0, fmt.Errorf("the write is not confirmed and may yet be stored: %w", away)
 			}
 		case refusal.ErrorCode == jetstream.JSErrCodeStreamWrongLastSequence:
-			if !unsure && after != 0 && l.trimmed(ctx, after) {
+			if !unsure && (wholeStream || after != 0 && l.trimmed(ctx, after)) {
 				after = 0
 				continue
 			}
@@ -84,6 +93,8 @@ func (l *Log) store(ctx context.Context, after uint64, messages []*nats.Msg) (ui
 			if seq, err = l.outcome(ctx, after, messages); err == nil || errors.Is(err, ErrConflict) {
 				return seq, err
 			}
+			// The refusal has another cause than a write of ours, so no earlier try can land.
+			unsure = !errors.Is(err, jetstream.ErrMsgNotFound)
 		case refusal.ErrorCode != errCodeInFlight && !unsure:
 			return 0, fmt.Errorf("the log refuses writes: %w", err)
 		}
@@ -131,13 +142,6 @@ func (l *Log) publish(ctx context.Context, messages []*nats.Msg) (uint64, error)
 		return 0, err
 	}
 	return ack.Sequence, nil
-}
-
-// trimmed reports whether the stream no longer holds a sequence. A subject
-// whose events are all trimmed counts as never written.
-func (l *Log) trimmed(ctx context.Context, seq uint64) bool {
-	first, _, err := l.Bounds(ctx)
-	return err == nil && seq < first
 }
 
 // outcome reads the log to learn whether the write that took the place after

@@ -82,8 +82,13 @@ func TestTrimmedEventsAreReadFromTheArchive(t *testing.T) {
 	})
 
 	// A service whose last event is trimmed can still append, and is fenced after.
-	mustAppend(t, log, 5, commitOf(t, "rollout", 1), archivedLength+1)
-	if _, err := log.Append(ctx, 5, commitOf(t, "rollout", 1)); !errors.Is(err, ErrConflict) {
+	decision := commitOf(t, "rollout", 1)
+	if _, err := log.Append(ctx, 5, decision); !errors.Is(err, ErrConflict) {
+		t.Errorf("a writer that has not seen the trimmed events got %v", err)
+	}
+	decision[0].Basis = positions[2*SegmentEvents]
+	mustAppend(t, log, 5, decision, archivedLength+1)
+	if _, err := log.Append(ctx, 5, decision); !errors.Is(err, ErrConflict) {
 		t.Errorf("an overtaken append gave %v", err)
 	}
 

@@ -12,6 +12,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/pennant-fleet/pennant/services/internal/log/base"
 	"github.com/pennant-fleet/pennant/services/internal/log/streams"
 )
 
@@ -41,16 +42,25 @@ type Log struct {
 	replicas int
 	// seen is the highest sequence that this process has read or written.
 	seen atomic.Uint64
+
+	bases  base.Store
+	fold   atomic.Pointer[Fold]
+	recent recent
 }
 
 // Open opens the log, creating it with the given number of replicas.
 func Open(ctx context.Context, conn *nats.Conn, replicas int) (*Log, error) {
+	return open(ctx, conn, replicas, 0)
+}
+
+// open is Open. A new stream gives its first message the sequence first, unless that is 0.
+func open(ctx context.Context, conn *nats.Conn, replicas int, first uint64) (*Log, error) {
 	js, err := jetstream.New(conn)
 	if err != nil {
 		return nil, err
 	}
 	stream, err := streams.Open(ctx, js, jetstream.StreamConfig{
-		Name: StreamName, Subjects: []string{subjectPrefix + "*"}, Replicas: replicas,
+		Name: StreamName, Subjects: []string{subjectPrefix + "*"}, Replicas: replicas, FirstSeq: first,
 		// No compression: after a crash, NATS 2.15 can compress a block that it
 		// then appends to, which leaves the block unreadable.
 		Storage: jetstream.FileStorage,
@@ -59,7 +69,8 @@ func Open(ctx context.Context, conn *nats.Conn, replicas int) (*Log, error) {
 	if err != nil {
 		return nil, fmt.Errorf("open the log: %w", err)
 	}
-	return &Log{js: js, stream: stream, replicas: stream.CachedInfo().Config.Replicas}, nil
+	replicas = stream.CachedInfo().Config.Replicas
+	return &Log{js: js, stream: stream, replicas: replicas, bases: base.Store{JS: js, Replicas: replicas}}, nil
 }
 
 const (

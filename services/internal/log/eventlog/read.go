@@ -37,11 +37,20 @@ type interruption struct{ error }
 
 func (i interruption) Unwrap() error { return i.error }
 
+// form is how far a read opens its events. Those from the archive are always decoded.
+type form int
+
+const (
+	asStored form = iota
+	undecoded
+	decoded
+)
+
 // reader is one read. It checks every sequence, so it can start again anywhere.
 type reader struct {
 	log           *Log
 	next, through uint64
-	parse         func(nats.Header, []byte) (*events.Event, error)
+	form          form
 	yield         func(*events.Event, error) bool
 	// misses counts, by server, the consumers that did not deliver the event missing.
 	missing uint64
@@ -50,19 +59,20 @@ type reader struct {
 
 // Read yields the events from one sequence through another, from the archive
 // and the stream, waiting for those that are not there yet. It ends with the
-// context's error if that comes first.
+// context's error if that comes first, and with a CompactedError at an event
+// that has been dropped.
 func (l *Log) Read(ctx context.Context, from, through uint64) iter.Seq2[*events.Event, error] {
-	return l.read(ctx, from, through, events.FromMessage)
+	return l.read(ctx, from, through, decoded)
 }
 
 // Scan is Read for a caller that needs the Data of few events, and decodes those itself.
 func (l *Log) Scan(ctx context.Context, from, through uint64) iter.Seq2[*events.Event, error] {
-	return l.read(ctx, from, through, events.Undecoded)
+	return l.read(ctx, from, through, undecoded)
 }
 
-func (l *Log) read(ctx context.Context, from, through uint64, parse func(nats.Header, []byte) (*events.Event, error)) iter.Seq2[*events.Event, error] {
+func (l *Log) read(ctx context.Context, from, through uint64, form form) iter.Seq2[*events.Event, error] {
 	return func(yield func(*events.Event, error) bool) {
-		r := &reader{log: l, next: max(from, 1), through: through, parse: parse, yield: yield}
+		r := &reader{log: l, next: max(from, 1), through: through, form: form, yield: yield}
 		switch err := r.run(ctx); {
 		case err == nil || errors.Is(err, errStopped):
 		case ctx.Err() != nil:
@@ -116,12 +126,29 @@ func (r *reader) emit(ctx context.Context, e *events.Event) error {
 }
 
 func (r *reader) emitMessage(ctx context.Context, header nats.Header, data []byte) error {
-	e, err := r.parse(header, data)
+	e, err := events.Undecoded(header, data)
 	if err != nil {
 		return fmt.Errorf("%w: event %d: %w", ErrDamaged, r.next, err)
 	}
 	e.Seq, e.Note = r.next, header.Get(noteHeader)
-	return r.emit(ctx, e)
+	return r.emitStored(ctx, e)
+}
+
+// emitStored is emit for an event that may be packed.
+func (r *reader) emitStored(ctx context.Context, e *events.Event) (err error) {
+	if r.form != asStored {
+		_, err = r.log.unpack(ctx, e)
+	}
+	if err == nil && r.form == decoded {
+		err = e.Decode()
+	}
+	switch _, unread := errors.AsType[unreadBase](err); {
+	case err == nil:
+		return r.emit(ctx, e)
+	case unread && !errors.Is(err, ErrDamaged):
+		return interruption{err}
+	}
+	return fmt.Errorf("%w: event %d: %w", ErrDamaged, r.next, err)
 }
 
 // archived reads on from the archive, which no second try can mend.
@@ -141,7 +168,7 @@ func (r *reader) getFew(ctx context.Context) error {
 		cancel()
 		if err != nil {
 			if first, _, err := r.log.Bounds(ctx); err == nil && r.next < first {
-				return r.archived(ctx, first-1)
+				return r.fromBefore(ctx, first-1)
 			}
 			return nil // a consumer waits for it
 		}
@@ -196,7 +223,7 @@ func (r *reader) missed(ctx context.Context, feed *feed) error {
 		return interruption{err}
 	}
 	if r.next < first {
-		return r.archived(ctx, first-1)
+		return r.fromBefore(ctx, first-1)
 	}
 	if r.missing != r.next {
 		r.missing, r.misses = r.next, map[string]int{}

@@ -3,13 +3,13 @@ package eventlog
 import (
 	"context"
 	"fmt"
-	"io"
 	"strconv"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/pennant-fleet/pennant/events"
+	"github.com/pennant-fleet/pennant/services/internal/log/packed"
 )
 
 // The size of the batches in which an Importer writes.
@@ -18,37 +18,37 @@ const (
 	importBytes  = 8 << 20
 )
 
-// Export writes events as structured CloudEvents, one a line.
-func (l *Log) Export(ctx context.Context, w io.Writer, from, through uint64) error {
-	var line []byte
-	for e, err := range l.Read(ctx, from, through) {
-		if err != nil {
-			return err
-		}
-		line = append(e.AppendJSON(line[:0]), '\n')
-		if _, err := w.Write(line); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// Importer fills an empty log with the events of another, from the first on.
+// Importer fills an empty log with the events of another, in order.
 type Importer struct {
 	Log *Log
+	// Pack says whether the log's feature level allows packed events.
+	Pack bool
 
+	series  packed.Series
 	stored  uint64
 	pending []*nats.Msg
 	size    int
 }
 
+// ImportAfter makes a log whose history starts with a checkpoint, and returns
+// the importer for the events after it.
+func ImportAfter(ctx context.Context, conn *nats.Conn, replicas int, start Start) (*Importer, error) {
+	log, err := open(ctx, conn, replicas, start.Origin.Seq+1)
+	if err != nil {
+		return nil, err
+	}
+	// With the id 0, every compaction of the new log replaces this base.
+	return &Importer{Log: log, stored: start.Origin.Seq}, log.writeBase(ctx, 0, start, nil)
+}
+
 // Add takes the next event. Call Flush after the last.
 func (i *Importer) Add(ctx context.Context, e *events.Event) error {
-	// The stream numbers its messages itself.
-	unnumbered := *e
-	unnumbered.Seq = 0
-	i.pending = append(i.pending, unnumbered.Message(subjectPrefix+e.Source))
-	if i.size += len(e.Raw); len(i.pending) < importEvents && i.size < importBytes {
+	data := e.Raw
+	if i.Pack {
+		data = i.series.Pack(e).Raw
+	}
+	i.pending = append(i.pending, messageOf(e, data))
+	if i.size += len(data); len(i.pending) < importEvents && i.size < importBytes {
 		return nil
 	}
 	return i.Flush(ctx)

@@ -1,5 +1,5 @@
-// Package gzfile reads and writes the gzip files that hold checkpoints, archived
-// events and backups. The format's checksum finds damage, and zcat reads them.
+// Package gzfile reads and writes the gzip files that hold archived events
+// and backups. The format's checksum finds damage, and zcat reads them.
 package gzfile
 
 import (
@@ -16,13 +16,18 @@ import (
 // Write makes a file, which only its owner can read, of what write writes. The
 // file appears whole and on disk, or not at all.
 func Write(path string, write func(io.Writer) error) error {
+	return Replace(path, func(file io.Writer) error { return compress(file, write) })
+}
+
+// Replace is Write without the compression.
+func Replace(path string, write func(io.Writer) error) error {
 	dir := filepath.Dir(path)
 	temp, err := os.CreateTemp(dir, "."+filepath.Base(path)+"-*")
 	if err != nil {
 		return fmt.Errorf("write %s: %w", path, errors.Unwrap(err))
 	}
 	defer func() { _ = os.Remove(temp.Name()) }() // it is gone after the rename
-	if err = compress(temp, write); err == nil {
+	if err = write(temp); err == nil {
 		err = temp.Sync()
 	}
 	if err = errors.Join(err, temp.Close()); err != nil {
