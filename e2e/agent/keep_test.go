@@ -271,3 +271,30 @@ func TestNothingIsDeletedWhileClaimsCannotBeListed(t *testing.T) {
 	m.Intercept(nil)
 	m.Await("p", events.PhaseRemoved)
 }
+
+func TestADeletedClaimIsNotReplacedByAnEmptyOne(t *testing.T) {
+	m := start(t)
+	m.applied(claim("data"))
+	lose := func() {
+		t.Helper()
+		m.delete(claims + "data")
+		m.patch(claims+"data", "kube", "metadata: {finalizers: null}")
+		m.AwaitDifference(events.DifferenceHeld)
+		m.Await("p", events.PhaseApplyFailed, "restore it there")
+		m.expectGone(claims + "data")
+	}
+
+	lose()
+	m.assign("", claim("data, labels: {release: two}"))
+	m.Await("p", events.PhaseApplyFailed, "restore it there")
+	m.post(claims, "velero", claim("data"))
+	restored := m.uid(claims + "data")
+	m.AwaitDifference(events.DifferenceGone)
+	m.expectAlive(claims+"data", restored)
+	m.expect(claims+"data", "/metadata/labels/release", "two")
+
+	lose()
+	m.Send(m.RepairOrder(m.manifests(claim("data"))[0].Key))
+	m.AwaitDifference(events.DifferenceRepaired)
+	m.uid(claims + "data")
+}

@@ -110,7 +110,7 @@ func (a *App) printFleet(fleet fleetStatus, past, wide bool) {
 	rows := [][]string{{"PLACEMENT", "STATUS", "REVISION", "AVAILABLE", "SINCE", "MESSAGE"}}
 	for _, p := range fleet.Placements {
 		message := p.Message
-		if p.Leftovers > 0 && p.Health != status.Removing {
+		if p.Leftovers > 0 && p.Health != status.Removing && p.Health != status.Kept {
 			message = strings.TrimPrefix(message+"; leftovers on "+prose.Count(p.Leftovers, "cluster"), "; ")
 		}
 		rows = append(rows, []string{

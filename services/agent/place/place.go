@@ -81,6 +81,9 @@ func (p *Placer) converge(ctx context.Context, d *apply.Desired) (*result.Result
 
 // absent deals with an object that does not exist.
 func (p *Placer) absent(ctx context.Context, d *apply.Desired) (*result.Result, error) {
+	if r := p.Drift.HoldLostData(d); r != nil {
+		return r, nil
+	}
 	deleted := p.Turn.Record.UID != "" && p.Turn.Record.Digest == d.Manifest.Digest
 	if !deleted {
 		return p.create(ctx, d)

@@ -93,8 +93,9 @@ func summarize(problems []events.Problem) ([]events.Problem, string) {
 	if len(problems) == 0 {
 		return nil, ""
 	}
+	// What is on its way out, or kept, must not hide why the revision is not available.
 	rank := func(p events.Problem) int {
-		return slices.Index([]bool{!p.Applied, p.Reason == ReasonFailed, true}, true)
+		return slices.Index([]bool{!p.Applied, p.Reason == ReasonFailed, !p.Lingers(), !p.Kept(), true}, true)
 	}
 	slices.SortStableFunc(problems, func(a, b events.Problem) int { return rank(a) - rank(b) })
 	message := fmt.Sprintf("%s: %s", problems[0].Key, problems[0].Message)

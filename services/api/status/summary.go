@@ -137,9 +137,21 @@ func countKept(s *state.State, id events.PlacementID, clusters []string) (n int)
 // LeftoversOf lists what should be gone of a placement, by cluster.
 func LeftoversOf(s *state.State, id events.PlacementID) (list []Leftover) {
 	for _, name := range leftoverClusters(s, id) {
-		list = append(list, leftoverOn(s, id, name))
+		leftover := leftoverOn(s, id, name)
+		if kept := membersfacts.Kept(s, id, name); len(kept) > 1 {
+			leftover.Message += "; kept: " + nameKept(kept)
+		}
+		list = append(list, leftover)
 	}
 	return list
+}
+
+func nameKept(kept []membersfacts.KeptObject) string {
+	var keys []string
+	for _, o := range kept[:min(len(kept), maxListedLeftovers)] {
+		keys = append(keys, string(o.Key))
+	}
+	return strings.Join(keys, ", ") + prose.AndMore(len(kept)-maxListedLeftovers) + "; see pennant kept"
 }
 
 func leftoverClusters(s *state.State, id events.PlacementID) []string {
