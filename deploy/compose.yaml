@@ -96,12 +96,12 @@ services:
   placing-1:
     <<: *hub
     hostname: placing-1
-    command: ["--services=selector,scheduler,override"]
+    command: ["--services=source,selector,scheduler,override"]
     volumes: ["keys:/keys:ro", "archive:/archive", "placing-1:/data"]
   placing-2:
     <<: *hub
     hostname: placing-2
-    command: ["--services=selector,scheduler,override"]
+    command: ["--services=source,selector,scheduler,override"]
     volumes: ["keys:/keys:ro", "archive:/archive", "placing-2:/data"]
 
   rollout-1:

@@ -20,6 +20,9 @@ const MaxBatchObjects = 10000
 type Apply struct {
 	// Objects are whole Kubernetes manifests.
 	Objects []json.RawMessage `json:"objects"`
+	// Prune names objects to delete in the same commit, as Delete does. They may be absent already.
+	// In the answer they follow Objects.
+	Prune []json.RawMessage `json:"prune,omitempty"`
 	// Namespace is for namespaced objects that name none. The default is "default".
 	Namespace string `json:"namespace,omitempty"`
 	// DryRun checks everything and changes nothing.

@@ -24,7 +24,9 @@ type RevisionCut struct {
 	Digest  Digest        `json:"digest,omitempty"`
 	Set     []ManifestRef `json:"set,omitempty"`
 	Removed []Key         `json:"removed,omitempty"`
-	// Unmatched describes each selector that selects nothing.
+	// Bundles lists the selected bundles, whose objects are among the revision's.
+	Bundles []BundleVersion `json:"bundles,omitempty"`
+	// Unmatched describes each selector that selects nothing, and each bundle whose source fails.
 	Unmatched []string `json:"unmatched,omitempty"`
 	// Invalid says why the selectors cannot be used. What was placed stays.
 	Invalid string `json:"invalid,omitempty"`
@@ -33,16 +35,25 @@ type RevisionCut struct {
 // EventType implements Data.
 func (*RevisionCut) EventType() string { return "dev.pennant.revision.cut.v1" }
 
+// FeatureLevel implements Leveled.
+func (d *RevisionCut) FeatureLevel() int { return level2If(len(d.Bundles) > 0) }
+
 // Scope implements Logged.
 func (d *RevisionCut) Scope() Scope { return d.scope(nil) }
 
 // Summary implements Logged.
 func (d *RevisionCut) Summary() string {
+	bundles := ""
+	for _, bundle := range d.Bundles {
+		bundles += "; " + bundle.String()
+	}
 	switch {
 	case d.Invalid != "":
 		return fmt.Sprintf("%s: invalid selection: %s", d.Placement, d.Invalid)
+	case len(d.Set)+len(d.Removed) == 0 && bundles != "":
+		return fmt.Sprintf("%s: selected%s", d.Placement, bundles[1:])
 	case len(d.Set)+len(d.Removed) == 0:
 		return fmt.Sprintf("%s: selection unchanged", d.Placement)
 	}
-	return fmt.Sprintf("%s: revision cut, %d set and %d removed", d.Placement, len(d.Set), len(d.Removed))
+	return fmt.Sprintf("%s: revision cut, %d set and %d removed%s", d.Placement, len(d.Set), len(d.Removed), bundles)
 }

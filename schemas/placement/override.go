@@ -12,10 +12,11 @@ const (
 	KindResourceOverride        = "ResourceOverride"
 )
 
-// Variables in the value of a patch. The label variable continues with a label's key and "}".
+// Variables in the value of a patch or of a chart. A prefix continues with a key, optionally ":number" or ":boolean", and "}".
 const (
-	VariableClusterName = "${MEMBER-CLUSTER-NAME}"
-	VariableLabelPrefix = "${MEMBER-CLUSTER-LABEL-KEY-"
+	VariableClusterName      = "${MEMBER-CLUSTER-NAME}"
+	VariableLabelPrefix      = "${MEMBER-CLUSTER-LABEL-KEY-"
+	VariableAnnotationPrefix = "${MEMBER-CLUSTER-ANNOTATION-KEY-"
 )
 
 // ClusterResourceOverride changes cluster-scoped objects for some clusters.

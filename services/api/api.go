@@ -31,6 +31,7 @@ import (
 	"github.com/pennant-fleet/pennant/services/api/kubeapi"
 	"github.com/pennant-fleet/pennant/services/internal/engine/decide"
 	"github.com/pennant-fleet/pennant/services/internal/engine/runner"
+	"github.com/pennant-fleet/pennant/services/internal/engine/sim"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
 	"github.com/pennant-fleet/pennant/services/internal/log/vault"
 	"github.com/pennant-fleet/pennant/services/internal/net/bus"
@@ -54,6 +55,8 @@ type Config struct {
 
 	// Deciders are those that a plan runs.
 	Deciders []decide.Decider
+	// Settle runs a plan's simulation with the services that are not deciders. Without it, bundles are not planned.
+	Settle func(context.Context, *sim.Sim, vault.Values) error
 	// Authenticators are tried after the client's certificate.
 	Authenticators []authenticator.Request
 	// Admission runs after the service's own.

@@ -149,11 +149,15 @@ func (b *backend) Render(ctx context.Context, r *kubeapi.Record) ([]byte, error)
 	if isView(r.Kind) {
 		return b.renderView(r)
 	}
-	render := b.addStatus
 	if vault.Holds(r.Kind) {
-		render = b.unseal
+		opened, err := b.unseal(ctx, r)
+		if err != nil {
+			return nil, err
+		}
+		r = new(*r)
+		r.Data = opened
 	}
-	doc, err := render(ctx, r)
+	doc, err := b.addStatus(ctx, r)
 	if err == nil && r.Kind.String() == "Secret" && callFrom(ctx).style == placed.Apply {
 		doc, err = ownStringDataAsData(doc)
 	}

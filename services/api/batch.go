@@ -18,6 +18,7 @@ import (
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/services/api/kubeapi"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
+	"github.com/pennant-fleet/pennant/services/internal/log/vault"
 )
 
 // batchAttempts bounds how often a batch starts over because others write its objects.
@@ -33,15 +34,18 @@ type batch struct {
 
 	deleting, ignoreNotFound, dryRun bool
 	definitionsSeq                   uint64
+	// values holds the new secret values of a dry run, which the vault does not get.
+	values vault.Values
 }
 
 func (s *Service) newBatch(ctx context.Context, who user.Info, data events.Data) (*batch, error) {
 	b := &batch{service: s, who: who}
-	var docs []json.RawMessage
+	var docs, pruned []json.RawMessage
 	var namespace string
 	switch d := data.(type) {
 	case *events.Apply:
 		docs, namespace, b.dryRun = d.Objects, d.Namespace, d.DryRun
+		pruned, b.ignoreNotFound = d.Prune, true
 	case *events.Delete:
 		docs, namespace, b.dryRun = d.Objects, d.Namespace, d.DryRun
 		b.deleting, b.ignoreNotFound = true, d.IgnoreNotFound
@@ -51,8 +55,8 @@ func (s *Service) newBatch(ctx context.Context, who user.Info, data events.Data)
 	switch {
 	case len(docs) == 0:
 		return nil, apierrors.NewBadRequest(`the request has no "objects"`)
-	case len(docs) > events.MaxBatchObjects:
-		return nil, apierrors.NewRequestEntityTooLargeError(fmt.Sprintf("the request has %d objects, and the limit is %d", len(docs), events.MaxBatchObjects))
+	case len(docs)+len(pruned) > events.MaxBatchObjects:
+		return nil, apierrors.NewRequestEntityTooLargeError(fmt.Sprintf("the request has %d objects, and the limit is %d", len(docs)+len(pruned), events.MaxBatchObjects))
 	case len(content.IsPathSegmentName(namespace)) > 0:
 		return nil, apierrors.NewBadRequest(fmt.Sprintf("%q is not the name of a namespace", namespace))
 	}
@@ -60,6 +64,7 @@ func (s *Service) newBatch(ctx context.Context, who user.Info, data events.Data)
 		return nil, err
 	}
 	b.items = s.readItems(docs, namespace, b.deleting)
+	b.addPruned(pruned, namespace)
 	return b, nil
 }
 
@@ -67,12 +72,19 @@ func (s *Service) newBatch(ctx context.Context, who user.Info, data events.Data)
 // would append, unstamped, and changes nothing. An object whose CRD the batch
 // itself adds or changes is taken as it is, without the CRD's validation.
 func (s *Service) Stage(ctx context.Context, who user.Info, data events.Data) ([]*events.Event, *events.Answer) {
+	staged, _, answer := s.dryRun(ctx, who, data)
+	return staged, answer
+}
+
+// dryRun is Stage, and also returns the new secret values that the events refer to.
+func (s *Service) dryRun(ctx context.Context, who user.Info, data events.Data) ([]*events.Event, vault.Values, *events.Answer) {
 	b, err := s.newBatch(ctx, who, data)
 	if err != nil {
-		return nil, refused(err)
+		return nil, nil, refused(err)
 	}
 	b.dryRun = true
-	return b.run(ctx)
+	staged, answer := b.run(ctx)
+	return staged, b.values, answer
 }
 
 func refused(err error) *events.Answer { return &events.Answer{Errors: refusals(err, nil, "")} }
@@ -133,6 +145,7 @@ func (b *batch) attempt(ctx context.Context) (commit []*events.Event, seq uint64
 	}
 	if b.dryRun {
 		b.service.config.Runner.Read(func(s *state.State) { commit, err = tx.events(s) })
+		b.values = tx.values()
 		return commit, 0, err
 	}
 	if len(pending) > 0 {
@@ -166,7 +179,7 @@ func (b *batch) stage(ctx context.Context) (tx *transaction, pending map[*item]b
 				continue
 			}
 			stage := b.apply
-			if b.deleting {
+			if b.deleting || it.pruned {
 				stage = b.delete
 			} else if d := it.definition; d != nil && (d.err != nil || tx.get(d.key).data != nil) {
 				stage, pending[d] = b.applyUnchecked, true

@@ -34,6 +34,8 @@ type item struct {
 	definition *item
 	// original is the earlier item that this one repeats, if any.
 	original *item
+	// pruned is set for an object that an apply deletes.
+	pruned bool
 
 	// committed is the action of a CRD that went ahead of the batch.
 	action, committed events.Action

@@ -2,6 +2,7 @@ package api
 
 import (
 	"context"
+	"net/http"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -11,8 +12,11 @@ import (
 	"github.com/pennant-fleet/pennant/services/api/plan"
 	"github.com/pennant-fleet/pennant/services/internal/engine/decide"
 	"github.com/pennant-fleet/pennant/services/internal/engine/query"
+	"github.com/pennant-fleet/pennant/services/internal/engine/sim"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
+	"github.com/pennant-fleet/pennant/services/internal/log/vault"
 	"github.com/pennant-fleet/pennant/services/internal/net/rpc"
+	sourcefacts "github.com/pennant-fleet/pennant/services/source/facts"
 )
 
 // planHandler serves plan.Make.
@@ -34,15 +38,15 @@ func (h *planHandler) serve(ctx context.Context, req plan.Request) (*plan.Plan, 
 		data = &events.Delete{Objects: req.Objects, Namespace: req.Namespace}
 	}
 	who, _ := request.UserFrom(ctx)
-	staged, answer := h.service.Stage(ctx, who, data)
+	staged, values, answer := h.service.dryRun(ctx, who, data)
 	result := &plan.Plan{Answer: *answer}
 	if len(answer.Errors) > 0 || len(staged) == 0 {
 		return result, nil
 	}
-	return result, h.run(ctx, result, staged)
+	return result, h.run(ctx, result, staged, values)
 }
 
-func (h *planHandler) run(ctx context.Context, result *plan.Plan, staged []*events.Event) (err error) {
+func (h *planHandler) run(ctx context.Context, result *plan.Plan, staged []*events.Event, values vault.Values) (err error) {
 	select {
 	case h.turn <- struct{}{}:
 		defer func() { <-h.turn }()
@@ -54,10 +58,26 @@ func (h *planHandler) run(ctx context.Context, result *plan.Plan, staged []*even
 		return apierrors.NewInternalError(err)
 	}
 	planner := plan.Planner{Deciders: h.deciders, Access: func(id events.PlacementID) plan.Access { return h.access(ctx, id) }}
+	if settle := h.service.config.Settle; settle != nil {
+		planner.Settle = func(hub *sim.Sim) error {
+			err := settle(ctx, hub, values)
+			refuseFailedBundles(result, hub.State)
+			return err
+		}
+	}
 	if err := planner.Run(result, before, staged, time.Now().UTC()); err != nil {
 		return apierrors.NewInternalError(err)
 	}
 	return nil
+}
+
+// refuseFailedBundles fails a plan that writes a bundle which could not be fetched or rendered.
+func refuseFailedBundles(result *plan.Plan, s *state.State) {
+	for i, written := range result.Results {
+		if b := sourcefacts.Of(s).Bundles[written.Key]; b != nil && b.Failure != "" && written.Action != events.Unchanged {
+			result.Errors = append(result.Errors, events.Refusal{Index: &i, Key: written.Key, Code: http.StatusUnprocessableEntity, Message: b.Problem()})
+		}
+	}
 }
 
 // access keeps a plan from showing what its author could not read otherwise: a

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apiserver/pkg/endpoints/request"
 
+	"github.com/pennant-fleet/pennant/schemas/pennant"
 	"github.com/pennant-fleet/pennant/schemas/placement"
 )
 
@@ -22,6 +23,9 @@ var quoted = regexp.MustCompile(`(?s)"(?:\{|\[|map\[)(?:[^"\\]|\\.)*"|&(?:value\
 func holdsSecrets(info *request.RequestInfo) bool {
 	if info.APIGroup == placement.Group {
 		return strings.HasSuffix(info.Resource, "envelopes") || strings.HasSuffix(info.Resource, "overrides")
+	}
+	if info.APIGroup == pennant.Group {
+		return strings.HasSuffix(info.Resource, "bundles")
 	}
 	return info.APIGroup == "" && info.Resource == "secrets"
 }

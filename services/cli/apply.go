@@ -19,25 +19,33 @@ func init() { register(applyCommand, deleteCommand) }
 
 func applyCommand(app *App) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "apply -f FILE|DIR|-",
+		Use:   "apply -f FILE|DIR|- | -k DIR",
 		Short: "Create or update objects on the hub, all or none",
 		Long: `Create or update objects on the hub, all or none, in any order.
+
+With --bundle the files become one bundle, and what has left them is pruned from
+the members. Pennant's own kinds among them go to the hub in the same commit.
 
 With --wait it returns when every placement that the objects concern is
 Available with them. It exits with 1 if the hub refuses or the wait fails.`,
 		Example: `  pennant apply -f app/ --wait
+  pennant apply -k overlays/prod --bundle shop
+  pennant apply -f fleet/ --prune --applyset fleet
   helm template shop ./chart | pennant apply -n shop -f -`,
 	}
 	p := newPublication(app, cmd)
-	p.request = func(set manifests.Set, namespace string) events.Data {
-		return &events.Apply{Objects: set.JSON(), Namespace: namespace, DryRun: p.dryRun}
+	p.files.addPruning(cmd)
+	p.request = func(in input) events.Data {
+		request := in.apply()
+		request.DryRun = p.dryRun
+		return &request
 	}
 	return cmd
 }
 
 func deleteCommand(app *App) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "delete -f FILE|DIR|-",
+		Use:   "delete -f FILE|DIR|- | -k DIR",
 		Short: "Delete objects from the hub, all or none",
 		Long: `Delete objects from the hub, all or none. What was placed is pruned.
 
@@ -46,18 +54,20 @@ With --wait it returns when the members have followed.`,
 	}
 	p := newPublication(app, cmd)
 	ignore := cmd.Flags().Bool("ignore-not-found", false, "accept objects that do not exist")
-	p.request = func(set manifests.Set, namespace string) events.Data {
-		return &events.Delete{Objects: set.JSON(), Namespace: namespace, DryRun: p.dryRun, IgnoreNotFound: *ignore}
+	p.deleting = true
+	p.request = func(in input) events.Data {
+		return &events.Delete{Objects: in.set.JSON(), Namespace: in.namespace, DryRun: p.dryRun, IgnoreNotFound: *ignore}
 	}
 	return cmd
 }
 
 // publication is what apply and delete share.
 type publication struct {
-	app     *App
-	files   *fileFlags
-	format  *Format
-	request func(set manifests.Set, namespace string) events.Data
+	app      *App
+	files    *fileFlags
+	format   *Format
+	request  func(input) events.Data
+	deleting bool
 
 	id           string
 	dryRun, wait bool
@@ -83,7 +93,7 @@ func newPublication(app *App, cmd *cobra.Command) *publication {
 }
 
 func (p *publication) run(ctx context.Context) error {
-	set, namespace, err := p.files.read(p.app)
+	in, err := p.files.read(ctx, p.app, p.deleting)
 	if err != nil {
 		return err
 	}
@@ -95,8 +105,8 @@ func (p *publication) run(ctx context.Context) error {
 	if p.id == "" {
 		p.id = rand.Text()
 	}
-	stop := p.app.whileWaiting(func() string { return "publishing " + prose.Count(len(set), "object") })
-	answer, err := hub.PublishOnce(ctx, p.id, p.request(set, namespace))
+	stop := p.app.whileWaiting(func() string { return "publishing " + prose.Count(len(in.set), "object") })
+	answer, err := hub.PublishOnce(ctx, p.id, p.request(in))
 	if stop(); answer == nil {
 		return err
 	}
@@ -106,7 +116,7 @@ func (p *publication) run(ctx context.Context) error {
 	if err := p.app.Print(*p.format, answer, func() { p.printResults(answer) }); err != nil {
 		return err
 	}
-	if err := set.Explain(answer); err != nil && answer.DefinitionsSeq != 0 {
+	if err := in.explain(answer); err != nil && answer.DefinitionsSeq != 0 {
 		return fmt.Errorf("%w\nnothing else was changed", err)
 	} else if err != nil {
 		return fmt.Errorf("%w\nnothing was changed", err)
@@ -114,7 +124,7 @@ func (p *publication) run(ctx context.Context) error {
 	if !p.wait {
 		return nil
 	}
-	return p.app.awaitObjects(ctx, keysOf(answer, set, namespace), namespace, p.timeout)
+	return p.app.awaitObjects(ctx, keysOf(answer, in.set, in.namespace), in.namespace, p.timeout)
 }
 
 func (p *publication) printResults(answer *events.Answer) {

@@ -64,6 +64,13 @@ func (a *App) printExplanation(e queries.Explanation, withReasons, all bool) {
 	for _, problem := range e.Problems {
 		a.Printf("Selection: %s\n", problem)
 	}
+	var values [][]string
+	for _, bundle := range e.Bundles {
+		a.Printf("From: %s\n", Plain(bundle.String(), ""))
+		for _, layer := range bundle.Values {
+			values = append(values, []string{layer.Field, bundle.Key.Kind() + " " + bundle.Key.Name(), strconv.Itoa(layer.Clusters)})
+		}
+	}
 	// Troubled clusters come first, so that a shortened table keeps them.
 	slices.SortStableFunc(e.Clusters, func(a, b queries.ExplainedCluster) int { return healthOf(a).Compare(healthOf(b)) })
 	var picked, others, waits, edits [][]string
@@ -93,6 +100,7 @@ func (a *App) printExplanation(e queries.Explanation, withReasons, all bool) {
 	a.explainTable(all, picked, "PICKED", "SPREAD", "AFFINITY", "STATE", "WHY")
 	a.explainTable(all, others, "NOT PICKED", "SPREAD", "AFFINITY", "RULE", "WHY")
 	a.explainTable(all, waits, "WAITING", "ON")
+	a.explainTable(all, values, "VALUES", "OF", "CLUSTERS")
 	a.explainTable(all, edits, "OVERRIDDEN", "OP", "FIELD", "BY", "CLUSTERS")
 }
 

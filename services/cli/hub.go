@@ -50,6 +50,7 @@ which is all that kubectl and the other commands need.`,
 	flags.DurationVar(&o.Keep, "keep", 0, "move events older than this from NATS to the archive (default: never)")
 	flags.StringVar(&o.Archive, "archive", "", "the archive's folder, which all processes must share (default without --nats: DATA/archive)")
 	flags.StringArrayVar(&o.MetricsServers, "metrics-server", nil, "a Prometheus server that metric gates may name, as NAME=URL; may be repeated")
+	flags.StringArrayVar(&o.AllowedSources, "allow-source", nil, "a `URL-PREFIX` from which bundles may be fetched; may be repeated (default: none)")
 	flags.DurationVar(&o.ShutdownDelay, "shutdown-delay", 0, "once asked to stop, fail /readyz but go on serving for this long, until load balancers have noticed")
 	o.OIDC.AddFlags(flags)
 	return cmd

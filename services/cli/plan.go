@@ -16,15 +16,16 @@ func init() { register(newPlan) }
 
 func newPlan(app *App) *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "plan -f FILE|DIR|-", GroupID: groupChange, Args: cobra.NoArgs, Annotations: map[string]string{comparing: ""},
+		Use: "plan -f FILE|DIR|- | -k DIR", GroupID: groupChange, Args: cobra.NoArgs, Annotations: map[string]string{comparing: ""},
 		Short: "Show what an apply would do on which clusters, and change nothing",
 		Long: `Show what an apply would do: the clusters gained and lost, the rendered diff
 for each variant, and every deletion. Secret values are masked.
 
 It exits with 0 for no change, 1 for changes and 2 for a failure.`,
-		Example: "  pennant plan -f app/\n  pennant plan -f app/ --delete -o json",
+		Example: "  pennant plan -f app/\n  pennant plan -k overlays/prod --bundle shop\n  pennant plan -f app/ --delete -o json",
 	}
 	files, format := addFileFlags(cmd), AddFormat(cmd)
+	files.addPruning(cmd)
 	deleting := cmd.Flags().Bool("delete", false, "plan to delete the objects")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		result, err := app.plan(cmd.Context(), files, *deleting)
@@ -44,7 +45,7 @@ It exits with 0 for no change, 1 for changes and 2 for a failure.`,
 }
 
 func (a *App) plan(ctx context.Context, files *fileFlags, deleting bool) (*plan.Plan, error) {
-	set, namespace, err := files.read(a)
+	in, err := files.read(ctx, a, deleting)
 	if err != nil {
 		return nil, err
 	}
@@ -53,11 +54,11 @@ func (a *App) plan(ctx context.Context, files *fileFlags, deleting bool) (*plan.
 		return nil, err
 	}
 	stop := a.whileWaiting(func() string { return "planning" })
-	result, err := plan.Make.Ask(ctx, hub, plan.Request{Apply: events.Apply{Objects: set.JSON(), Namespace: namespace}, Delete: deleting})
+	result, err := plan.Make.Ask(ctx, hub, plan.Request{Apply: in.apply(), Delete: deleting})
 	if stop(); err != nil {
 		return nil, err
 	}
-	return result, set.Explain(&result.Answer)
+	return result, in.explain(&result.Answer)
 }
 
 func (a *App) printPlan(result *plan.Plan) {
@@ -97,13 +98,10 @@ func (a *App) commandFor(files *fileFlags, deleting bool) string {
 	if deleting {
 		words[1] = "delete"
 	}
-	for _, flag := range [][2]string{{"--kubeconfig", a.kubeconfig}, {"--context", a.context}, {"-n", a.Namespace}, {"-f", strings.Join(files.paths, ",")}} {
+	for _, flag := range [][2]string{{"--kubeconfig", a.kubeconfig}, {"--context", a.context}, {"-n", a.Namespace}} {
 		if flag[1] != "" {
 			words = append(words, flag[0], shellWord(flag[1]))
 		}
 	}
-	if files.recursive {
-		words = append(words, "-R")
-	}
-	return strings.Join(words, " ")
+	return strings.Join(append(words, files.words()...), " ")
 }

@@ -225,6 +225,11 @@ func revisionNotes(r rollout.RevisionRecord) string {
 	case r.Good:
 		notes = append(notes, "good")
 	}
+	for _, bundle := range r.Bundles {
+		if bundle.Origin.Revision != "" {
+			notes = append(notes, bundle.Origin.String())
+		}
+	}
 	for _, run := range r.Runs {
 		notes = append(notes, fmt.Sprintf("run %s %s", run.Name, cmp.Or(string(run.Result), "open")))
 	}

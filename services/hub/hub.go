@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/pennant-fleet/pennant/services/api"
+	"github.com/pennant-fleet/pennant/services/api/access"
 	"github.com/pennant-fleet/pennant/services/hub/backup"
 	"github.com/pennant-fleet/pennant/services/hub/damage"
 	"github.com/pennant-fleet/pennant/services/hub/deciders"
@@ -30,6 +31,7 @@ import (
 	"github.com/pennant-fleet/pennant/services/internal/net/pki"
 	"github.com/pennant-fleet/pennant/services/members"
 	"github.com/pennant-fleet/pennant/services/rollout"
+	"github.com/pennant-fleet/pennant/services/source"
 	"github.com/pennant-fleet/pennant/services/upgrade"
 )
 
@@ -45,6 +47,8 @@ type Hub struct {
 	options  Options
 	keys     *pki.Keys
 	vault    *vault.Vault
+	policy   *access.Policy
+	source   *source.Service
 	listener net.Listener
 	// api is nil if the process does not run that service.
 	api *api.Service
@@ -73,7 +77,7 @@ func Start(caller context.Context, options Options) (*Hub, error) {
 	started := context.AfterFunc(caller, stop)
 	defer started()
 	steps := []func(context.Context) error{
-		h.claim, h.checkFiles, h.connect, h.fold, h.startUpkeep, h.announce, h.startMembers, h.startDeciders, h.serve,
+		h.claim, h.checkFiles, h.connect, h.fold, h.startUpkeep, h.announce, h.startMembers, h.startDeciders, h.startSource, h.serve,
 	}
 	for _, step := range steps {
 		if err := step(ctx); err != nil {
@@ -161,7 +165,7 @@ func (h *Hub) connect(ctx context.Context) (err error) {
 	if err := h.checkLogExists(ctx); err != nil {
 		return err
 	}
-	if o.runs(runner.API) || o.runs(members.Name) {
+	if o.runs(runner.API) || o.runs(members.Name) || o.runs(source.Name) {
 		if h.vault, err = vault.New(ctx, h.Bus.Log, h.Bus.Replicas, h.keys.Secret(vault.KeyPurpose)); err != nil {
 			return err
 		}

@@ -13,6 +13,8 @@ import (
 	"github.com/pennant-fleet/pennant/services/hub/deciders"
 	"github.com/pennant-fleet/pennant/services/internal/engine/runner"
 	"github.com/pennant-fleet/pennant/services/members"
+	"github.com/pennant-fleet/pennant/services/source"
+	"github.com/pennant-fleet/pennant/services/source/fetch"
 )
 
 // The default listeners are on loopback.
@@ -39,6 +41,8 @@ type Options struct {
 	OIDC     access.OIDC
 	// MetricsServers are those that metric gates may name, each as NAME=URL.
 	MetricsServers []string
+	// AllowedSources are the URL prefixes from which bundles may be fetched.
+	AllowedSources []string
 	// Archive is the folder for events older than Keep; a Keep of 0 trims none.
 	Archive string
 	Keep    time.Duration
@@ -49,7 +53,7 @@ type Options struct {
 
 // Services lists the names of all services.
 func Services() []string {
-	names := []string{runner.API, members.Name}
+	names := []string{runner.API, members.Name, source.Name}
 	for _, d := range deciders.All() {
 		names = append(names, d.Name)
 	}
@@ -62,6 +66,9 @@ func (o *Options) complete() error {
 	}
 	if o.NATS != "" && (o.BusListen != "" || o.BusWebSocketListen != "") {
 		return errors.New("--nats names an external bus, so --bus-listen and --bus-websocket-listen have no use")
+	}
+	if err := fetch.Allowed(o.AllowedSources).Check(); err != nil {
+		return err
 	}
 	for _, name := range o.Services {
 		if !slices.Contains(Services(), name) {

@@ -9,9 +9,12 @@ import (
 	"path/filepath"
 	"time"
 
+	"k8s.io/apiserver/pkg/admission"
+
 	"github.com/pennant-fleet/pennant/services/api"
 	"github.com/pennant-fleet/pennant/services/api/access"
 	"github.com/pennant-fleet/pennant/services/api/audit"
+	"github.com/pennant-fleet/pennant/services/api/bundles"
 	"github.com/pennant-fleet/pennant/services/hub/backup"
 	"github.com/pennant-fleet/pennant/services/hub/deciders"
 	"github.com/pennant-fleet/pennant/services/internal/engine/runner"
@@ -55,13 +58,13 @@ func (h *Hub) newAPI(ctx context.Context, certificate tls.Certificate) (*api.Ser
 	if err != nil {
 		return nil, err
 	}
-	policy := access.New(h.Runner)
-	authz, past := policy.Authorizer(), audit.NewPast(h.Runner.Log, h.checkpoints.At)
+	authz, past := h.policy.Authorizer(), audit.NewPast(h.Runner.Log, h.checkpoints.At)
 	return api.New(api.Config{
 		Runner: h.Runner, Vault: h.vault, Bus: h.Bus, Listener: h.listener,
 		Certificate: certificate, ClientCAs: h.keys.Pool(),
-		Authenticators: authenticators, Authorizer: authz, Admission: policy.Admission(),
-		Alive: h.alive, Past: past.At, Metrics: h.monitor.Metrics(), Deciders: deciders.All(),
+		Authenticators: authenticators, Authorizer: authz, Settle: h.source.Settle,
+		Admission: admission.NewChainHandler(h.policy.Admission(), bundles.Admission{Hub: bundles.Hub(authz), Read: h.Runner.Read}),
+		Alive:     h.alive, Past: past.At, Metrics: h.monitor.Metrics(), Deciders: deciders.All(),
 		Routes: []rpc.Route{
 			audit.LogRoute(h.Runner.Log, authz), past.Route(), backup.Route(h.Runner, h.vault, h.keys),
 			h.monitor.Route(), access.CertificateRoute(h.keys),

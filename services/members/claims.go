@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/pennant-fleet/pennant/events"
+	"github.com/pennant-fleet/pennant/schemas/pennant"
 	"github.com/pennant-fleet/pennant/schemas/placement"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
 )
@@ -15,6 +16,10 @@ func claimed(s *state.State, owner events.PlacementID, cluster string, key event
 	if s.Objects[key] == nil {
 		// Only an envelope can bring an object that is not on the hub.
 		ids = envelopeSelectors(s, key)
+	}
+	// A bundle can bring any object, whether or not the hub has one of that name.
+	for _, bundle := range s.OfKind(pennant.KindClusterBundle + "." + pennant.Group) {
+		ids = append(ids, s.MaySelect(bundle)...)
 	}
 	for _, id := range ids {
 		if placementClaims(s, s.Placements[id], cluster, key, id == owner) {
@@ -53,5 +58,9 @@ func placementClaims(s *state.State, p *state.Placement, cluster string, key eve
 		return false
 	}
 	_, selected := newest.Find(key)
+	if newest.MayHold(key) && !selected {
+		// A chart gives the object to some clusters, and this may be one of them.
+		selected = p.Rendering.Pending() || p.Variants[newest.Rendered[cluster]].DigestOf(key) != ""
+	}
 	return selected && (!known || target.Variant != newest.Rendered[cluster])
 }

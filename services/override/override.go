@@ -4,6 +4,7 @@
 package override
 
 import (
+	"slices"
 	"time"
 
 	"github.com/pennant-fleet/pennant/events"
@@ -28,6 +29,10 @@ func decideFor(s *state.State, key string, _ time.Time) decide.Result {
 	clusters := p.Scheduled()
 	for _, revision := range p.ToRender() {
 		renderer := render.New(s, p, revision)
+		// The source service's answer asks again.
+		if slices.ContainsFunc(clusters, func(name string) bool { return !renderer.Ready(s.Clusters[name]) }) {
+			return decide.Result{}
+		}
 		news := changes(s, renderer, revision, clusters)
 		if revision.Rendered == nil || len(news.Variants)+len(news.Failures) > 0 {
 			a.add(news, renderer)

@@ -42,6 +42,8 @@ type RevisionRecord struct {
 	// Cause is the sequence of the write behind it.
 	Cause   uint64 `json:"cause"`
 	Objects int    `json:"objects"`
+	// Bundles says where the objects of each bundle came from.
+	Bundles []events.BundleVersion `json:"bundles,omitempty"`
 	// Changed lists the objects added, edited or removed since the retained revision before it.
 	Changed []events.Key `json:"changed,omitempty"`
 	// Clusters counts those that have it now.
@@ -81,7 +83,7 @@ func revisionRecord(s *state.State, p *state.Placement, revision *state.Revision
 	r := facts.Of(s).For(p.ID)
 	good, found := r.LastGood()
 	record := RevisionRecord{
-		Revision: revision.Index, Time: revision.Time, Cause: revision.Cause, Objects: len(revision.Objects),
+		Revision: revision.Index, Time: revision.Time, Cause: revision.Cause, Objects: len(revision.Objects), Bundles: revision.Bundles,
 		Good: slices.Contains(r.Good, revision.Index), LastGood: found && good == revision.Index,
 		RolledBack: r.Rollback != nil && r.Rollback.From == revision.Index && r.Rollback.To != revision.Index,
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
 	"github.com/pennant-fleet/pennant/services/override/render"
+	sourcefacts "github.com/pennant-fleet/pennant/services/source/facts"
 )
 
 const (
@@ -37,7 +38,12 @@ func newNeeds(s *state.State, p *state.Placement) *needs {
 	if p.Newest() == nil {
 		return n
 	}
+	charts := sourcefacts.Of(s).Charts(p.Newest())
 	for _, ref := range p.Newest().Objects {
+		// A chart is rendered for each cluster's APIs, so what it gave one says nothing of what another needs.
+		if slices.ContainsFunc(charts, func(chart *sourcefacts.Content) bool { _, own := state.FindRef(chart.Objects, ref.Key); return own }) {
+			continue
+		}
 		gvk := schema.GroupVersionKind{Group: ref.Key.Group(), Version: s.Manifests[ref.Digest].Version, Kind: ref.Key.Kind()}
 		i := slices.IndexFunc(n.kinds, func(kind *neededKind) bool { return kind.GroupVersionKind == gvk })
 		if i < 0 {

@@ -17,28 +17,48 @@ const (
 	MaxBytes   = 128 << 20
 )
 
-// selection returns p's manifests, sorted, and its selectors that match nothing.
-func selection(s *state.State, p *state.Placement) (objects []events.ManifestRef, unmatched []string, err error) {
-	home := p.HomeNamespace()
-	if p.ID.Namespace() == "" && home != "" && s.Objects[state.NamespaceKey(home)] == nil {
-		return nil, nil, fmt.Errorf("the namespace %q does not exist", home)
-	}
-	for i := range p.Selectors {
-		sel := &p.Selectors[i]
-		found, err := selectOne(s, p, sel, home)
-		if err != nil {
-			return nil, nil, fmt.Errorf("resourceSelectors[%d]: %w", i, err)
-		}
-		if len(found) == 0 {
-			unmatched = append(unmatched, fmt.Sprintf("resourceSelectors[%d]: %s", i, describeMiss(sel)))
-		}
-		objects = append(objects, found...)
-	}
-	state.SortRefs(objects)
-	return objects, unmatched, check(s, objects)
+// selected is all that a placement selects.
+type selected struct {
+	// objects is sorted by key.
+	objects []events.ManifestRef
+	bundles []events.BundleVersion
+	// unmatched describes the selectors that match nothing.
+	unmatched []string
 }
 
-func selectOne(s *state.State, p *state.Placement, sel *state.Selector, home string) (found []events.ManifestRef, err error) {
+func selection(s *state.State, p *state.Placement) (sel selected, err error) {
+	home := p.HomeNamespace()
+	if p.ID.Namespace() == "" && home != "" && s.Objects[state.NamespaceKey(home)] == nil {
+		return sel, fmt.Errorf("the namespace %q does not exist", home)
+	}
+	var bundles []events.Key
+	for i := range p.Selectors {
+		found, err := selectOne(s, p, &p.Selectors[i], home)
+		if err != nil {
+			return sel, fmt.Errorf("resourceSelectors[%d]: %w", i, err)
+		}
+		before := len(sel.objects) + len(bundles)
+		for _, o := range found {
+			sel.objects = append(sel.objects, o.Placed...)
+			if o.Key.IsBundle() {
+				bundles = append(bundles, o.Key)
+			}
+		}
+		if len(sel.objects)+len(bundles) == before {
+			sel.unmatched = append(sel.unmatched, fmt.Sprintf("resourceSelectors[%d]: %s", i, describeMiss(&p.Selectors[i])))
+		}
+	}
+	if err := sel.addBundles(s, bundles); err != nil {
+		return sel, err
+	}
+	state.SortRefs(sel.objects)
+	if len(bundles) > 0 {
+		sel.objects = withoutSpareNamespaces(sel.objects)
+	}
+	return sel, check(s, sel.objects)
+}
+
+func selectOne(s *state.State, p *state.Placement, sel *state.Selector, home string) (found []*state.Object, err error) {
 	namespace := home
 	switch namespaced, known := s.Namespaced(sel.GroupKind); {
 	case !known:
@@ -53,7 +73,7 @@ func selectOne(s *state.State, p *state.Placement, sel *state.Selector, home str
 	take := func(key events.Key) bool {
 		taken := s.Takes(p, sel, s.Objects[key])
 		if taken {
-			found = append(found, s.Objects[key].Placed...)
+			found = append(found, s.Objects[key])
 		}
 		return taken
 	}

@@ -3,6 +3,7 @@
 package selector
 
 import (
+	"errors"
 	"fmt"
 	"time"
 
@@ -27,15 +28,19 @@ func cut(s *state.State, key string, _ time.Time) decide.Result {
 		return decide.Result{}
 	}
 	answer := &events.RevisionCut{PlacementRef: p.Ref()}
-	if objects, unmatched, err := selection(s, p); err != nil {
+	sel, err := selection(s, p)
+	if errors.Is(err, errBundlePending) {
+		return decide.Result{}
+	}
+	if err != nil {
 		answer.Invalid = err.Error()
 	} else {
-		answer.Digest, answer.Unmatched = events.SumRefs(objects), unmatched
+		answer.Digest, answer.Bundles, answer.Unmatched = events.SumRevision(sel.objects, sel.bundles), sel.bundles, sel.unmatched
 		var before []events.ManifestRef
 		if newest := p.Newest(); newest != nil {
 			before = newest.Objects
 		}
-		answer.Set, answer.Removed = delta(before, objects)
+		answer.Set, answer.Removed = state.Delta(before, sel.objects)
 		if size := deltaBytes(answer); size > decide.MaxEventBytes-1<<20 {
 			answer = &events.RevisionCut{PlacementRef: p.Ref(), Invalid: fmt.Sprintf(
 				"the names of the objects that change take %d MiB, too much for one revision; split the placement", size>>20)}
@@ -53,22 +58,4 @@ func deltaBytes(cut *events.RevisionCut) (size int) {
 		size += len(key) + 3
 	}
 	return size
-}
-
-// delta compares two lists that are sorted by key.
-func delta(before, after []events.ManifestRef) (set []events.ManifestRef, removed []events.Key) {
-	for len(before)+len(after) > 0 {
-		switch {
-		case len(after) == 0 || len(before) > 0 && before[0].Key < after[0].Key:
-			removed, before = append(removed, before[0].Key), before[1:]
-		case len(before) == 0 || after[0].Key < before[0].Key:
-			set, after = append(set, after[0]), after[1:]
-		default:
-			if before[0] != after[0] {
-				set = append(set, after[0])
-			}
-			before, after = before[1:], after[1:]
-		}
-	}
-	return set, removed
 }

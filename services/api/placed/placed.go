@@ -10,6 +10,7 @@ import (
 	discoveryv1 "k8s.io/api/discovery/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/pennant-fleet/pennant/events"
@@ -19,6 +20,15 @@ import (
 
 // HubPolicyLabel, set to "true", makes an RBAC object count on the hub and stay there.
 const HubPolicyLabel = "pennant.dev/hub-policy"
+
+// ApplySetLabel marks the object that tracks an ApplySet. It stays on the hub, whose objects it lists.
+const ApplySetLabel = "applyset.kubernetes.io/id"
+
+// isBuiltin is true of the kinds that client-go has a type for. That leaves out
+// CRDs, which Helm's packages add to its scheme in the programs that link them.
+func isBuiltin(gvk schema.GroupVersionKind) bool {
+	return scheme.Scheme.Recognizes(gvk) && gvk.Group != "apiextensions.k8s.io"
+}
 
 // Manifests is [Write.Manifests] where nothing is known of the request.
 func Manifests(obj *unstructured.Unstructured) ([]events.Manifest, error) {
@@ -34,12 +44,12 @@ func (w Write) Manifests(obj *unstructured.Unstructured) ([]events.Manifest, err
 		return nil, nil
 	case gvk.Group == placement.Group && (gvk.Kind == placement.KindResourceEnvelope || gvk.Kind == placement.KindClusterResourceEnvelope):
 		return contents(obj)
-	case staysOnHub(obj):
+	case staysOnHub(obj), obj.GetLabels()[ApplySetLabel] != "":
 		return nil, nil
 	}
 	obj = obj.DeepCopy()
-	if t, builtin := scheme.Scheme.AllKnownTypes()[gvk]; builtin {
-		matchZeros(obj.Object, t, w.root(obj))
+	if isBuiltin(gvk) {
+		matchZeros(obj.Object, scheme.Scheme.AllKnownTypes()[gvk], w.root(obj))
 	} else if w.Schema != nil {
 		dropDefaults(obj.Object, w.Schema, w.root(obj))
 	}

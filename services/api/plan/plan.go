@@ -95,6 +95,8 @@ const (
 type Planner struct {
 	Deciders []decide.Decider
 	Access   func(events.PlacementID) Access
+	// Settle, if set, takes the place of the simulation's own, so that bundles can be fetched and rendered.
+	Settle func(*sim.Sim) error
 }
 
 // Run fills in what the staged events would do after before, which it does not
@@ -118,7 +120,10 @@ func (pl Planner) Run(plan *Plan, before *state.State, staged []*events.Event, n
 	if err := hub.Append("api", staged...); err != nil {
 		return err
 	}
-	if err := hub.Settle(); err != nil {
+	if pl.Settle == nil {
+		pl.Settle = (*sim.Sim).Settle
+	}
+	if err := pl.Settle(hub); err != nil || len(plan.Errors) > 0 {
 		return err
 	}
 	c := &comparison{before: before, after: after, diffs: map[[2]events.Digest]string{}}

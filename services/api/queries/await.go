@@ -10,6 +10,7 @@ import (
 	"github.com/pennant-fleet/pennant/services/api/status"
 	"github.com/pennant-fleet/pennant/services/internal/engine/query"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
+	sourcefacts "github.com/pennant-fleet/pennant/services/source/facts"
 )
 
 // ConcernedRequest asks which placements, of a namespace or of all, carry
@@ -32,8 +33,11 @@ var Concerned = query.NewQuery(query.Query[ConcernedRequest, []events.PlacementI
 			if key.Kind() == "ResourceOverride" || key.Kind() == "ClusterResourceOverride" {
 				overrides[key] = true
 			}
-			for _, id := range s.MaySelect(key) {
-				concerned[id] = concerned[id] || carries(s, s.Placements[id], key)
+			// A Secret can give bundles their values.
+			for _, key := range append(sourcefacts.Of(s).Naming(key), key) {
+				for _, id := range s.MaySelect(key) {
+					concerned[id] = concerned[id] || carries(s, s.Placements[id], key)
+				}
 			}
 		}
 		if len(overrides) > 0 {
@@ -53,6 +57,9 @@ func carries(s *state.State, p *state.Placement, key events.Key) bool {
 		return true
 	}
 	return slices.ContainsFunc(p.Revisions[max(0, len(p.Revisions)-2):], func(revision *state.Revision) bool {
+		if key.IsBundle() {
+			return slices.ContainsFunc(revision.Bundles, func(bundle events.BundleVersion) bool { return bundle.Key == key })
+		}
 		if _, found := revision.Find(key); found || !strings.HasSuffix(key.Kind(), "Envelope") {
 			return found
 		}

@@ -11,6 +11,7 @@ import (
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
 	"github.com/pennant-fleet/pennant/services/override/render"
 	"github.com/pennant-fleet/pennant/services/scheduler"
+	sourcestatus "github.com/pennant-fleet/pennant/services/source/status"
 )
 
 // ExplainRequest asks why a placement is where it is.
@@ -38,6 +39,8 @@ type Explanation struct {
 	Clusters []ExplainedCluster `json:"clusters"`
 	// Edits are what overrides do to the newest revision on the picked clusters.
 	Edits []render.Edit `json:"edits,omitempty"`
+	// Bundles are those in the newest revision.
+	Bundles []sourcestatus.Explanation `json:"bundles,omitempty"`
 }
 
 // ExplainedCluster is the scheduler's choice on a cluster, and what followed it.
@@ -101,6 +104,7 @@ func explainPlacement(s *state.State, req ExplainRequest, now time.Time) (Explan
 	e.Reasons = scheduler.Count(reasons)
 	if p.Newest() != nil {
 		e.Edits = render.New(s, p, p.Newest()).Edits(picked)
+		e.Bundles = sourcestatus.Explain(s, p.Newest(), picked)
 	}
 	return e, nil
 }

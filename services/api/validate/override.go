@@ -82,6 +82,7 @@ func jsonPatch(r *report, path *field.Path, patch placement.JSONPatch) {
 	} else if len(patch.Value) == 0 {
 		r.fail(field.Required(path.Child("value"), string(patch.Op)+" needs a value"))
 	}
+	r.variables(path.Child("value"), patch.Value)
 }
 
 func pointerProblem(pointer string) string {

@@ -37,6 +37,8 @@ type Object struct {
 
 	kind schema.GroupVersionKind
 	name string
+	// held gives the origin of each manifest in a bundle that Bundled made.
+	held []string
 }
 
 // Key returns the key that the object has in a namespace, or in none.
@@ -208,6 +210,7 @@ func (s Set) Explain(answer *events.Answer) error {
 	var errs []error
 	for _, refusal := range answer.Errors {
 		if i := refusal.Index; i != nil && *i >= 0 && *i < len(s) {
+			refusal.Field, refusal.Message = s[*i].naming(refusal.Field), s[*i].naming(refusal.Message)
 			errs = append(errs, fmt.Errorf("%s: %w", s[*i].Origin, &refusal))
 		} else {
 			errs = append(errs, &refusal)

@@ -80,8 +80,8 @@ func (o *object) patch(c *state.Cluster) (*events.Manifest, error) {
 }
 
 func (r *rule) apply(key events.Key, body []byte, c *state.Cluster) (_ []byte, err error) {
-	for _, patch := range r.patches {
-		if patch.Value, err = expand(patch.Value, r.variables, c); err != nil {
+	for i, patch := range r.patches {
+		if patch.Value, err = r.values[i].Expand(c.Variables()); err != nil {
 			return nil, err
 		}
 		patched, err := applyOne(body, patch)

@@ -5,10 +5,12 @@ package render
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
+	sourcefacts "github.com/pennant-fleet/pennant/services/source/facts"
 )
 
 // Limits on what overrides may make of one revision. Past them, rendering fails
@@ -30,10 +32,12 @@ type Renderer struct {
 	p         *state.Placement
 	revision  *state.Revision
 	overrides []*override
-	// reached holds the objects that some override reaches, sorted by key.
-	reached []*object
+	charts    []*sourcefacts.Chart
+	// bases holds each basis by the ids of its charts' renderings.
+	bases map[string]*basis
+	// objects holds each manifest with the overrides that reach it, or nil if none does.
+	objects map[events.ManifestRef]*object
 
-	results map[string]result
 	patched map[events.Digest]*events.Manifest
 	bytes   int
 }
@@ -50,38 +54,53 @@ func New(s *state.State, p *state.Placement, revision *state.Revision) *Renderer
 
 // With is New for overrides as they were at another time.
 func With(s *state.State, p *state.Placement, revision *state.Revision, overrides []*state.Override) *Renderer {
-	r := &Renderer{s: s, p: p, revision: revision, results: map[string]result{}, patched: map[events.Digest]*events.Manifest{}}
-	objects := make([]*object, len(revision.Objects))
-	for _, stored := range overrides {
-		o, used := newOverride(stored), false
-		for i, ref := range revision.Objects {
-			if manifest := s.Manifests[ref.Digest]; o.reaches(manifest) {
-				if objects[i] == nil {
-					objects[i] = &object{ref: ref, base: manifest, forms: map[string]form{}}
-				}
-				objects[i].overrides, used = append(objects[i].overrides, o), true
-			}
-		}
-		if used {
-			r.overrides = append(r.overrides, o)
-		}
+	r := &Renderer{
+		s: s, p: p, revision: revision, charts: sourcefacts.ChartsOf(s, revision),
+		bases: map[string]*basis{}, objects: map[events.ManifestRef]*object{}, patched: map[events.Digest]*events.Manifest{},
 	}
-	for _, o := range objects {
-		if o != nil {
-			r.reached = append(r.reached, o)
-		}
+	for _, stored := range overrides {
+		r.overrides = append(r.overrides, newOverride(stored, s.Features.Level()))
 	}
 	return r
 }
 
-// Variant returns what a cluster gets. An error names the override, the object
+// reach finds which overrides reach which objects of a basis.
+func (r *Renderer) reach(b *basis) {
+	if len(r.overrides) == 0 {
+		return
+	}
+	used := map[*override]bool{}
+	for _, ref := range b.objects {
+		o, known := r.objects[ref]
+		if !known {
+			manifest := r.s.Manifests[ref.Digest]
+			if reaching := slices.DeleteFunc(slices.Clone(r.overrides), func(o *override) bool { return !o.reaches(manifest) }); len(reaching) > 0 {
+				o = &object{ref: ref, base: manifest, overrides: reaching, forms: map[string]form{}}
+			}
+			r.objects[ref] = o
+		}
+		if o != nil {
+			b.reached = append(b.reached, o)
+			for _, override := range o.overrides {
+				used[override] = true
+			}
+		}
+	}
+	b.overrides = slices.DeleteFunc(slices.Clone(r.overrides), func(o *override) bool { return !used[o] })
+}
+
+// Variant returns what a cluster gets. An error names the override or the bundle,
 // and the cause, and never the cluster, so that clusters can share it.
 func (r *Renderer) Variant(c *state.Cluster) (*events.Variant, error) {
-	inputs := inputsOf(r.overrides, c)
-	res, known := r.results[string(inputs)]
+	b := r.basisOf(c)
+	if b.err != nil {
+		return nil, b.err
+	}
+	inputs := inputsOf(b.overrides, c)
+	res, known := b.results[string(inputs)]
 	if !known {
-		res.variant, res.err = r.render(c)
-		r.results[string(inputs)] = res
+		res.variant, res.err = r.render(b, c)
+		b.results[string(inputs)] = res
 	}
 	return res.variant, res.err
 }
@@ -99,9 +118,9 @@ func inputsOf(overrides []*override, c *state.Cluster) (inputs []byte) {
 // Identify returns the id and the overrides of a cluster's variant. The id
 // derives from the inputs, so a variant that the state has costs no patching.
 func (r *Renderer) Identify(c *state.Cluster) *events.Variant {
-	variant := new(events.Variant)
-	id := strconv.AppendInt([]byte(r.revision.Digest), int64(r.revision.Index), 10)
-	for _, o := range r.overrides {
+	variant, b := new(events.Variant), r.basisOf(c)
+	id := append(strconv.AppendInt([]byte(r.revision.Digest), int64(r.revision.Index), 10), b.name...)
+	for _, o := range b.overrides {
 		if inputs := o.appendInputs(nil, c); len(inputs) > 0 {
 			variant.Overrides = append(variant.Overrides, o.ref)
 			id = fmt.Appendf(id, ";%s %s %d %s", o.ref.Key, o.uid, o.ref.Index, inputs)
@@ -111,7 +130,7 @@ func (r *Renderer) Identify(c *state.Cluster) *events.Variant {
 	return variant
 }
 
-func (r *Renderer) render(c *state.Cluster) (*events.Variant, error) {
+func (r *Renderer) render(b *basis, c *state.Cluster) (*events.Variant, error) {
 	if r.bytes > MaxBytes {
 		return nil, errTooMuch
 	}
@@ -121,7 +140,7 @@ func (r *Renderer) render(c *state.Cluster) (*events.Variant, error) {
 		for _, ref := range variant.Replaced {
 			r.keep(r.s.Manifests[ref.Digest])
 		}
-	} else if err := r.patch(variant, c); err != nil {
+	} else if err := r.patch(variant, b, c); err != nil {
 		return nil, err
 	}
 	if r.bytes > MaxBytes {
@@ -132,8 +151,8 @@ func (r *Renderer) render(c *state.Cluster) (*events.Variant, error) {
 
 var errTooMuch = fmt.Errorf("the overrides make more than the limit of %d MiB of distinct objects; use variables on fewer or smaller objects", MaxBytes>>20)
 
-func (r *Renderer) patch(variant *events.Variant, c *state.Cluster) error {
-	for _, o := range r.reached {
+func (r *Renderer) patch(variant *events.Variant, b *basis, c *state.Cluster) error {
+	for _, o := range b.reached {
 		switch form := o.formOn(c); {
 		case form.err != nil:
 			return form.err
@@ -145,6 +164,10 @@ func (r *Renderer) patch(variant *events.Variant, c *state.Cluster) error {
 			variant.Replaced = append(variant.Replaced, ref)
 			r.keep(form.manifest)
 		}
+	}
+	// A variant is a delta to the revision, so it has the charts' differences too.
+	if b.name != "" {
+		variant.Replaced, variant.Dropped = state.Delta(r.revision.Objects, state.ApplyDelta(b.objects, variant.Replaced, variant.Dropped))
 	}
 	return nil
 }

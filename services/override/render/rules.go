@@ -7,6 +7,7 @@ import (
 	"github.com/pennant-fleet/pennant/schemas/placement"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
 	"github.com/pennant-fleet/pennant/services/internal/kube/match"
+	"github.com/pennant-fleet/pennant/services/internal/kube/variables"
 )
 
 // override is an override of either kind, ready to apply.
@@ -28,8 +29,8 @@ type rule struct {
 	clusters []match.Labels
 	deletes  bool
 	patches  []placement.JSONPatch
-	// variables lists those that the patches' values use.
-	variables []variable
+	// values holds the value of each patch, with its variables.
+	values []variables.Template
 }
 
 // document decodes both kinds of override.
@@ -40,7 +41,7 @@ type document struct {
 	}
 }
 
-func newOverride(stored *state.Override) *override {
+func newOverride(stored *state.Override, level int) *override {
 	spec := state.Decode[document](stored.Object).Spec
 	o := &override{ref: stored.Ref(), uid: stored.UID}
 	for _, s := range slices.Concat(spec.ClusterResourceSelectors, spec.ResourceSelectors) {
@@ -48,13 +49,13 @@ func newOverride(stored *state.Override) *override {
 	}
 	if spec.Policy != nil {
 		for _, r := range spec.Policy.OverrideRules {
-			o.rules = append(o.rules, newRule(r))
+			o.rules = append(o.rules, newRule(r, level))
 		}
 	}
 	return o
 }
 
-func newRule(spec placement.OverrideRule) rule {
+func newRule(spec placement.OverrideRule, level int) rule {
 	r := rule{deletes: spec.OverrideType == placement.OverrideDelete, patches: spec.JSONPatchOverrides}
 	if selector := spec.ClusterSelector; selector != nil {
 		for _, term := range selector.ClusterSelectorTerms {
@@ -65,7 +66,7 @@ func newRule(spec placement.OverrideRule) rule {
 		}
 	}
 	for _, patch := range r.patches {
-		r.variables = append(r.variables, variablesIn(patch.Value)...)
+		r.values = append(r.values, variables.Parse(patch.Value, level))
 	}
 	return r
 }
@@ -88,12 +89,8 @@ func (o *override) appendInputs(inputs []byte, c *state.Cluster) []byte {
 	for i := range o.rules {
 		if r := &o.rules[i]; r.matches(c) {
 			inputs = append(inputs, byte(i))
-			for _, v := range r.variables {
-				value, found := v.value(c)
-				if !found {
-					value = "?" // which no label value holds
-				}
-				inputs = append(append(inputs, value...), ',')
+			for _, value := range r.values {
+				inputs = value.AppendInputs(inputs, c.Variables())
 			}
 		}
 	}

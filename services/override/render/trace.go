@@ -1,9 +1,6 @@
 package render
 
 import (
-	"cmp"
-	"slices"
-
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
 )
@@ -27,14 +24,20 @@ type Edit struct {
 
 // Edits lists what the overrides do for some clusters, by object and then in order.
 func (r *Renderer) Edits(clusters []*state.Cluster) (edits []Edit) {
-	groups := r.groupByRules(clusters)
-	for _, o := range r.reached {
-		counts := map[*rule]int{}
-		for _, group := range groups {
+	// A chart can give clusters different manifests of one object, which all have the same overrides.
+	objects, counts := map[events.Key]*object{}, map[events.Key]map[*rule]int{}
+	for _, group := range r.groupByRules(clusters) {
+		for _, o := range r.basisOf(group[0]).reached {
+			if objects[o.ref.Key] == nil {
+				objects[o.ref.Key], counts[o.ref.Key] = o, map[*rule]int{}
+			}
 			for override, i := range o.rulesOn(group[0]) {
-				counts[&override.rules[i]] += len(group)
+				counts[o.ref.Key][&override.rules[i]] += len(group)
 			}
 		}
+	}
+	for _, key := range state.SortedKeys(objects) {
+		o, counts := objects[key], counts[key]
 		for _, override := range o.overrides {
 			for i := range override.rules {
 				if rule := &override.rules[i]; counts[rule] > 0 {
@@ -46,11 +49,11 @@ func (r *Renderer) Edits(clusters []*state.Cluster) (edits []Edit) {
 	return edits
 }
 
-// groupByRules puts together the clusters that match the same rules.
+// groupByRules puts together the clusters that have one basis and match the same rules.
 func (r *Renderer) groupByRules(clusters []*state.Cluster) map[string][]*state.Cluster {
 	groups := map[string][]*state.Cluster{}
 	for _, c := range clusters {
-		var matched []byte
+		matched := []byte(r.basisOf(c).name)
 		for _, o := range r.overrides {
 			for i := range o.rules {
 				if o.rules[i].matches(c) {
@@ -78,11 +81,14 @@ func (r *rule) edits(edit Edit) (edits []Edit) {
 
 // Deletes reports whether a Delete rule keeps an object off a cluster.
 func (r *Renderer) Deletes(c *state.Cluster, key events.Key) bool {
-	at, found := slices.BinarySearchFunc(r.reached, key, func(o *object, key events.Key) int { return cmp.Compare(o.ref.Key, key) })
-	if !found {
+	ref, found := r.revision.Find(key)
+	if found {
+		r.reach(&basis{objects: []events.ManifestRef{ref}})
+	}
+	if r.objects[ref] == nil {
 		return false
 	}
-	for override, i := range r.reached[at].rulesOn(c) {
+	for override, i := range r.objects[ref].rulesOn(c) {
 		if override.rules[i].deletes {
 			return true
 		}

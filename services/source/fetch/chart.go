@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/pennant-fleet/pennant/schemas/pennant"
+	"github.com/pennant-fleet/pennant/services/source/address"
 )
 
 // index is the part of a Helm repository's index.yaml that is needed.
@@ -50,15 +51,15 @@ func (c *Client) probeChart(ctx context.Context, source *pennant.HelmSource) (st
 	}
 	// An index can be large, so it is only summed here.
 	sum := sha256.New()
-	address, err := indexURL(source)
+	link, err := indexURL(source)
 	if err == nil {
-		err = c.get(ctx, address, sum)
+		err = c.get(ctx, link, sum)
 	}
 	return fmt.Sprintf("%x", sum.Sum(nil)), err
 }
 
 func indexURL(source *pennant.HelmSource) (*url.URL, error) {
-	u, err := ParseURL(source.URL)
+	u, err := address.Parse(source.URL)
 	if err != nil {
 		return nil, fmt.Errorf("the repository's address %w", err)
 	}
@@ -134,28 +135,28 @@ func (c *Client) getChart(ctx context.Context, source *pennant.HelmSource) (*Che
 }
 
 func (c *Client) getIndexed(ctx context.Context, source *pennant.HelmSource) (*Checkout, error) {
-	address, err := indexURL(source)
+	link, err := indexURL(source)
 	if err != nil {
 		return nil, err
 	}
-	entry, err := c.lookUp(ctx, address, source)
+	entry, err := c.lookUp(ctx, link, source)
 	if err != nil {
 		return nil, err
 	}
-	if address, err = address.Parse(entry.URLs[0]); err != nil {
+	if link, err = link.Parse(entry.URLs[0]); err != nil {
 		return nil, fmt.Errorf("the index gives no valid address for %s %s", source.Chart, entry.Version)
 	}
-	if address.Scheme == "oci" {
-		address.Path, _, _ = strings.Cut(address.Path, ":")
-		return c.getOCI(ctx, &pennant.OCISource{URL: address.String(), Ref: strings.ReplaceAll(entry.Version, "+", "_")})
+	if link.Scheme == "oci" {
+		link.Path, _, _ = strings.Cut(link.Path, ":")
+		return c.getOCI(ctx, &pennant.OCISource{URL: link.String(), Ref: strings.ReplaceAll(entry.Version, "+", "_")})
 	}
 	var archive bytes.Buffer
-	if err := c.get(ctx, address, &archive); err != nil {
+	if err := c.get(ctx, link, &archive); err != nil {
 		return nil, err
 	}
 	sum := fmt.Sprintf("%x", sha256.Sum256(archive.Bytes()))
 	if entry.Digest != "" && strings.TrimPrefix(entry.Digest, "sha256:") != sum {
-		return nil, fmt.Errorf("%s does not have the digest that the index lists", shown(address))
+		return nil, fmt.Errorf("%s does not have the digest that the index lists", address.Shown(link))
 	}
 	checkout := &Checkout{Tree: emptyTree(), Path: ".", Origin: pennant.Origin{Revision: "sha256:" + sum, Ref: entry.Version}}
 	if len(entry.Maintainers) > 0 {
@@ -164,14 +165,14 @@ func (c *Client) getIndexed(ctx context.Context, source *pennant.HelmSource) (*C
 	return checkout, c.addChart(checkout, archive.Bytes())
 }
 
-func (c *Client) lookUp(ctx context.Context, address *url.URL, source *pennant.HelmSource) (*indexEntry, error) {
+func (c *Client) lookUp(ctx context.Context, link *url.URL, source *pennant.HelmSource) (*indexEntry, error) {
 	var text bytes.Buffer
-	if err := c.get(ctx, address, &text); err != nil {
+	if err := c.get(ctx, link, &text); err != nil {
 		return nil, err
 	}
 	var listed index
 	if err := yaml.Unmarshal(text.Bytes(), &listed); err != nil || listed.Entries == nil {
-		return nil, fmt.Errorf("%s is not the index of a Helm repository", shown(address))
+		return nil, fmt.Errorf("%s is not the index of a Helm repository", address.Shown(link))
 	}
 	entries := listed.Entries[source.Chart]
 	if len(entries) == 0 {

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/pennant-fleet/pennant/schemas/pennant"
+	"github.com/pennant-fleet/pennant/services/source/address"
 )
 
 // Credentials is the data of the Secret that a source names.
@@ -32,13 +33,13 @@ type Client struct {
 
 // NewClient prepares to fetch a source and what it depends on. Close it afterwards.
 func NewClient(source *pennant.BundleSource, allowed Allowed, credentials Credentials, limits Limits) (*Client, error) {
-	u, err := ParseURL(URLOf(source))
+	u, err := address.Parse(URLOf(source))
 	if err != nil {
 		return nil, fmt.Errorf("the source's url %w", err)
 	}
-	c := &Client{allowed: allowed, limits: limits, credentials: credentials, home: origin(u)}
+	c := &Client{allowed: allowed, limits: limits, credentials: credentials, home: address.Origin(u)}
 	if u.Scheme == "oci" {
-		c.home = origin(&url.URL{Scheme: allowed.registryScheme(u), Host: registryHost(u)})
+		c.home = address.Origin(&url.URL{Scheme: allowed.registryScheme(u), Host: registryHost(u)})
 	}
 	c.transport = &http.Transport{Proxy: http.ProxyFromEnvironment, ForceAttemptHTTP2: true}
 	if certificates := credentials["ca.crt"]; certificates != nil {
@@ -65,10 +66,10 @@ func (f roundTripper) RoundTrip(r *http.Request) (*http.Response, error) { retur
 func (c *Client) guarded(permit func(*url.URL) bool) roundTripper {
 	return func(r *http.Request) (*http.Response, error) {
 		if !permit(r.URL) {
-			return nil, &ForbiddenError{shown(r.URL)}
+			return nil, &ForbiddenError{address.Shown(r.URL)}
 		}
 		// Go would keep the header on a redirect to another port or to a subdomain.
-		if r.Response != nil && origin(r.URL) != c.home {
+		if r.Response != nil && address.Origin(r.URL) != c.home {
 			r = r.Clone(r.Context())
 			r.Header.Del("Authorization")
 		}
@@ -84,7 +85,7 @@ func (c *Client) guarded(permit func(*url.URL) bool) roundTripper {
 func (c *Client) web() *http.Client {
 	send := c.guarded(c.allowed.covers)
 	return &http.Client{Transport: roundTripper(func(r *http.Request) (*http.Response, error) {
-		if origin(r.URL) != c.home {
+		if address.Origin(r.URL) != c.home {
 			return send(r)
 		}
 		r = r.Clone(r.Context())
@@ -109,7 +110,7 @@ func (c *Client) get(ctx context.Context, u *url.URL, into io.Writer) error {
 	}
 	defer func() { _ = response.Body.Close() }() // it was only read
 	if response.StatusCode != http.StatusOK {
-		return fmt.Errorf("%s answered %d %s", shown(u), response.StatusCode, http.StatusText(response.StatusCode))
+		return fmt.Errorf("%s answered %d %s", address.Shown(u), response.StatusCode, http.StatusText(response.StatusCode))
 	}
 	_, err = io.Copy(into, response.Body)
 	return err
@@ -153,7 +154,7 @@ func (c *Client) explain(err error) error {
 	}
 	if failed, ok := errors.AsType[*url.Error](err); ok {
 		if u, err := url.Parse(failed.URL); err == nil {
-			return fmt.Errorf("%s: %w", shown(u), failed.Err)
+			return fmt.Errorf("%s: %w", address.Shown(u), failed.Err)
 		}
 	}
 	return err

@@ -21,6 +21,7 @@ import (
 	"github.com/go-git/go-git/v5/storage/memory"
 
 	"github.com/pennant-fleet/pennant/schemas/pennant"
+	"github.com/pennant-fleet/pennant/services/source/address"
 )
 
 func init() {
@@ -36,15 +37,15 @@ type remote struct {
 }
 
 // withRemote lists a repository's refs and calls use while the connection lasts.
-func (c *Client) withRemote(ctx context.Context, address string, use func(remote) error) error {
-	u, err := ParseURL(address)
+func (c *Client) withRemote(ctx context.Context, link string, use func(remote) error) error {
+	u, err := address.Parse(link)
 	if err != nil {
 		return err
 	}
 	if !c.allowed.covers(u) {
-		return &ForbiddenError{shown(u)}
+		return &ForbiddenError{address.Shown(u)}
 	}
-	endpoint, err := transport.NewEndpoint(address)
+	endpoint, err := transport.NewEndpoint(link)
 	if err != nil {
 		return err
 	}
@@ -55,11 +56,11 @@ func (c *Client) withRemote(ctx context.Context, address string, use func(remote
 		r.session, err = githttp.NewClient(c.web()).NewUploadPackSession(endpoint, nil)
 	}
 	if err != nil {
-		return fmt.Errorf("%s: %w", shown(u), err)
+		return fmt.Errorf("%s: %w", address.Shown(u), err)
 	}
 	defer func() { _ = r.session.Close() }() // nothing was written
 	if r.refs, err = r.session.AdvertisedReferencesContext(ctx); err != nil {
-		return fmt.Errorf("%s: %w", shown(u), gitCause(err))
+		return fmt.Errorf("%s: %w", address.Shown(u), gitCause(err))
 	}
 	return use(r)
 }
@@ -148,6 +149,11 @@ func (c *Client) download(ctx context.Context, r remote, hash plumbing.Hash, int
 	request := packp.NewUploadPackRequestFromCapabilities(offers)
 	request.Capabilities.Delete(capability.Sideband)
 	request.Capabilities.Delete(capability.Sideband64k)
+	if offers.Supports(capability.NoProgress) {
+		if err := request.Capabilities.Set(capability.NoProgress); err != nil {
+			return err
+		}
+	}
 	tips := slices.Collect(maps.Values(r.refs.References))
 	request.Wants = []plumbing.Hash{hash}
 	if !slices.Contains(tips, hash) && !offers.Supports(capability.AllowReachableSHA1InWant) {

@@ -21,6 +21,7 @@ import (
 	"oras.land/oras-go/v2/registry/remote/credentials"
 
 	"github.com/pennant-fleet/pennant/schemas/pennant"
+	"github.com/pennant-fleet/pennant/services/source/address"
 )
 
 const (
@@ -36,24 +37,24 @@ var repositoryPath = regexp.MustCompile(`^/v2/(.+)/(manifests|blobs|tags)/[^/]+$
 // registryHost returns the host that serves a registry's API, which for Docker Hub is not its name.
 func registryHost(u *url.URL) string { return registry.Reference{Registry: u.Host}.Host() }
 
-func (c *Client) repository(address string) (*ociremote.Repository, error) {
-	u, err := ParseURL(address)
+func (c *Client) repository(link string) (*ociremote.Repository, error) {
+	u, err := address.Parse(link)
 	if err != nil {
 		return nil, err
 	}
 	scheme := c.allowed.registryScheme(u)
 	if scheme == "" {
-		return nil, &ForbiddenError{shown(u)}
+		return nil, &ForbiddenError{address.Shown(u)}
 	}
-	name, own := strings.Trim(u.Path, "/"), origin(&url.URL{Scheme: scheme, Host: registryHost(u)})
+	name, own := strings.Trim(u.Path, "/"), address.Origin(&url.URL{Scheme: scheme, Host: registryHost(u)})
 	reference := registry.Reference{Registry: u.Host, Repository: name}
 	if err := reference.ValidateRepository(); err != nil {
-		return nil, fmt.Errorf("%s does not name a repository; a tag goes in a field of its own", shown(u))
+		return nil, fmt.Errorf("%s does not name a repository; a tag goes in a field of its own", address.Shown(u))
 	}
 	// A registry hands out tokens and blobs at paths of its own choosing.
 	permit := func(to *url.URL) bool {
 		parts := repositoryPath.FindStringSubmatch(to.Path)
-		return c.allowed.covers(to) || origin(to) == own && !climbs(to) && (parts == nil || parts[1] == name)
+		return c.allowed.covers(to) || address.Origin(to) == own && !address.Climbs(to) && (parts == nil || parts[1] == name)
 	}
 	client := &auth.Client{Client: &http.Client{Transport: c.guarded(permit)}, Cache: auth.NewCache()}
 	if own == c.home {

@@ -77,12 +77,7 @@ func refuses(t *testing.T, w *worker.Worker, load worker.Load, want string) {
 
 func probe(t *testing.T, load worker.Load) string {
 	t.Helper()
-	client, err := fetch.NewClient(load.Source, load.Allowed, load.Credentials, worker.DefaultLimits.Limits)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer client.Close()
-	mark, err := client.Probe(t.Context(), load.Source)
+	mark, err := newWorker(t).Probe(t.Context(), load)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -13,7 +13,6 @@ import (
 	"strconv"
 	"time"
 
-	// The image has no CA certificates, and a worker runs before the program's other imports are set up.
 	_ "golang.org/x/crypto/x509roots/fallback"
 
 	"github.com/pennant-fleet/pennant/services/source/fetch"
@@ -95,6 +94,8 @@ func (s *server) serve(message *request) {
 	job := s.render
 	if message.Load != nil {
 		job = s.load
+	} else if message.Probe != nil {
+		job = s.probe
 	}
 	answer, err := job(context.Background(), message)
 	if err != nil {
@@ -102,6 +103,11 @@ func (s *server) serve(message *request) {
 		answer = &reply{Failure: err.Error()[:min(len(err.Error()), maxFailure)]}
 	}
 	s.send(answer)
+}
+
+func (s *server) probe(ctx context.Context, message *request) (*reply, error) {
+	mark, err := probe(ctx, message.Probe, message.Limits)
+	return &reply{Mark: mark}, err
 }
 
 func (s *server) load(ctx context.Context, message *request) (*reply, error) {

@@ -20,6 +20,7 @@ import (
 	"time"
 
 	"github.com/pennant-fleet/pennant/schemas/pennant"
+	"github.com/pennant-fleet/pennant/services/source/address"
 	"github.com/pennant-fleet/pennant/services/source/fetch"
 	"github.com/pennant-fleet/pennant/services/source/render"
 )
@@ -59,7 +60,7 @@ type Loaded struct {
 
 // request is a message to the process. One of its parts is set.
 type request struct {
-	Load *Load
+	Load, Probe *Load
 	// Chart comes with the first release, or with the first of another chart.
 	Chart   *render.Chart
 	Release *render.Release
@@ -77,6 +78,8 @@ type reply struct {
 	Rendering *render.Rendering
 	// Repeats maps the places of objects that were left out of Rendering to their places in the last one.
 	Repeats map[int]int
+	// Mark answers a probe.
+	Mark    string
 	Failure string
 }
 
@@ -169,6 +172,33 @@ func (w *Worker) exchange(ctx context.Context, message *request, step string, li
 		return nil, errors.New(answer.Failure)
 	}
 	return &answer, nil
+}
+
+// Probe is [fetch.Client.Probe]. Only SSH needs the process, since its library cannot be stopped.
+func (w *Worker) Probe(ctx context.Context, load Load) (string, error) {
+	if u, err := address.Parse(fetch.URLOf(load.Source)); err == nil && u.Scheme == "ssh" {
+		answer, err := w.exchange(ctx, &request{Probe: &load}, "the fetch", w.Limits.FetchTime, time.Now().Add(w.Limits.FetchTime))
+		if err != nil {
+			return "", err
+		}
+		return answer.Mark, nil
+	}
+	timed, cancel := context.WithTimeout(ctx, w.Limits.FetchTime)
+	defer cancel()
+	mark, err := probe(timed, &load, w.Limits)
+	if timed.Err() != nil {
+		return "", cmp.Or(ctx.Err(), fmt.Errorf("the fetch %w of %s", ErrLimit, w.Limits.FetchTime))
+	}
+	return mark, err
+}
+
+func probe(ctx context.Context, load *Load, limits Limits) (string, error) {
+	client, err := fetch.NewClient(load.Source, load.Allowed, load.Credentials, limits.Limits)
+	if err != nil {
+		return "", err
+	}
+	defer client.Close()
+	return client.Probe(ctx, load.Source)
 }
 
 // Load fetches a source and, unless it is a chart, renders it. The origin is

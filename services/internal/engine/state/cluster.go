@@ -7,6 +7,7 @@ import (
 
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/schemas/cluster"
+	"github.com/pennant-fleet/pennant/services/internal/kube/variables"
 )
 
 // Cluster is a MemberCluster and what its agent has said. The fold replaces
@@ -15,8 +16,9 @@ type Cluster struct {
 	Name   string
 	UID    string
 	Labels map[string]string
-	// Spec is read from the object.
-	Spec *cluster.MemberClusterSpec `json:"-"`
+	// Annotations and Spec are read from the object.
+	Annotations map[string]string          `json:",omitempty"`
+	Spec        *cluster.MemberClusterSpec `json:"-"`
 	// Deleting is set while finalizers hold the MemberCluster.
 	Deleting bool `json:",omitempty"`
 
@@ -71,12 +73,14 @@ func (s *Folding) clusterWritten(name string, o *Object) {
 		i, _ := slices.BinarySearch(s.clusterNames, name)
 		s.clusterNames = slices.Concat(s.clusterNames[:i], []string{name}, s.clusterNames[i:])
 	}
-	relabelled := !maps.Equal(c.Labels, o.Labels)
+	member := Decode[cluster.MemberCluster](o)
+	// Variables can read annotations from a later feature level on.
+	relabelled := !maps.Equal(c.Labels, o.Labels) || s.Features.Level() >= variables.Level && !maps.Equal(c.Annotations, member.Annotations)
 	s.relabel(name, c.Labels, o.Labels)
-	c.Labels, c.Deleting, c.Spec = o.Labels, o.Deleting, &Decode[cluster.MemberCluster](o).Spec
+	c.Labels, c.Annotations, c.Deleting, c.Spec = o.Labels, member.Annotations, o.Deleting, &member.Spec
 	if relabelled {
 		s.eachPlacementOn(name, func(p *Placement) {
-			if len(s.OverridesOf(p)) > 0 {
+			if len(s.OverridesOf(p)) > 0 || p.rendersCharts() {
 				s.askRender(p)
 			}
 			// The status says whether the cluster still matches.
@@ -144,9 +148,17 @@ func (s *Folding) observeClusters(d *events.ClustersObserved) {
 		if c.Joined.IsZero() || c.Facts.Healthy != observed.Facts.Healthy {
 			c.HealthSince = now
 		}
+		version, apis := c.Facts.Kubernetes, c.APIs
 		c.Facts, c.Observed = observed.Facts, now
 		if s.APIs[observed.APIs] != nil {
 			c.APIs = observed.APIs
+		}
+		if c.Facts.Kubernetes != version || c.APIs != apis {
+			s.eachPlacementOn(c.Name, func(p *Placement) {
+				if p.rendersCharts() {
+					s.askRender(p)
+				}
+			})
 		}
 		if c.Joined.IsZero() || !c.Lost.IsZero() {
 			if c.Lost = (time.Time{}); c.Joined.IsZero() {

@@ -89,7 +89,7 @@ func (s *Folding) askOverridden(override *Override) {
 func (o *Override) appliesTo(p *Placement) bool {
 	for _, revision := range p.ToRender() {
 		for _, target := range o.Targets {
-			if _, found := revision.Find(target); found {
+			if revision.MayHold(target) {
 				return true
 			}
 			if target == NamespaceKey(target.Name()) && p.mayHoldObjectsOf(revision, target.Name()) {
@@ -102,7 +102,7 @@ func (o *Override) appliesTo(p *Placement) bool {
 
 // mayHoldObjectsOf finds objects that are placed without their Namespace.
 func (p *Placement) mayHoldObjectsOf(revision *Revision, namespace string) bool {
-	return len(revision.Objects) > 0 && p.ID.Namespace() == namespace
+	return len(revision.Objects) > 0 && p.ID.Namespace() == namespace || revision.bundlesReach(namespace)
 }
 
 // OverridesOf returns the overrides that reach an object of the revisions that

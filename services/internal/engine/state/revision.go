@@ -17,6 +17,10 @@ type Revision struct {
 	Time       time.Time
 	// Objects is sorted by key and never changes.
 	Objects []events.ManifestRef
+	// Bundles are those whose objects are among Objects. Besides lists the further
+	// objects that their charts give to some clusters. Neither is changed in place.
+	Bundles []events.BundleVersion `json:",omitempty"`
+	Besides []events.Key           `json:",omitempty"`
 	// Used is set once the revision has been released or pinned.
 	Used bool `json:",omitempty"`
 	// Rendered maps each scheduled cluster to its variant, unless it is in
@@ -67,6 +71,24 @@ func applyDelta(base, changed []events.ManifestRef, removed []events.Key) []even
 	return refs
 }
 
+// Delta compares two lists that are sorted by key.
+func Delta(before, after []events.ManifestRef) (set []events.ManifestRef, removed []events.Key) {
+	for len(before)+len(after) > 0 {
+		switch {
+		case len(after) == 0 || len(before) > 0 && before[0].Key < after[0].Key:
+			removed, before = append(removed, before[0].Key), before[1:]
+		case len(before) == 0 || after[0].Key < before[0].Key:
+			set, after = append(set, after[0]), after[1:]
+		default:
+			if before[0] != after[0] {
+				set = append(set, after[0])
+			}
+			before, after = before[1:], after[1:]
+		}
+	}
+	return set, removed
+}
+
 // Newest returns the latest revision, or nil before the first.
 func (p *Placement) Newest() *Revision {
 	if len(p.Revisions) == 0 {
@@ -103,10 +125,12 @@ func (s *Folding) cutRevision(p *Placement, d *events.RevisionCut) bool {
 			base = newest.Objects
 		}
 		objects := applyDelta(base, d.Set, d.Removed)
-		if !s.hasManifests(d.Set) || events.SumRefs(objects) != d.Digest {
+		// A bundle's content is forgotten as soon as it has another, and that asks again.
+		overtaken := len(d.Bundles) > 0 && p.Selection.Asked > s.Event.Basis.Seq
+		if overtaken || !s.hasManifests(d.Set) || events.SumRevision(objects, d.Bundles) != d.Digest {
 			return false
 		}
-		s.addRevision(p, &Revision{Digest: d.Digest, Seq: s.Event.Seq, Cause: s.Event.Cause, Time: s.Event.Time, Objects: objects})
+		s.addRevision(p, &Revision{Digest: d.Digest, Seq: s.Event.Seq, Cause: s.Event.Cause, Time: s.Event.Time, Objects: objects, Bundles: d.Bundles})
 	}
 	p.Invalid, p.Unmatched = d.Invalid, d.Unmatched
 	p.Superseded = slices.DeleteFunc(p.Superseded, func(superseded Superseded) bool {

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
+	"github.com/pennant-fleet/pennant/schemas/pennant"
 	"github.com/pennant-fleet/pennant/schemas/placement"
 )
 
@@ -33,6 +34,8 @@ var (
 		{Group: placement.Group, Kind: placement.KindClusterResourceEnvelope}: inEnvelope,
 		{Group: placement.Group, Kind: placement.KindResourceOverride}:        inOverride,
 		{Group: placement.Group, Kind: placement.KindClusterResourceOverride}: inOverride,
+		{Group: pennant.Group, Kind: pennant.KindBundle}:                      inBundle,
+		{Group: pennant.Group, Kind: pennant.KindClusterBundle}:               inBundle,
 	}
 )
 
@@ -78,9 +81,21 @@ func inValues(value any, at site, replace replacer) any {
 func inEnvelope(envelope map[string]any, replace replacer) {
 	inAnnotations(envelope, nil, replace)
 	for key, content := range object(envelope["data"]) {
-		if manifest := (unstructured.Unstructured{Object: object(content)}); manifest.GroupVersionKind().GroupKind() == secretKind {
-			inSecret(manifest.Object, field.NewPath("data").Key(key), replace)
-		}
+		inManifest(content, field.NewPath("data").Key(key), replace)
+	}
+}
+
+func inBundle(bundle map[string]any, replace replacer) {
+	inAnnotations(bundle, nil, replace)
+	for i, content := range list(object(bundle["spec"])["manifests"]) {
+		inManifest(content, field.NewPath("spec", "manifests").Index(i), replace)
+	}
+}
+
+// inManifest covers an object that another holds.
+func inManifest(content any, path *field.Path, replace replacer) {
+	if manifest := (unstructured.Unstructured{Object: object(content)}); manifest.GroupVersionKind().GroupKind() == secretKind {
+		inSecret(manifest.Object, path, replace)
 	}
 }
 
