@@ -58,7 +58,8 @@ type ReleasedVariant struct {
 
 // FeatureLevel implements Leveled.
 func (d *Released) FeatureLevel() int {
-	return level2If(len(d.Interim) > 0 || slices.ContainsFunc(d.Variants, func(v ReleasedVariant) bool { return v.NoOverwrite }))
+	return level2If(d.Settings.Apply.OwnAdopted || len(d.Interim) > 0 ||
+		slices.ContainsFunc(d.Variants, func(v ReleasedVariant) bool { return v.NoOverwrite }))
 }
 
 // Clusters lists every cluster that the release goes to.

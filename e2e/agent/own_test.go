@@ -38,3 +38,11 @@ func TestOwnedObjectsArePrunedLikeCreatedOnes(t *testing.T) {
 	m.expectAlive(configMaps+"abandoned", abandoned)
 	m.expectAlive(claims+"data", data)
 }
+
+func TestAFieldThatArgoCDWroteCanBeDropped(t *testing.T) {
+	m := start(t)
+	m.post(configMaps, "argocd-controller", configMap("a", "k: v, old: v"))
+	m.place("", configMap("a", "k: v, old: v"))
+	m.place("", configMap("a", "k: v"))
+	m.expect(configMaps+"a", "/data", "map[k:v]")
+}

@@ -14,7 +14,11 @@ import (
 // Superseded reports whether a field manager is a tool whose job the agent
 // takes over when it adopts an object, as opposed to a controller.
 func Superseded(manager string) bool {
-	return strings.HasPrefix(manager, "kubectl") || manager == "helm" || Retired(manager)
+	switch manager {
+	case "helm", "argocd-controller", "argocd-application-controller", "kustomize-controller", "helm-controller":
+		return true
+	}
+	return strings.HasPrefix(manager, "kubectl") || Retired(manager)
 }
 
 // Retired reports whether a field manager stands for nobody who still writes:
