@@ -17,7 +17,7 @@ type Cluster struct {
 	UID    string
 	Labels map[string]string
 	// Annotations and Spec are read from the object.
-	Annotations map[string]string          `json:",omitempty"`
+	Annotations map[string]string          `json:"-"`
 	Spec        *cluster.MemberClusterSpec `json:"-"`
 	// Deleting is set while finalizers hold the MemberCluster.
 	Deleting bool `json:",omitempty"`

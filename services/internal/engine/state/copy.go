@@ -120,7 +120,8 @@ func (s *State) reindex() {
 	s.clusterNames = SortedKeys(s.Clusters)
 	for name, c := range s.Clusters {
 		s.relabel(name, nil, c.Labels)
-		c.Spec = &Decode[cluster.MemberCluster](s.Objects[events.ClusterKey(name)]).Spec
+		member := Decode[cluster.MemberCluster](s.Objects[events.ClusterKey(name)])
+		c.Annotations, c.Spec = member.Annotations, &member.Spec
 	}
 	for id, p := range s.Placements {
 		p.key = id.Key()
