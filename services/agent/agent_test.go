@@ -170,8 +170,19 @@ func TestAnEditToASharedObjectIsNoConflict(t *testing.T) {
 	h.Await("owner", events.PhaseAvailable)
 	expect("v4")
 
-	// An override is a real conflict, and the first placement keeps the object.
+	// With no hub to ask, an edit by the owner waits, and so it does until the other has released it.
 	h.SetDown(false)
+	release("owner", 4)
+	h.SetDown(true)
+	h.Assign("owner", "", configMap(6))
+	h.Await("owner", events.PhaseAvailable, "shared with placement other")
+	expect("v4")
+	h.SetDown(false)
+	h.Assign("owner", "", configMap(2))
+	h.Await("owner", events.PhaseAvailable, "shared with placement other")
+	expect("v4")
+
+	// An override is a real conflict, and the first placement keeps the object.
 	h.SetAgreed(events.ManifestRef{Key: "ConfigMap/default/a"})
 	h.Assign("other", "", configMap(5))
 	h.Await("other", events.PhaseApplyFailed, "placement owner placed it first")

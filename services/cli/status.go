@@ -115,7 +115,7 @@ func (a *App) printFleet(fleet fleetStatus, past, wide bool) {
 		}
 		rows = append(rows, []string{
 			string(p.Placement), string(p.Health), revisionText(p.Revision),
-			fmt.Sprintf("%d/%d", p.Counts[status.Available], max(p.Selected, p.Wanted)), elapsed(p.Since, fleet.Time), message,
+			fmt.Sprintf("%d/%d", p.Serving(), max(p.Selected, p.Wanted)), elapsed(p.Since, fleet.Time), message,
 		})
 	}
 	if len(rows) > 1 {
@@ -195,7 +195,11 @@ func (a *App) printPlacement(p queries.PlacementStatus, past bool) {
 // describeSummary puts a placement in one sentence.
 func describeSummary(p status.Summary) string {
 	text := fmt.Sprintf("%s: %s", p.Placement, p.Health)
-	if p.Revision >= 0 {
+	if p.Health == status.RolledBack {
+		text += fmt.Sprintf(", available on %d of %s", p.Serving(), prose.Count(p.Selected, "cluster"))
+	} else if p.Health == status.Differs {
+		text += fmt.Sprintf(" from revision %d on %d of %s", p.Revision, p.Counts[status.Differs], prose.Count(p.Selected, "cluster"))
+	} else if p.Revision >= 0 {
 		text += fmt.Sprintf(", revision %d available on %d of %s", p.Revision, p.Counts[status.Available], prose.Count(p.Selected, "cluster"))
 	}
 	if p.Revision < p.Newest {

@@ -28,7 +28,7 @@ var tones = map[string][]string{
 	"good":  {"available", "ready", "complete", "completed", "succeeded", "repaired"},
 	"bad":   {"failed", "unhealthy", "stuck", "contested", "rolling back"},
 	"busy":  {"progressing", "updating", "running", "joining", "removing"},
-	"wait":  {"waiting", "soaking", "forced soaking", "gated", "awaiting approval", "awaiting run", "drifted"},
+	"wait":  {"waiting", "soaking", "forced soaking", "gated", "awaiting approval", "awaiting run", "drifted", "differs"},
 	"held":  {"held", "paused", "rolled back"},
 	"stale": {"stale", "offline", "out of window", "ineligible"},
 }

@@ -167,8 +167,7 @@ func (b *brake) objects(t *state.Target, to *state.Variant) *loss {
 	return l
 }
 
-// compare holds a change that removes every object, a Namespace, or at least
-// massRemoval objects and more than half.
+// compare judges a move, leaving out the removals that have been accepted already.
 func (b *brake) compare(from, to *state.Variant) *loss {
 	before, after := b.p.Revision(from.Revision), b.p.Revision(to.Revision)
 	changed := after.Seq
@@ -179,13 +178,19 @@ func (b *brake) compare(from, to *state.Variant) *loss {
 		return nil
 	}
 	accepted := b.accepted(before, after)
-	l := &loss{empty: len(after.Objects) == 0}
-	for _, ref := range before.Objects {
-		if _, kept := accepted.Find(ref.Key); !kept || slices.Contains(from.Dropped, ref.Key) {
-			continue
-		}
-		l.of++
-		if _, kept := after.Find(ref.Key); !kept || slices.Contains(to.Dropped, ref.Key) {
+	had := slices.DeleteFunc(slices.Clone(before.Objects), func(ref events.ManifestRef) bool {
+		_, kept := accepted.Find(ref.Key)
+		return !kept || slices.Contains(from.Dropped, ref.Key)
+	})
+	return massLoss(had, after, to.Dropped)
+}
+
+// massLoss returns the loss if a revision, less some objects, removes every object
+// that a cluster had, a Namespace, or at least massRemoval objects and more than half.
+func massLoss(had []events.ManifestRef, after *state.Revision, dropped []events.Key) *loss {
+	l := &loss{of: len(had), empty: len(after.Objects) == 0}
+	for _, ref := range had {
+		if _, kept := after.Find(ref.Key); !kept || slices.Contains(dropped, ref.Key) {
 			l.keys = append(l.keys, ref.Key)
 		}
 	}
@@ -195,17 +200,24 @@ func (b *brake) compare(from, to *state.Variant) *loss {
 	return nil
 }
 
-// accepted returns the last revision from before up to after whose removals a user has
-// confirmed or the fleet has taken. A cluster that lags does not bring them up again.
+// accepted returns the last revision from before up to after that a user has confirmed,
+// or that the fleet has reached by small steps. A cluster that lags does not
+// bring its removals up again.
 func (b *brake) accepted(before, after *state.Revision) *state.Revision {
-	for _, revision := range slices.Backward(b.p.Revisions) {
-		between := revision.Index > before.Index && revision.Index <= after.Index
-		if between && (revision.Seq <= b.r.Brake.EmptyConfirmed || slices.Contains(b.r.Good, revision.Index)) {
-			return revision
+	accepted := before
+	for _, revision := range b.p.Revisions {
+		if revision.Index <= before.Index || revision.Index > after.Index {
+			continue
+		}
+		if revision.Seq <= b.r.Brake.EmptyConfirmed || slices.Contains(b.r.Good, revision.Index) && massLoss(accepted.Objects, revision, nil) == nil {
+			accepted = revision
 		}
 	}
-	return before
+	return accepted
 }
+
+// holdsAll reports whether the placement is on clusters only because the brake keeps it there.
+func (b *brake) holdsAll() bool { return len(b.clusters) > 0 && !anyScheduled(b.p) }
 
 func isNamespace(key events.Key) bool { return key.GroupKind() == state.NamespaceKind }
 

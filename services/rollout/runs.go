@@ -2,6 +2,7 @@ package rollout
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -132,7 +133,28 @@ func (rd *round) initialize(run *facts.Run) {
 		rd.end(run, events.RunFailed, misfit)
 		return
 	}
+	if why := rd.mistypedStage(&strategy); why != "" {
+		rd.waitRun(run, stage.Obstacle{Why: why})
+		return
+	}
 	rd.emit(&events.RunInitialized{RunRef: run.Ref(), PlacementUID: rd.p.UID, Revision: revision.Index, Digest: revision.Digest, Strategy: strategy})
+}
+
+// mistypedStage names a stage that is empty while a cluster is in no stage. The
+// cluster was probably meant for it, and an empty stage is skipped with its gates.
+func (rd *round) mistypedStage(strategy *placement.StagedStrategySpec) string {
+	all, filled, outside := selectorsOf(strategy), make([]bool, len(strategy.Stages)), ""
+	for _, cluster := range rd.p.Scheduled() {
+		if at := all.first(0, rd.s.Clusters[cluster].Labels); at != events.NoStage {
+			filled[at] = true
+		} else if outside == "" {
+			outside = cluster
+		}
+	}
+	if empty := slices.Index(filled, false); empty >= 0 && outside != "" {
+		return fmt.Sprintf("stage %s selects no cluster and cluster %s is in no stage; check their labels", strategy.Stages[empty].Name, outside)
+	}
+	return ""
 }
 
 // autoRun makes a run for a change that no run has been made for, and reports

@@ -131,7 +131,7 @@ func (inv *Inventory) takeAnswers(about topic, questions []question, r reply) {
 	}
 }
 
-// takeAgreement notes the manifest that the owner and a rival are both rolling out, or "" if there is none.
+// takeAgreement notes the manifest that the hub names for the owner and a rival, or "" if they conflict.
 func (inv *Inventory) takeAgreement(o *object, id events.PlacementID, agreed events.Digest) {
 	held, _ := o.claims.Of(o.record.Owner)
 	rival, _ := o.claims.Of(id)

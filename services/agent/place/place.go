@@ -54,7 +54,7 @@ func (p *Placer) converge(ctx context.Context, d *apply.Desired) (*result.Result
 	// A new object needs no read: creating it fails if it exists.
 	takeOver := d.Strategy().WhenToTakeOver
 	blind := p.Turn.Record.UID == "" && p.Turn.Live.Sighting(d.Resource) == nil && !p.Turn.Live.Distrust && !p.Turn.Live.Foreign() &&
-		takeOver != placement.TakeOverNever && takeOver != placement.TakeOverIfNoDiff && wave.OfApply(p.Turn.Key) != wave.ApplyWebhooks
+		takeOver != placement.TakeOverNever && wave.OfApply(p.Turn.Key) != wave.ApplyWebhooks
 	var refused error
 	if blind {
 		r, err := p.create(ctx, d)

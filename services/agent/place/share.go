@@ -13,8 +13,8 @@ import (
 // An edit to a shared object reaches a member once for each placement, in any
 // order. Meanwhile their manifests differ, yet they do not conflict: if one
 // failed, two rollouts could wait for each other, or roll back. So the agent
-// asks the hub. If both are rolling out the same manifest, the first to bring
-// it has it applied, under the owner's strategy, and the other shares its health.
+// asks the hub, which names the manifest to apply: the oldest, until all have
+// released the edit. It is applied under the owner's strategy, and all share its health.
 
 // disputeWait is how long a report waits for a hub that has not said whether two placements agree.
 const disputeWait = 5 * time.Second
@@ -41,27 +41,50 @@ func (p *Placer) PlaceForAll(ctx context.Context, held inventory.Claim, results 
 		results[held.Placement] = r
 		return
 	}
-	lead := held
-	for _, rival := range p.Turn.Claims.Rivals(held.Placement) {
-		if rival.Manifest.Digest == p.Turn.Record.Ahead {
-			lead = rival
-		}
-	}
+	lead, undecided := p.lead(held)
 	held.Manifest = lead.Manifest
 	placed := p.Turn.Attempt(result.ReasonApplyFailed, func() (*result.Result, error) { return p.place(ctx, held) })
 	for _, c := range p.Turn.Claims {
-		agrees := c.Manifest.Digest == lead.Manifest.Digest || p.Turn.Record.Agrees(c.Placement) ||
+		agrees := undecided || c.Manifest.Digest == lead.Manifest.Digest || p.Turn.Record.Agrees(c.Placement) ||
 			c.Placement == held.Placement && p.Turn.Record.Agrees(lead.Placement)
 		switch {
 		case c.Observes():
 		case !agrees:
 			results[c.Placement] = result.Failed(result.ReasonTakeOverFailed, "placement "+string(lead.Placement)+" placed it first, with different content")
 		case c.Placement == held.Placement:
-			results[c.Placement] = placed
+			results[c.Placement] = awaiting(c, lead, placed)
 		default:
-			results[c.Placement] = share(c, placed)
+			results[c.Placement] = awaiting(c, lead, share(c, placed))
 		}
 	}
+}
+
+// lead returns the claim whose manifest is applied. It is undecided if the owner's
+// manifest has changed and the hub cannot be asked: the object then keeps what it has.
+func (p *Placer) lead(held inventory.Claim) (lead inventory.Claim, undecided bool) {
+	rivals := p.Turn.Claims.Rivals(held.Placement)
+	for _, rival := range rivals {
+		if rival.Manifest.Digest == p.Turn.Record.Ahead {
+			return rival, false
+		}
+	}
+	for _, rival := range rivals {
+		if rival.Manifest.Digest == p.Turn.Record.Digest && p.Turn.Answer == inventory.Unanswered {
+			return rival, true
+		}
+	}
+	return held, false
+}
+
+// awaiting adds to a healthy result that the claim's own manifest is not the one applied.
+func awaiting(c, lead inventory.Claim, r *result.Result) *result.Result {
+	if c.Manifest.Digest == lead.Manifest.Digest || r.Pending || r.State > result.Untracked {
+		return r
+	}
+	noted := *r
+	noted.Reason = events.ReasonAwaitingSharer
+	noted.Message = "it is shared with placement " + string(lead.Placement) + ", which has yet to release the change here"
+	return &noted
 }
 
 // share returns the result for a placement that agrees with the object's owner.

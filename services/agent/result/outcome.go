@@ -35,7 +35,7 @@ type Entry struct {
 
 // Notable reports whether a result shows in an outcome.
 func (r *Result) Notable() bool {
-	return r.State > Available || r.Drift != nil || r.Diff != nil || r.Status != nil || len(r.Warnings) > 0
+	return r.State > Available || r.Reason == events.ReasonAwaitingSharer || r.Drift != nil || r.Diff != nil || r.Status != nil || len(r.Warnings) > 0
 }
 
 // Outcome sums up a placement's notable results. An object that is on its way
@@ -49,7 +49,7 @@ func Outcome(goal Goal, entries []Entry) (outcome events.Outcome) {
 		if wanted {
 			worst, problem.Version = max(worst, r.State), e.Manifest.Version
 		}
-		if r.State > Untracked {
+		if r.State > Untracked || r.Reason == events.ReasonAwaitingSharer {
 			outcome.Problems = append(outcome.Problems, problem)
 		}
 		for _, message := range r.Warnings[:min(len(r.Warnings), maxListed-len(outcome.Warnings))] {

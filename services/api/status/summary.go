@@ -50,10 +50,14 @@ type Summary struct {
 	Since       time.Time `json:"since,omitzero"`
 }
 
-// Available reports whether the placement's Available condition is True.
+// Available reports whether the placement's Available condition is True or, under
+// ReportDiff, whether every cluster has compared.
 func (sum *Summary) Available() bool {
-	return sum.Selected > 0 && sum.Counts[Available] == sum.Selected
+	return sum.Selected > 0 && sum.Counts[Available]+sum.Counts[Differs] == sum.Selected
 }
+
+// Serving counts the clusters that are available, on the wanted revision or after a rollback.
+func (sum *Summary) Serving() int { return sum.Counts[Available] + sum.Counts[RolledBack] }
 
 // Summarize describes a placement whose standings are given.
 func Summarize(s *state.State, p *state.Placement, standings []Standing) Summary {
@@ -72,7 +76,7 @@ func Summarize(s *state.State, p *state.Placement, standings []Standing) Summary
 	}
 	// Until the hub has seen the last change, these are about the one before.
 	back, removal := rolloutfacts.Of(s).For(p.ID).Rollback, rollout.HeldRemoval(s, p)
-	failed := back != nil && back.Automatic && back.Edition == rolloutfacts.Of(s).For(p.ID).Edition && !p.Pending()
+	failed := back != nil && (back.Automatic || back.Renewed) && back.Edition == rolloutfacts.Of(s).For(p.ID).Edition && !p.Pending()
 	sum.RolledBack, sum.RemovalHeld = failed || sum.Revision < sum.Newest && !p.Pending(), removal != nil
 	trouble, setAside := s.SetAside.About(p.ID.Key())
 	switch schedule := scheduler.Condition(p, len(standings)); {
@@ -82,7 +86,9 @@ func Summarize(s *state.State, p *state.Placement, standings []Standing) Summary
 		sum.Health, sum.Message = Failed, p.Invalid
 	case schedule.Status == metav1.ConditionUnknown:
 		sum.Health, sum.Message = Progressing, schedule.Message
-	case failed:
+	case failed && sum.Counts[RolledBack] > 0 && sum.Serving()+sum.Counts[Stale] == sum.Selected:
+		sum.Health, sum.Message = RolledBack, back.Describe()
+	case failed && back.Automatic:
 		sum.Health, sum.Message = Failed, back.Describe()
 	case removal != nil:
 		sum.Health, sum.Message = Waiting, removal.Message
@@ -96,6 +102,9 @@ func Summarize(s *state.State, p *state.Placement, standings []Standing) Summary
 		sum.Health, sum.Message = Waiting, schedule.Message
 	default:
 		sum.Message = strings.Join(p.Unmatched, "; ")
+	}
+	if mismatches := scheduler.DescribeMismatches(s, p); mismatches != "" {
+		sum.Message = strings.TrimPrefix(sum.Message+"; "+mismatches, "; ")
 	}
 	return sum
 }
@@ -157,6 +166,8 @@ func nameKept(kept []membersfacts.KeptObject) string {
 func leftoverClusters(s *state.State, id events.PlacementID) []string {
 	names := state.SortedKeys(s.Leftovers[id])
 	if p := s.Placements[id]; p != nil {
+		// What a placement was applied again in time for is no leftover.
+		names = slices.DeleteFunc(names, func(name string) bool { return s.Deferred(id, name) && p.Targets[name] != nil })
 		for name, target := range p.Targets {
 			if !target.Scheduled() || target.Outcome.Lingering() {
 				names = append(names, name)
@@ -171,7 +182,9 @@ func leftoverClusters(s *state.State, id events.PlacementID) []string {
 func leftoverOn(s *state.State, id events.PlacementID, name string) Leftover {
 	if leftover := s.Leftovers[id][name]; leftover != nil {
 		message := "withdrawn; waiting for the member's report"
-		if leftover.Outcome != nil {
+		if leftover.Deferred {
+			message = "deleted, and not yet withdrawn: " + cmp.Or(rollout.DeletionObstacle(s, id, name, s.Time).String(), "the hub is about to")
+		} else if leftover.Outcome != nil {
 			message = cmp.Or(rollout.Explain(leftover.Outcome), "being removed")
 		}
 		return Leftover{id, name, message, leftover.Time}

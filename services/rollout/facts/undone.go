@@ -101,7 +101,12 @@ func differences(before, after []events.ManifestRef) (list []UndoneChange) {
 	return list
 }
 
+// forgetUndone lets the undone change go out. A decision from before the latest edit
+// cannot: it was part of the rollback that the edit has ended.
 func (r *Rollout) forgetUndone(s *state.Folding, p *state.Placement) {
+	if s.Event.Source == decidedByHub && s.Event.Basis.Seq < r.Edition {
+		return
+	}
 	r.Undone = nil
 	s.Unpin(p, undoneFromPin)
 	s.Unpin(p, undoneToPin)

@@ -72,11 +72,11 @@ func (r *Runner) Host(ctx context.Context, d decide.Decider) error {
 		}
 	})()
 	for ctx.Err() == nil {
-		p, err := h.decide()
+		p, pause, err := h.pass(ctx)
 		if err != nil {
 			return err
 		}
-		if pause := h.act(ctx, p); pause > 0 {
+		if pause > 0 {
 			r.Read(func(*state.State) { h.agenda.Add(p.keys) })
 			wait(ctx, nil, time.Now().Add(pause))
 		} else if !p.more {
@@ -84,6 +84,16 @@ func (r *Runner) Host(ctx context.Context, d decide.Decider) error {
 		}
 	}
 	return ctx.Err()
+}
+
+func (h *host) pass(ctx context.Context) (p pass, pause time.Duration, err error) {
+	h.runner.passes.RLock()
+	defer h.runner.passes.RUnlock()
+	p, err = h.decide()
+	if err != nil {
+		return p, 0, err
+	}
+	return p, h.act(ctx, p), nil
 }
 
 func (h *host) decide() (p pass, err error) {

@@ -35,6 +35,9 @@ type Runner struct {
 	// slowDecision is a field so that tests can shorten it.
 	slowDecision time.Duration
 
+	// passes is held for reading while a decider decides and appends.
+	passes sync.RWMutex
+
 	writers sync.Map // service name to *Writer
 }
 

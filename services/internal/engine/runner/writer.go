@@ -3,6 +3,7 @@ package runner
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/pennant-fleet/pennant/events"
@@ -60,9 +61,10 @@ func (w *Writer) try(ctx context.Context, prepare func(*state.State) ([]*events.
 		commit []*events.Event
 		basis  events.Position
 		after  uint64
+		level  int
 	)
 	w.runner.Read(func(s *state.State) {
-		basis, after = s.Cursor.Position, s.Written[w.service]
+		basis, after, level = s.Cursor.Position, s.Written[w.service], s.Features.Level()
 		if commit, err = prepare(s); err == nil {
 			err = errors.Join(s.Features.Admit(commit), decide.Stamp(commit, w.service, basis, now()))
 		}
@@ -73,7 +75,21 @@ func (w *Writer) try(ctx context.Context, prepare func(*state.State) ([]*events.
 	if seq, err = w.runner.Log.Append(ctx, after, commit); err != nil {
 		return 0, err
 	}
-	return seq, w.runner.Await(ctx, seq)
+	if err := w.runner.Await(ctx, seq); err != nil {
+		return seq, err
+	}
+	// At feature level 1 the fold does not drop a release that a pause or a freeze
+	// overtakes. So the user is answered only once such a release is in the log too.
+	if level == 1 && slices.ContainsFunc(commit, state.MayCloseGate) {
+		w.runner.awaitPasses()
+	}
+	return seq, nil
+}
+
+// awaitPasses returns once the decisions that this process has begun are appended or given up.
+func (r *Runner) awaitPasses() {
+	r.passes.Lock()
+	defer r.passes.Unlock()
 }
 
 func now() time.Time { return time.Now().UTC().Round(0) }

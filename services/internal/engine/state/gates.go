@@ -2,13 +2,29 @@ package state
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/schemas/pennant"
+	"github.com/pennant-fleet/pennant/schemas/placement"
 )
 
 // WindowKind is the kind and group of maintenance windows and freezes.
 const WindowKind = pennant.KindMaintenanceWindow + "." + pennant.Group
+
+// MayCloseGate reports whether an event pauses or undoes a rollout, or writes a window or a staged run.
+func MayCloseGate(e *events.Event) bool {
+	var key events.Key
+	switch d := e.Data.(type) {
+	case *events.RolloutPaused, *events.RolledBack, *events.RunCreated:
+		return true
+	case *events.ObjectApplied:
+		key = d.Key
+	case *events.ObjectDeleted:
+		key = d.Key
+	}
+	return key.GroupKind() == WindowKind || strings.HasSuffix(key.GroupKind(), placement.KindStagedRun+"."+placement.Group)
+}
 
 // CloseGate voids the releases and withdrawals of a placement that were decided
 // before the event. At feature level 1 they stand.
