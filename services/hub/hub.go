@@ -77,7 +77,7 @@ func Start(caller context.Context, options Options) (*Hub, error) {
 	started := context.AfterFunc(caller, stop)
 	defer started()
 	steps := []func(context.Context) error{
-		h.claim, h.checkFiles, h.connect, h.fold, h.startUpkeep, h.announce, h.startMembers, h.startDeciders, h.startSource, h.serve,
+		h.claim, h.checkFiles, h.connect, h.fold, h.startUpkeep, h.startGrowthControl, h.announce, h.startMembers, h.startDeciders, h.startSource, h.serve,
 	}
 	for _, step := range steps {
 		if err := step(ctx); err != nil {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/pennant-fleet/pennant/services/api/access"
+	"github.com/pennant-fleet/pennant/services/hub/compact"
 	"github.com/pennant-fleet/pennant/services/hub/deciders"
 	"github.com/pennant-fleet/pennant/services/internal/engine/runner"
 	"github.com/pennant-fleet/pennant/services/members"
@@ -46,6 +47,8 @@ type Options struct {
 	// Archive is the folder for events older than Keep; a Keep of 0 trims none.
 	Archive string
 	Keep    time.Duration
+	// CompactBefore is the age from which history is dropped; 0 keeps all.
+	CompactBefore time.Duration
 	// A hub that is asked to stop takes new requests for ShutdownDelay, and then
 	// gives those under way ShutdownGrace to end. Without a grace it stops at once.
 	ShutdownDelay, ShutdownGrace time.Duration
@@ -69,6 +72,9 @@ func (o *Options) complete() error {
 	}
 	if err := fetch.Allowed(o.AllowedSources).Check(); err != nil {
 		return err
+	}
+	if o.CompactBefore != 0 && o.CompactBefore < compact.MinAge {
+		return fmt.Errorf("--compact-before must be at least %s; leave it out to keep all history", compact.MinAge)
 	}
 	for _, name := range o.Services {
 		if !slices.Contains(Services(), name) {

@@ -67,6 +67,7 @@ func (h *Hub) newAPI(ctx context.Context, certificate tls.Certificate) (*api.Ser
 		Alive:     h.alive, Past: past.At, Metrics: h.monitor.Metrics(), Deciders: deciders.All(),
 		Routes: []rpc.Route{
 			audit.LogRoute(h.Runner.Log, authz), past.Route(), backup.Route(h.Runner, h.vault, h.keys),
+			audit.OriginRoute(h.Runner.Log), h.compactor().Route(),
 			h.monitor.Route(), access.CertificateRoute(h.keys),
 		},
 	})

@@ -164,13 +164,13 @@ func (c *Compactor) tidy(ctx context.Context) error {
 const MinAge = time.Hour
 
 // Due compacts the log if it holds clearly more than keep of history. The slack
-// is a tenth of keep, and at most a day.
+// is a tenth of keep, and at most a week.
 func (c *Compactor) Due(ctx context.Context, keep time.Duration) error {
 	origin, err := c.Runner.Log.Origin(ctx)
 	if err != nil {
 		return err
 	}
-	if due, err := c.overdue(ctx, origin, c.now().Add(-keep-min(keep/10, 24*time.Hour))); !due || err != nil {
+	if due, err := c.overdue(ctx, origin, c.now().Add(-keep-min(keep/10, 7*24*time.Hour))); !due || err != nil {
 		return err
 	}
 	result, err := c.Compact(ctx, events.Moment{Time: c.now().Add(-keep)}, "")

@@ -78,10 +78,13 @@ func (l *Log) bridgeAfter(ctx context.Context, seq uint64) (bridge []base.Bridge
 
 // padded returns the stored form of the event that begins a compaction. If the
 // last dropped event may be in the file that NATS is still writing, the event
-// is made so large that NATS must begin another.
+// is made so large that NATS must begin another. Several servers also keep
+// recent events in their Raft logs, which a message of this size makes them cut.
 func (l *Log) padded(ctx context.Context, raw []byte, through uint64) ([]byte, error) {
-	if _, whole, err := l.bridgeAfter(ctx, through); whole || err != nil {
-		return raw, err
+	if l.replicas == 1 {
+		if _, whole, err := l.bridgeAfter(ctx, through); whole || err != nil {
+			return raw, err
+		}
 	}
 	return packed.Padded(raw, blockSize), nil
 }

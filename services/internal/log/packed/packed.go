@@ -8,6 +8,8 @@ package packed
 
 import (
 	"bytes"
+	"crypto/rand"
+	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -32,8 +34,9 @@ const (
 	small = 512
 	// maxSize is more than the data of any event.
 	maxSize = 64 << 20
-	// mark starts packed data, and no JSON. Zeros before it are padding.
-	mark = 1
+	// mark starts packed data, and no JSON. Padding may come before it.
+	mark        = 1
+	paddingHead = 5
 )
 
 // ErrNoBase means that an event is a delta to a version that cannot be found.
@@ -141,11 +144,23 @@ func frame(head Head, body []byte) []byte {
 	return encoder().EncodeAll(body, slices.Concat([]byte{mark}, line, []byte("\n")))
 }
 
-// Padded returns a stored form of an event's data that takes more than size bytes.
-func Padded(raw []byte, size int) []byte { return append(make([]byte, size), frame(Head{}, raw)...) }
+// Padded returns a stored form of an event's data that takes more than size bytes,
+// even where NATS compresses it: a zero, the size, and that many random bytes come first.
+func Padded(raw []byte, size int) []byte {
+	padding := make([]byte, paddingHead+size)
+	binary.BigEndian.PutUint32(padding[1:], uint32(size))
+	_, _ = rand.Read(padding[paddingHead:]) // It never fails.
+	return append(padding, frame(Head{}, raw)...)
+}
 
 // Unpadded returns stored data without any padding.
-func Unpadded(stored []byte) []byte { return bytes.TrimLeft(stored, "\x00") }
+func Unpadded(stored []byte) []byte {
+	if len(stored) < paddingHead || stored[0] != 0 {
+		return stored
+	}
+	rest := stored[paddingHead:]
+	return rest[min(uint64(binary.BigEndian.Uint32(stored[1:])), uint64(len(rest))):]
+}
 
 // HeadOf returns the head of stored data. It is empty if that is not packed.
 func HeadOf(stored []byte) (Head, error) {
