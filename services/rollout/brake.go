@@ -79,7 +79,7 @@ type brake struct {
 }
 
 // move is a step from one list of objects to another. Variants of one revision
-// have the same list, unless an override deletes objects.
+// have the same list, unless an override or a chart adds or deletes objects.
 type move struct {
 	from, to               int
 	fromVariant, toVariant events.Digest
@@ -137,8 +137,11 @@ func (b *brake) worstLoss(s *state.State) (worst *loss) {
 		if run != nil && run.Members[cluster] != nil {
 			to = b.p.Variants[run.Members[cluster].Variant]
 		}
+		if to == nil && len(revision.Objects) > 0 {
+			continue
+		}
 		if to == nil {
-			// It has yet to be rendered, so the overrides are left out.
+			// An empty revision need not be rendered to be judged.
 			to = &state.Variant{Revision: revision.Index}
 		}
 		l := b.objects(t, to)
@@ -156,7 +159,7 @@ func (b *brake) objects(t *state.Target, to *state.Variant) *loss {
 	}
 	from := b.p.Variants[t.Variant]
 	m := move{from: from.Revision, to: to.Revision}
-	if len(from.Dropped)+len(to.Dropped) > 0 {
+	if b.reshapes(from) || b.reshapes(to) {
 		m.fromVariant, m.toVariant = from.ID, to.ID
 	}
 	l, known := b.losses[m]
@@ -178,22 +181,28 @@ func (b *brake) compare(from, to *state.Variant) *loss {
 		return nil
 	}
 	accepted := b.accepted(before, after)
-	had := slices.DeleteFunc(slices.Clone(before.Objects), func(ref events.ManifestRef) bool {
+	had := slices.DeleteFunc(slices.Clone(from.Objects()), func(ref events.ManifestRef) bool {
+		_, listed := before.Find(ref.Key)
 		_, kept := accepted.Find(ref.Key)
-		return !kept || slices.Contains(from.Dropped, ref.Key)
+		return listed && !kept
 	})
-	return massLoss(had, after, to.Dropped)
+	return massLoss(had, to.Objects())
 }
 
-// massLoss returns the loss if a revision, less some objects, removes every object
-// that a cluster had, a Namespace, or at least massRemoval objects and more than half.
-func massLoss(had []events.ManifestRef, after *state.Revision, dropped []events.Key) *loss {
-	l := &loss{of: len(had), empty: len(after.Objects) == 0}
-	for _, ref := range had {
-		if _, kept := after.Find(ref.Key); !kept || slices.Contains(dropped, ref.Key) {
-			l.keys = append(l.keys, ref.Key)
-		}
-	}
+// reshapes reports whether a variant has other objects than its revision.
+func (b *brake) reshapes(v *state.Variant) bool {
+	revision := b.p.Revision(v.Revision)
+	return len(v.Dropped) > 0 || slices.ContainsFunc(v.Replaced, func(ref events.ManifestRef) bool {
+		_, listed := revision.Find(ref.Key)
+		return !listed
+	})
+}
+
+// massLoss returns the loss if going from one sorted list to another removes every
+// object, a Namespace, or at least massRemoval objects and more than half.
+func massLoss(had, gets []events.ManifestRef) *loss {
+	_, removed := state.Delta(had, gets)
+	l := &loss{keys: removed, of: len(had), empty: len(gets) == 0}
 	if len(l.keys) > 0 && l.empty || slices.ContainsFunc(l.keys, isNamespace) || len(l.keys) >= massRemoval && len(l.keys)*2 > l.of {
 		return l
 	}
@@ -209,7 +218,7 @@ func (b *brake) accepted(before, after *state.Revision) *state.Revision {
 		if revision.Index <= before.Index || revision.Index > after.Index {
 			continue
 		}
-		if revision.Seq <= b.r.Brake.EmptyConfirmed || slices.Contains(b.r.Good, revision.Index) && massLoss(accepted.Objects, revision, nil) == nil {
+		if revision.Seq <= b.r.Brake.EmptyConfirmed || slices.Contains(b.r.Good, revision.Index) && massLoss(accepted.Objects, revision.Objects) == nil {
 			accepted = revision
 		}
 	}
