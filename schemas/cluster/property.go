@@ -7,6 +7,12 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 )
 
+// PropertyUsableNodeCount counts the nodes that are ready and not cordoned. Only they add to a cluster's resources.
+const PropertyUsableNodeCount = "pennant.dev/usable-node-count"
+
+// ConditionNoCapacity holds while a cluster has nodes, and none of them is usable.
+const ConditionNoCapacity = "NoCapacity"
+
 var hugeExponent = regexp.MustCompile(`[eE][-+]?[0-9]{3}`)
 
 // ParseProperty reads a property's value as a quantity. It refuses very long

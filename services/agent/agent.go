@@ -15,7 +15,7 @@
 //	wave        the order of work within a placement
 //	place       what is due for a wanted object: create, adopt, change or compare
 //	apply       how an object is written
-//	health      whether an applied object is available
+//	health      whether an applied object is available, and what its pods say
 //	drift       comparing, and repairing changes made on the member
 //	remove      deleting or releasing what is no longer wanted
 //	keep        what must not be deleted, as it holds data or is marked
@@ -36,6 +36,7 @@ import (
 	"k8s.io/client-go/util/workqueue"
 
 	"github.com/pennant-fleet/pennant/events"
+	"github.com/pennant-fleet/pennant/services/agent/health"
 	"github.com/pennant-fleet/pennant/services/agent/inventory"
 	"github.com/pennant-fleet/pennant/services/agent/keep"
 	"github.com/pennant-fleet/pennant/services/agent/kube"
@@ -73,6 +74,7 @@ type Agent struct {
 	watches     *watch.Set
 	autoscalers *watch.Autoscalers
 	guard       *keep.Guard
+	pods        *health.Pods
 	inventory   *inventory.Inventory
 	saver       *persist.Saver
 	queue       workqueue.TypedDelayingInterface[events.Key]
@@ -97,6 +99,7 @@ func New(ctx context.Context, config *rest.Config, o Options) (*Agent, error) {
 	a.catalog = kube.NewCatalog(client, a.kindsChanged)
 	a.guard = keep.NewGuard(client, a.catalog)
 	a.watches = watch.NewSet(client, a.log, a.queue.Add)
+	a.pods = health.NewPods(a.queue.Add)
 	a.autoscalers = watch.NewAutoscalers(a.watches)
 	a.inventory = inventory.New(a.queue, a.watches, a.log, a.memories.drop)
 	stored := store.New(client, a.namespace)
@@ -121,8 +124,11 @@ func (a *Agent) Run(ctx context.Context, hub link.Hub) error {
 	var running sync.WaitGroup
 	running.Go(func() { a.catalog.Run(ctx) })
 	running.Go(func() {
-		properties.Run(ctx, a.client, a.catalog, a.reportsNamespaces, func(f events.Facts) { hub.Report(events.MemberReport{Facts: &f}) })
+		properties.Run(ctx, a.client, a.catalog, a.reportsNamespaces, a.pods.Handler(), func(f events.Facts) {
+			hub.Report(events.MemberReport{Facts: &f})
+		})
 	})
+	running.Go(func() { a.pods.Run(ctx, a.client) })
 	running.Go(func() { a.report(ctx) })
 	running.Go(func() { a.saver.Mend(ctx, a.log) })
 	running.Go(func() { a.inventory.Ask(ctx, hub) })

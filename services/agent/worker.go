@@ -7,6 +7,7 @@ import (
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/services/agent/apply"
 	"github.com/pennant-fleet/pennant/services/agent/drift"
+	"github.com/pennant-fleet/pennant/services/agent/health"
 	"github.com/pennant-fleet/pennant/services/agent/inventory"
 	"github.com/pennant-fleet/pennant/services/agent/place"
 	"github.com/pennant-fleet/pennant/services/agent/remove"
@@ -18,7 +19,8 @@ const workers = 16
 
 // memory is what one turn leaves for the next on the same object. Only the worker that has the key uses it.
 type memory struct {
-	drift drift.Memory
+	drift  drift.Memory
+	health health.Memory
 }
 
 // memories holds the memory of each object in the inventory.
@@ -73,6 +75,8 @@ func (a *Agent) take(ctx context.Context, t *inventory.Turn) map[events.Placemen
 	switch {
 	case claimed && !held.Observes():
 		placer.PlaceForAll(ctx, held, results)
+		examiner := &health.Examiner{Client: a.client, Pods: a.pods, Turn: t, Memory: &a.memories.of(t.Key).health}
+		examiner.Examine(ctx, results)
 	case !claimed && owner != "":
 		remover := &remove.Remover{
 			Client: a.client, Catalog: a.catalog, Guard: a.guard, Inventory: a.inventory, Saver: a.saver, Log: a.log, Turn: t, Drift: checker,

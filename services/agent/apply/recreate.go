@@ -6,6 +6,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"github.com/pennant-fleet/pennant/services/agent/inventory"
 	"github.com/pennant-fleet/pennant/services/agent/keep"
 	"github.com/pennant-fleet/pennant/services/agent/kube"
 	"github.com/pennant-fleet/pennant/services/agent/result"
@@ -20,10 +21,11 @@ const recreateAnnotation = "pennant.dev/recreate"
 // or its manifest allows that. A later turn finds it missing and creates it.
 func (w *Writer) recreate(ctx context.Context, d *Desired, live *kube.Object, allowed bool, cause error) (*result.Result, error) {
 	const problem = "the change touches an immutable field"
+	annotated := kube.Annotation(d.Object, recreateAnnotation) == "true"
 	switch {
 	case wave.OfRemoval(w.Turn.Key) == wave.RemoveContainers:
 		return nil, result.Advise(cause, problem+", and this kind is never replaced")
-	case !allowed && kube.Annotation(d.Object, recreateAnnotation) != "true":
+	case !allowed && !annotated && !w.Turn.UndoesRecreation(d.Manifest.Digest):
 		return nil, result.Advise(cause, problem+"; to have the object deleted and made anew, annotate it "+recreateAnnotation+"=true")
 	case w.Turn.Record.Keep:
 		return nil, result.Advise(cause, problem+", and Pennant does not replace an object that it adopted; delete it on the member")
@@ -38,6 +40,14 @@ func (w *Writer) recreate(ctx context.Context, d *Desired, live *kube.Object, al
 	_, err := w.Client.Create(ctx, d.Resource, w.Turn.Key.Namespace(), w.Body(d, d.Object, d.Manifest.Digest, nil), kube.Write{DryRun: true})
 	if err != nil && !apierrors.IsAlreadyExists(err) {
 		return nil, result.Advise(err, problem+", and the member would refuse a replacement too")
+	}
+	if annotated {
+		recreation := inventory.Recreation{Before: w.Turn.Record.Digest, Revision: w.Turn.Revision()}
+		// A manifest that has the annotation needs no help, so the last one without it is remembered.
+		if last := w.Turn.Record.Recreated; last.Before != "" && kube.Annotation(live.Object, recreateAnnotation) == "true" {
+			recreation.Before = last.Before
+		}
+		w.Turn.Update(func(r *inventory.Record) { r.Recreated = recreation })
 	}
 	if err := w.Saver.SaveAll(ctx); err != nil {
 		return nil, err

@@ -1,6 +1,8 @@
 package inventory
 
 import (
+	"time"
+
 	"github.com/pennant-fleet/pennant/services/agent/kube"
 	"github.com/pennant-fleet/pennant/services/agent/result"
 )
@@ -23,5 +25,9 @@ func (t *Turn) Attempt(reason string, step func() (*result.Result, error)) *resu
 		failure.Drift = r.Drift
 	}
 	failure.Pending = result.Transient(err) && t.Tries < quietTries
+	// The hub gives a passing error half a minute, so its end must be noticed promptly.
+	if result.Transient(err) && time.Since(t.Since) < time.Minute {
+		failure.Retry = min(failure.Retry, 4*time.Second)
+	}
 	return failure
 }

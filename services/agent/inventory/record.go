@@ -55,6 +55,8 @@ type Record struct {
 	// Repaired is the last repair order that was carried out.
 	Repaired uint64   `json:"repaired,omitempty"`
 	Job      JobState `json:"job,omitempty"`
+	// Recreated is set once a manifest has had the object replaced.
+	Recreated Recreation `json:"recreated,omitzero"`
 }
 
 // NewToken returns a value for Record.Token.
@@ -64,6 +66,7 @@ func NewToken() string { return rand.Text()[:16] }
 func (r Record) Anew(token string) Record {
 	return Record{
 		Owner: r.Owner, Token: token, Inherited: r.Inherited, Ahead: r.Ahead, Agreeing: r.Agreeing, DriftSince: r.DriftSince, Repaired: r.Repaired,
+		Recreated: r.Recreated,
 	}
 }
 

@@ -9,18 +9,19 @@ import (
 	"strconv"
 	"sync"
 	"time"
+	"unique"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/pennant-fleet/pennant/events"
+	"github.com/pennant-fleet/pennant/schemas/cluster"
 	"github.com/pennant-fleet/pennant/services/agent/kube"
 	"github.com/pennant-fleet/pennant/services/internal/version"
 	"github.com/pennant-fleet/pennant/services/internal/wake"
 )
 
 const (
-	nodeCount = "kubernetes-fleet.io/node-count"
 	// probeEvery is how often the server is asked for its health and version, which cannot be watched.
 	probeEvery = 3 * time.Second
 	// gather is how long changes to nodes and pods are left to add up.
@@ -32,16 +33,27 @@ const (
 type quantities = map[string]resource.Quantity
 
 type node struct {
+	Spec struct {
+		Unschedulable bool `json:"unschedulable"`
+	} `json:"spec"`
 	Metadata struct {
 		Labels virtualMarks `json:"labels"`
 	} `json:"metadata"`
 	Status struct {
-		Capacity    quantities `json:"capacity"`
-		Allocatable quantities `json:"allocatable"`
+		Capacity    quantities                      `json:"capacity"`
+		Allocatable quantities                      `json:"allocatable"`
+		Conditions  []struct{ Type, Status string } `json:"conditions"`
 		NodeInfo    struct {
 			KubeletVersion string `json:"kubeletVersion"`
 		} `json:"nodeInfo"`
 	} `json:"status"`
+}
+
+// usable reports whether a node can take new pods.
+func (n *node) usable() bool {
+	return !n.Spec.Unschedulable && !slices.ContainsFunc(n.Status.Conditions, func(c struct{ Type, Status string }) bool {
+		return c.Type == "Ready" && c.Status != "True"
+	})
 }
 
 // collector holds a few numbers for each node and pod, and no objects.
@@ -56,19 +68,19 @@ type collector struct {
 }
 
 // Run calls report with the cluster's facts, first when they are complete and
-// then whenever they change, until ctx ends.
-func Run(ctx context.Context, client *kube.Client, catalog *kube.Catalog, withNamespaces bool, report func(events.Facts)) {
+// then whenever they change, until ctx ends. It shares its watch of all pods with pods.
+func Run(ctx context.Context, client *kube.Client, catalog *kube.Catalog, withNamespaces bool, pods kube.Handler, report func(events.Facts)) {
 	c := &collector{changed: wake.New(), nodes: map[events.Key]node{}, usage: newUsage(), namespaces: map[events.Key]bool{}}
 	var watches sync.WaitGroup
 	defer watches.Wait()
 	var lists []wake.Signal
-	follow := func(scope kube.Scope, set func(kube.Item), keep func(map[events.Key]bool)) {
+	follow := func(scope kube.Scope, set func(kube.Item), keep func(map[events.Key]bool), others ...kube.Handler) {
 		listed := wake.New()
 		lists = append(lists, listed)
-		watches.Go(func() { client.Follow(ctx, scope, c.handler(listed, set, keep)) })
+		watches.Go(func() { client.Follow(ctx, scope, c.handler(listed, set, keep, others)) })
 	}
 	follow(kube.Scope{Resource: kube.Nodes}, c.setNode, keepOnly(c.nodes))
-	follow(kube.Scope{Resource: kube.Pods}, c.usage.set, c.usage.keep)
+	follow(kube.Scope{Resource: kube.Pods}, c.usage.set, c.usage.keep, pods)
 	if withNamespaces {
 		follow(kube.Scope{Resource: kube.Namespaces, MetadataOnly: true}, c.setNamespace, keepOnly(c.namespaces))
 	}
@@ -104,15 +116,21 @@ func probe(ctx context.Context, client *kube.Client, catalog *kube.Catalog, know
 	return kubernetes, client.Ready(ctx) == nil
 }
 
-func (c *collector) handler(listed wake.Signal, set func(kube.Item), keep func(map[events.Key]bool)) kube.Handler {
+func (c *collector) handler(listed wake.Signal, set func(kube.Item), keep func(map[events.Key]bool), others []kube.Handler) kube.Handler {
 	return kube.Handler{
 		Item: func(item kube.Item) {
+			for _, other := range others {
+				other.Item(item)
+			}
 			c.mu.Lock()
 			defer c.mu.Unlock()
 			set(item)
 			c.changed.Send()
 		},
 		Listed: func(keys map[events.Key]bool, err error) {
+			for _, other := range others {
+				other.Listed(keys, err)
+			}
 			c.mu.Lock()
 			defer c.mu.Unlock()
 			if err == nil {
@@ -153,20 +171,27 @@ func (c *collector) sum() events.Facts {
 	zero := quantities{"cpu": {Format: resource.DecimalSI}, "memory": {Format: resource.BinarySI}}
 	facts := events.Facts{
 		Agent:        version.Release,
-		Properties:   map[string]string{nodeCount: strconv.Itoa(len(c.nodes))},
+		Properties:   map[string]string{cluster.PropertyNodeCount: strconv.Itoa(len(c.nodes))},
 		NodeVersions: map[string]int{},
 		Capacity:     maps.Clone(zero), Allocatable: maps.Clone(zero), Available: quantities{},
 	}
-	for _, n := range c.nodes {
-		add(facts.Capacity, n.Status.Capacity)
-		add(facts.Allocatable, n.Status.Allocatable)
+	usable, used := 0, quantities{}
+	for key, n := range c.nodes {
+		if n.usable() {
+			usable++
+			add(facts.Capacity, n.Status.Capacity)
+			add(facts.Allocatable, n.Status.Allocatable)
+			add(used, c.usage.byNode[unique.Make(key.Name())])
+		}
 		if kubelet := n.Status.NodeInfo.KubeletVersion; kubelet != "" && !n.Metadata.Labels.virtual(kubelet) {
 			facts.NodeVersions[kubelet]++
 		}
 	}
+	facts.Properties[cluster.PropertyUsableNodeCount] = strconv.Itoa(usable)
 	for name, allocatable := range facts.Allocatable {
 		free := allocatable.DeepCopy()
-		if free.Sub(c.usage.total[name]); free.Sign() < 0 {
+		free.Sub(used[name])
+		if free.Sign() < 0 {
 			free.Set(0)
 		}
 		facts.Available[name] = free

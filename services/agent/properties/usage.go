@@ -10,10 +10,16 @@ import (
 	"github.com/pennant-fleet/pennant/services/agent/kube"
 )
 
-// usage sums the container requests of scheduled, unfinished pods.
+// usage sums the container requests of scheduled, unfinished pods on each node.
 type usage struct {
-	pods  map[events.Key][]request
-	total quantities
+	pods   map[events.Key]share
+	byNode map[unique.Handle[string]]quantities
+}
+
+// share is what one pod takes of its node.
+type share struct {
+	node     unique.Handle[string]
+	requests []request
 }
 
 type request struct {
@@ -35,7 +41,9 @@ type pod struct {
 	} `json:"status"`
 }
 
-func newUsage() usage { return usage{pods: map[events.Key][]request{}, total: quantities{}} }
+func newUsage() usage {
+	return usage{pods: map[events.Key]share{}, byNode: map[unique.Handle[string]]quantities{}}
+}
 
 func (u usage) set(item kube.Item) {
 	u.drop(item.Key)
@@ -48,19 +56,28 @@ func (u usage) set(item kube.Item) {
 	for _, container := range p.Spec.Containers {
 		add(sums, container.Resources.Requests)
 	}
-	add(u.total, sums)
+	node := unique.Make(p.Spec.NodeName)
+	if u.byNode[node] == nil {
+		u.byNode[node] = quantities{}
+	}
+	add(u.byNode[node], sums)
 	requests := make([]request, 0, len(sums))
 	for name, quantity := range sums {
 		requests = append(requests, request{unique.Make(name), quantity})
 	}
-	u.pods[item.Key] = requests
+	u.pods[item.Key] = share{node, requests}
 }
 
 func (u usage) drop(key events.Key) {
-	for _, r := range u.pods[key] {
-		sum := u.total[r.name.Value()]
+	taken := u.pods[key]
+	sums := u.byNode[taken.node]
+	for _, r := range taken.requests {
+		sum := sums[r.name.Value()]
 		sum.Sub(r.quantity)
-		u.total[r.name.Value()] = sum
+		sums[r.name.Value()] = sum
+	}
+	if left := sums["pods"]; left.IsZero() {
+		delete(u.byNode, taken.node)
 	}
 	delete(u.pods, key)
 }

@@ -62,6 +62,9 @@ func memberCluster(s *state.State, c *state.Cluster, o *state.Object) (status cl
 	default:
 		healthy = add(cluster.ConditionHealthy, metav1.ConditionFalse, "InternalMemberClusterUnhealthy", "the API server is not ready", c.HealthSince)
 	}
+	if c.LacksCapacity() {
+		add(cluster.ConditionNoCapacity, metav1.ConditionTrue, "NoUsableNode", noCapacity, c.Observed)
+	}
 	if c.Held {
 		add("Held", metav1.ConditionTrue, "HubIsBehind", "the agent knows events that this hub does not; see pennant resume", c.Hold.Since)
 	}

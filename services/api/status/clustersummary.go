@@ -21,12 +21,16 @@ const (
 	ClusterOutOfWindow ClusterState = "OutOfWindow"
 	ClusterStale       ClusterState = "Stale"
 	ClusterUnhealthy   ClusterState = "Unhealthy"
-	ClusterJoining     ClusterState = "Joining"
-	ClusterReady       ClusterState = "Ready"
+	// ClusterNoCapacity means that its API server works, and no node can take a pod.
+	ClusterNoCapacity ClusterState = "NoCapacity"
+	ClusterJoining    ClusterState = "Joining"
+	ClusterReady      ClusterState = "Ready"
 )
 
 // ClusterStates lists them from the most troubled.
-var ClusterStates = []ClusterState{ClusterHeld, ClusterOutOfWindow, ClusterStale, ClusterUnhealthy, ClusterJoining, ClusterReady}
+var ClusterStates = []ClusterState{ClusterHeld, ClusterOutOfWindow, ClusterStale, ClusterUnhealthy, ClusterNoCapacity, ClusterJoining, ClusterReady}
+
+const noCapacity = "it has no capacity, since no node is ready and schedulable"
 
 // ClusterSummary is a member cluster in one line.
 type ClusterSummary struct {
@@ -61,6 +65,8 @@ func StateOf(c *state.Cluster) ClusterState {
 		return ClusterStale
 	case !c.Facts.Healthy:
 		return ClusterUnhealthy
+	case c.LacksCapacity():
+		return ClusterNoCapacity
 	}
 	return ClusterReady
 }
@@ -86,6 +92,8 @@ func SummarizeCluster(s *state.State, c *state.Cluster) ClusterSummary {
 		sum.Since, notes = c.Lost, []string{"silent since " + c.Lost.Format(time.RFC3339)}
 	case ClusterUnhealthy:
 		notes = []string{"its API server is not ready"}
+	case ClusterNoCapacity:
+		sum.Since, notes = c.Observed, []string{noCapacity}
 	}
 	for _, concern := range state.SortedKeys(c.Concerns) {
 		notes = append(notes, c.Concerns[concern])

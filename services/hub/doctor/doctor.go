@@ -31,9 +31,10 @@ const (
 	skewed    = "skewed"
 	contested = "duplicate_agent"
 	unhealthy = "unhealthy"
+	noNodes   = "no_capacity"
 )
 
-var clusterStates = []string{ready, unjoined, lost, held, skewed, contested, unhealthy}
+var clusterStates = []string{ready, unjoined, lost, held, skewed, contested, unhealthy, noNodes}
 
 // Monitor watches one process of a hub.
 type Monitor struct {
@@ -130,7 +131,7 @@ func (v *survey) read(s *state.State) {
 
 var stateLabels = map[status.ClusterState]string{
 	status.ClusterHeld: held, status.ClusterOutOfWindow: skewed, status.ClusterJoining: unjoined,
-	status.ClusterStale: lost, status.ClusterUnhealthy: unhealthy, status.ClusterReady: ready,
+	status.ClusterStale: lost, status.ClusterUnhealthy: unhealthy, status.ClusterNoCapacity: noNodes, status.ClusterReady: ready,
 }
 
 // stateOf returns a cluster's state as the metrics name it. They have one more

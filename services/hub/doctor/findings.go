@@ -142,6 +142,7 @@ func (v *survey) judgeClusters(f *Findings) {
 		{skewed, Failure, "outside the version window", "see `pennant version`"},
 		{contested, Failure, "claimed by two agents", "stop one, or join the cluster again"},
 		{unhealthy, Warning, "API server not ready", "check the cluster"},
+		{noNodes, Warning, "no capacity, since no node is ready and schedulable", "repair or uncordon the nodes"},
 		{unjoined, Warning, "never joined", "install the agent with a file from `pennant join`"},
 	} {
 		if names := v.clusters[trouble.state]; len(names) > 0 {

@@ -1,4 +1,4 @@
-// Package readiness judges whether an object is ready for use.
+// Package readiness judges from an object's own status whether it is ready for use.
 package readiness
 
 import (
@@ -16,7 +16,8 @@ type State int
 // The states of health.
 const (
 	Available State = iota
-	// Untracked means that nothing tells. Such an object counts as available.
+	// Untracked means that nothing shows whether the object works as it is now.
+	// It counts as available, and a rollout waits for a while instead.
 	Untracked
 	// Starting means that the object is not available and may yet be.
 	Starting
@@ -30,9 +31,14 @@ type Verdict struct {
 	Message string
 }
 
+func starting(format string, args ...any) Verdict {
+	return Verdict{Starting, fmt.Sprintf(format, args...)}
+}
+
 // inert holds the kinds that are ready once they exist.
 var inert = map[string]bool{
 	"Namespace": true, "ConfigMap": true, "Secret": true, "ServiceAccount": true, "LimitRange": true, "ResourceQuota": true,
+	"PodTemplate": true, "CronJob.batch": true, "RuntimeClass.node.k8s.io": true,
 	"ControllerRevision.apps": true, "PriorityClass.scheduling.k8s.io": true,
 	"NetworkPolicy.networking.k8s.io": true, "IngressClass.networking.k8s.io": true,
 	"Role.rbac.authorization.k8s.io": true, "RoleBinding.rbac.authorization.k8s.io": true,
@@ -41,110 +47,78 @@ var inert = map[string]bool{
 	"CSIStorageCapacity.storage.k8s.io": true, "StorageClass.storage.k8s.io": true,
 }
 
-// Judge gives the built-in verdict: kstatus's, made stricter where kstatus
-// calls an object current that nobody could use yet.
-func Judge(obj *unstructured.Unstructured) Verdict {
-	kind := obj.GroupVersionKind().GroupKind().String()
-	suspended, _, _ := unstructured.NestedBool(obj.Object, "spec", "suspend")
-	if inert[kind] || kind == "Job.batch" && suspended {
+// builtIn holds the judges of Kubernetes' own kinds. They see only a status that is not behind.
+var builtIn = map[string]func(object) Verdict{
+	"Deployment.apps": judgeDeployment, "StatefulSet.apps": judgeStatefulSet, "DaemonSet.apps": judgeDaemonSet,
+	"ReplicaSet.apps": judgeReplicaSet, "ReplicationController": judgeReplicaSet, "Job.batch": judgeJob, "Pod": judgePod,
+	"Service": judgeService, "PersistentVolumeClaim": judgeClaim, "PersistentVolume": judgeVolume,
+	"PodDisruptionBudget.policy": byKStatus, "CustomResourceDefinition.apiextensions.k8s.io": byKStatus,
+}
+
+// Judge gives the built-in verdict.
+func Judge(live *unstructured.Unstructured) Verdict {
+	obj, kind := object{live}, live.GroupVersionKind().GroupKind().String()
+	switch judge := builtIn[kind]; {
+	case inert[kind]:
 		return Verdict{}
+	case judge == nil:
+		return judgeCustom(obj, kind)
+	case obj.evidence() == stale:
+		return obj.unseen()
+	default:
+		return judge(obj)
 	}
-	if stale := behind(obj); stale != nil {
-		return *stale
-	}
-	result, err := status.Compute(obj)
+}
+
+func byKStatus(obj object) Verdict {
+	result, err := status.Compute(obj.Unstructured)
 	switch {
 	case err != nil:
-		return Verdict{Starting, "its status cannot be read: " + err.Error()}
+		return starting("its status cannot be read: %v", err)
 	case result.Status == status.FailedStatus:
 		return Verdict{Failed, result.Message}
 	case result.Status != status.CurrentStatus:
 		return Verdict{Starting, cmp.Or(result.Message, "it is not ready")}
-	case kind == "Job.batch":
-		return judgeJob(obj)
-	case kind == "Service":
-		return judgeService(obj)
-	case kind == "Pod" && text(obj, "status", "phase") == "Failed":
-		return Verdict{Failed, result.Message}
-	case status.GetLegacyConditionsFn(obj) != nil:
-		return Verdict{}
 	}
-	return judgeCustom(obj)
+	return Verdict{}
 }
 
-// behind catches a status that is about an earlier generation, whose verdict
-// would be that of the revision before. Many kinds say so only in their conditions.
-func behind(obj *unstructured.Unstructured) *Verdict {
-	observed, found, _ := unstructured.NestedInt64(obj.Object, "status", "observedGeneration")
-	conditions, _, _ := unstructured.NestedSlice(obj.Object, "status", "conditions")
-	for _, c := range conditions {
-		if c, ok := c.(map[string]any); ok {
-			if generation, ok := c["observedGeneration"].(int64); ok {
-				observed, found = max(observed, generation), true
-			}
-		}
-	}
-	if found && observed < obj.GetGeneration() {
-		return &Verdict{Starting, fmt.Sprintf("its controller has not yet seen generation %d", obj.GetGeneration())}
-	}
-	return nil
-}
-
-// Finished reports whether a Job has ended, and whether it did so by failing.
-func Finished(job *unstructured.Unstructured) (finished, failed bool) {
-	failed = condition(job, "Failed").Status == "True"
-	return failed || condition(job, "Complete").Status == "True", failed
-}
-
-func judgeJob(obj *unstructured.Unstructured) Verdict {
-	if finished, _ := Finished(obj); finished {
-		return Verdict{}
-	}
-	return Verdict{Starting, "the Job has not finished"}
-}
-
-func judgeService(obj *unstructured.Unstructured) Verdict {
-	switch text(obj, "spec", "type") {
+func judgeService(obj object) Verdict {
+	switch obj.text("spec", "type") {
 	case "ExternalName":
 		return Verdict{State: Untracked}
 	case "LoadBalancer":
-		if ingress, _, _ := unstructured.NestedSlice(obj.Object, "status", "loadBalancer", "ingress"); len(ingress) == 0 {
-			return Verdict{Starting, "the load balancer has no address"}
+		if len(obj.list("status", "loadBalancer", "ingress")) == 0 {
+			return starting("the load balancer has no address")
 		}
 	}
 	return Verdict{}
 }
 
-// judgeCustom looks for evidence, since kstatus calls an object current when it finds none.
-func judgeCustom(obj *unstructured.Unstructured) Verdict {
-	if condition(obj, "Ready").Status != "" {
+func judgeClaim(obj object) Verdict {
+	switch obj.text("status", "phase") {
+	case "Bound":
 		return Verdict{}
+	case "Lost":
+		return Verdict{Failed, "the claim has lost its volume"}
 	}
-	switch available := condition(obj, "Available"); available.Status {
-	case "True":
-		return Verdict{}
-	case "":
-		if _, observed, _ := unstructured.NestedInt64(obj.Object, "status", "observedGeneration"); observed {
-			return Verdict{}
-		}
-		return Verdict{State: Untracked}
-	default:
-		return Verdict{Starting, strings.TrimSpace("it is not available. " + available.Message)}
-	}
+	return starting("the claim is not Bound")
 }
 
-func condition(obj *unstructured.Unstructured, conditionType string) status.BasicCondition {
-	if parsed, err := status.GetObjectWithConditions(obj.Object); err == nil {
-		for _, c := range parsed.Status.Conditions {
-			if c.Type == conditionType {
-				return c
-			}
-		}
+func judgeVolume(obj object) Verdict {
+	if obj.text("status", "phase") == "Failed" {
+		return Verdict{Failed, Sentence("the volume has failed", obj.text("status", "message"))}
 	}
-	return status.BasicCondition{}
+	return Verdict{}
 }
 
-func text(obj *unstructured.Unstructured, path ...string) string {
-	value, _, _ := unstructured.NestedString(obj.Object, path...)
-	return value
+// Sentence joins the parts that are not empty with colons.
+func Sentence(parts ...string) string {
+	var said []string
+	for _, part := range parts {
+		if part = strings.TrimSpace(part); part != "" {
+			said = append(said, part)
+		}
+	}
+	return strings.Join(said, ": ")
 }

@@ -24,6 +24,7 @@ func TestJudgeBy(t *testing.T) {
 	}
 	rules := []placement.HealthRule{
 		{Group: "example.com", Kind: "Ruled", Available: "object.status.up", Failed: "object.status.broken"},
+		{Group: "example.com", Kind: "Dated", Available: "object.status.seen == object.metadata.generation"},
 		{Group: "example.com", Kind: "Costly", Available: endless},
 	}
 	for text, want := range map[string]readiness.State{
@@ -35,17 +36,21 @@ func TestJudgeBy(t *testing.T) {
 		custom + ", status: {phase: x}": readiness.Untracked,
 		custom + ", status: {observedGeneration: 2}":                                              readiness.Available,
 		custom + ", status: {observedGeneration: 1}":                                              readiness.Starting,
-		custom + `, status: {conditions: [{type: Ready, status: "True"}]}`:                        readiness.Available,
+		custom + `, status: {conditions: [{type: Ready, status: "True"}]}`:                        readiness.Untracked,
 		custom + `, status: {conditions: [{type: Ready, status: "True", observedGeneration: 1}]}`: readiness.Starting,
 		custom + `, status: {conditions: [{type: Available, status: "False"}]}`:                   readiness.Starting,
 		custom + `, status: {conditions: [{type: Stalled, status: "True"}]}`:                      readiness.Failed,
-		custom + ", status: {conditions: 3}":                                                      readiness.Starting,
+		custom + ", status: {conditions: 3}":                                                      readiness.Untracked,
 
-		ruled:                           readiness.Starting,
-		ruled + ", status: {up: true}":  readiness.Available,
-		ruled + ", status: {up: maybe}": readiness.Starting,
-		ruled + ", status: {up: true, broken: true}":          readiness.Failed,
-		ruled + ", status: {up: true, observedGeneration: 1}": readiness.Starting,
+		ruled:                          readiness.Starting,
+		ruled + ", status: {up: true}": readiness.Untracked,
+		ruled + ", status: {up: true, observedGeneration: 2}":                                    readiness.Available,
+		"apiVersion: example.com/v1, kind: Ruled, metadata: {generation: 1}, status: {up: true}": readiness.Available,
+		"apiVersion: example.com/v1, kind: Dated, metadata: {generation: 2}, status: {seen: 2}":  readiness.Available,
+		"apiVersion: example.com/v1, kind: Dated, metadata: {generation: 2}, status: {seen: 1}":  readiness.Starting,
+		ruled + ", status: {up: maybe}":                                                          readiness.Starting,
+		ruled + ", status: {up: true, broken: true}":                                             readiness.Failed,
+		ruled + ", status: {up: true, observedGeneration: 1}":                                    readiness.Starting,
 
 		job + ", status: {startTime: now, active: 1}":                      readiness.Starting,
 		job + ", spec: {suspend: true}":                                    readiness.Available,

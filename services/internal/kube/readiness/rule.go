@@ -2,6 +2,7 @@ package readiness
 
 import (
 	"fmt"
+	"strings"
 	"sync"
 
 	"github.com/google/cel-go/cel"
@@ -39,8 +40,9 @@ func JudgeBy(rules []placement.HealthRule, obj *unstructured.Unstructured) Verdi
 }
 
 func judgeBy(rule placement.HealthRule, obj *unstructured.Unstructured) Verdict {
-	if stale := behind(obj); stale != nil {
-		return *stale
+	dated := object{obj}.evidence()
+	if dated == stale {
+		return object{obj}.unseen()
 	}
 	// An error is most often a status field that is not there yet, which is no failure.
 	if rule.Failed != "" {
@@ -50,6 +52,9 @@ func judgeBy(rule placement.HealthRule, obj *unstructured.Unstructured) Verdict 
 	}
 	available, err := evaluate(rule.Available, obj)
 	switch {
+	case available && dated == undated && !strings.Contains(rule.Available, "metadata.generation"):
+		// The status may be that of the spec before, unless the rule itself checks that.
+		return Verdict{State: Untracked}
 	case available:
 		return Verdict{}
 	case err != nil && obj.GetKind() != "Secret" && obj.GetKind() != "ConfigMap": // An error can quote a secret value.
