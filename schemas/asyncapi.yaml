@@ -94,6 +94,8 @@ channels:
         $ref: '#/components/messages/dev.pennant.revision.cut.v1'
       dev.pennant.revision.proven.v1:
         $ref: '#/components/messages/dev.pennant.revision.proven.v1'
+      dev.pennant.revision.revoked.v1:
+        $ref: '#/components/messages/dev.pennant.revision.revoked.v1'
       dev.pennant.rolledback.v1:
         $ref: '#/components/messages/dev.pennant.rolledback.v1'
       dev.pennant.rollout.paused.v1:
@@ -581,6 +583,16 @@ components:
         schemaFormat: application/schema+json;version=draft-07
       summary: RevisionProven is the rollout service's verdict that a revision is
         good, which makes it the one to which a rollback returns.
+    dev.pennant.revision.revoked.v1:
+      headers:
+        $ref: '#/components/schemas/attributes'
+      name: dev.pennant.revision.revoked.v1
+      payload:
+        schema:
+          $ref: ./events/dev.pennant.revision.revoked.v1.json
+        schemaFormat: application/schema+json;version=draft-07
+      summary: RevisionRevoked takes back the verdict that a revision is good, since
+        it failed soon afterwards. Rollbacks return to the good revision before it.
     dev.pennant.rolledback.v1:
       headers:
         $ref: '#/components/schemas/attributes'

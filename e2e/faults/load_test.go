@@ -45,7 +45,7 @@ kind: ClusterResourcePlacement
 metadata: {name: shop}
 spec:
   resourceSelectors: [{group: "", version: v1, kind: Namespace, name: shop}]
-  strategy: {type: RollingUpdate, rollingUpdate: {maxUnavailable: %d}}
+  strategy: {type: RollingUpdate, rollingUpdate: {maxUnavailable: %d, minHealthySeconds: 0}}
 `, maxUnavailable)
 
 func versionOf(d *appsv1.Deployment) int {

@@ -788,6 +788,13 @@ spec:
                           during a rollout.
                         pattern: ^([0-9]+|([0-9]{1,2}|100)%)$
                         x-kubernetes-int-or-string: true
+                      minHealthySeconds:
+                        description: MinHealthySeconds is how long replaced pods must
+                          stay up before their cluster frees the budget. The default
+                          is 30.
+                        format: int32
+                        minimum: 0
+                        type: integer
                       unavailablePeriodSeconds:
                         default: 60
                         description: UnavailablePeriodSeconds is how long to wait

@@ -67,6 +67,12 @@ spec:
                     minimum: 1
                     type: integer
                 type: object
+              minHealthySeconds:
+                description: MinHealthySeconds is how long replaced pods must stay
+                  up before their cluster is done. The default is 30.
+                format: int32
+                minimum: 0
+                type: integer
               stages:
                 description: Stages run in order.
                 items:

@@ -56,6 +56,9 @@ type StagedStrategySpec struct {
 	// has applied objects whose health cannot be told.
 	// +kubebuilder:validation:Minimum=0
 	UnavailablePeriodSeconds int32 `json:"unavailablePeriodSeconds,omitempty"`
+	// MinHealthySeconds is how long replaced pods must stay up before their cluster is done. The default is 30.
+	// +kubebuilder:validation:Minimum=0
+	MinHealthySeconds *int32 `json:"minHealthySeconds,omitempty"`
 }
 
 // Stage is a group of clusters and the gates around their update.

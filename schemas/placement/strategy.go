@@ -92,6 +92,9 @@ type RollingUpdate struct {
 	// +kubebuilder:default=60
 	// +kubebuilder:validation:Minimum=0
 	UnavailablePeriodSeconds *int32 `json:"unavailablePeriodSeconds,omitempty"`
+	// MinHealthySeconds is how long replaced pods must stay up before their cluster frees the budget. The default is 30.
+	// +kubebuilder:validation:Minimum=0
+	MinHealthySeconds *int32 `json:"minHealthySeconds,omitempty"`
 }
 
 // PropagationPolicy says whether placed objects go with their placement.

@@ -125,6 +125,11 @@ func (rd *round) describeRun(report *Report, run *facts.Run) {
 		}
 		if st.State == "Soaking" {
 			st.SoakEnd = record.SoakEnd(Soak(spec))
+			for _, cluster := range clusters {
+				if t := rd.p.Targets[cluster]; t != nil && rd.s.Clusters[cluster].Reachable() && !st.SoakEnd.IsZero() {
+					st.SoakEnd = later(st.SoakEnd, t.Since.Add(Soak(spec)))
+				}
+			}
 		}
 		for _, approval := range []stage.Approval{record.Before, record.After} {
 			if approval.Given() {

@@ -20,7 +20,7 @@ func (v *survey) explain() {
 		}
 	}
 	limit := scaled(v.spec.MaxUnavailable, v.scheduled)
-	queued := len(v.stale) + len(v.unproven) + len(v.leaving)
+	queued := len(v.impaired) + len(v.stale) + len(v.unproven) + len(v.leaving)
 	switch {
 	case len(failing) > 0 && queued > 0:
 		v.wait(about(fmt.Sprintf("stopped within maxUnavailable (%d): failing on", limit), failing))
@@ -30,6 +30,8 @@ func (v *survey) explain() {
 		v.wait(about("holding back", v.blocked))
 	case len(busy) > 0:
 		v.wait(about("updating", busy))
+	case len(v.impaired) > 0:
+		v.wait(because("maxUnavailable (%d) holds back %s until the clusters with newer content have proven it", limit, some(v.impaired)))
 	case len(v.fresh) > 0 && len(v.removing) > 0:
 		v.wait(because("maxSurge holds back %s until the objects are removed from %s", some(v.fresh), some(v.removing)))
 	case len(v.fresh) > 0:

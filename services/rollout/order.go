@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"cmp"
 	"encoding/json"
 	"slices"
 	"strings"
@@ -22,12 +23,12 @@ type graph struct {
 	written map[events.PlacementID][]events.PlacementID
 }
 
-// Admit refuses a commit after which a placement would wait for itself. One
-// commit can turn a dependency round.
+// Admit refuses a commit after which a placement would wait for itself, or that the
+// feature level does not allow. One commit can turn a dependency round.
 func Admit(s *state.State, commit []*events.Event) error {
 	g := graph{s: s, written: map[events.PlacementID][]events.PlacementID{}}
 	for _, e := range commit {
-		if err := g.add(e.Data); err != nil {
+		if err := cmp.Or(admitLevel(s, e.Data), g.add(e.Data)); err != nil {
 			return err
 		}
 	}

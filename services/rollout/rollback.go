@@ -13,54 +13,97 @@ import (
 	"github.com/pennant-fleet/pennant/services/rollout/facts"
 )
 
-const defaultDeadline = 10 * time.Minute
+const (
+	defaultDeadline = 10 * time.Minute
+	// passingError is how long an object may fail to apply before that counts as a
+	// failure of the revision. A webhook that restarts refuses good objects too.
+	passingError = 30 * time.Second
+)
 
-// judge rolls back a rolling update, or the active run, if it has failed. It
-// reports whether it did.
+// judge rolls back a rolling update, or a run, if it has failed. It reports whether it did.
 func (rd *round) judge(policy *placement.AutoRollback, run *facts.Run) bool {
-	good, found := rd.r.LastGood()
-	if policy == nil || !found || rd.r.Rollback != nil || rd.r.Paused != nil || len(rd.r.Updated) == 0 {
+	if policy == nil || rd.r.Rollback != nil || rd.r.Paused != nil {
 		return false
 	}
-	deadline := defaultDeadline
-	if seconds := policy.ProgressDeadlineSeconds; seconds != nil {
-		deadline = time.Duration(*seconds) * time.Second
+	good, updated := rd.standing()
+	if len(good) == 0 || len(updated) == 0 {
+		return false
 	}
-	from, reason := rd.p.Newest().Index, rd.failure(policy, deadline, run)
+	deadline := seconds(policy.ProgressDeadlineSeconds, defaultDeadline)
+	from, reason := rd.p.Newest().Index, rd.failure(policy, deadline, run, updated)
 	if run != nil {
-		if from = run.Revision; reason == "" {
+		from = run.Revision
+		if reason == "" {
 			reason = rd.breach(run, deadline)
 		}
 	}
 	if reason == "" {
 		return false
 	}
-	rd.emit(&events.RolledBack{PlacementRef: rd.p.Ref(), Edition: rd.r.Edition, From: from, To: good, Automatic: true, Reason: reason})
+	rd.emit(&events.RolledBack{PlacementRef: rd.p.Ref(), Edition: rd.r.Edition, From: from, To: good[len(good)-1], Automatic: true, Reason: reason})
 	return true
 }
 
 // failure says how the updated clusters have failed, if they have.
-func (rd *round) failure(policy *placement.AutoRollback, deadline time.Duration, run *facts.Run) string {
+func (rd *round) failure(policy *placement.AutoRollback, deadline time.Duration, run *facts.Run, updated map[string]*facts.Update) string {
 	var failing, overdue []string
-	for cluster, update := range rd.r.Updated {
+	for cluster, update := range updated {
 		t := rd.p.Targets[cluster]
 		if t == nil || !t.Scheduled() || t.AwaitsAdoption() || !rd.onTrial(cluster, run) || t.Variant == update.Before || !rd.s.Clusters[cluster].Reachable() {
 			continue
 		}
-		if Assess(t) == stage.Failed {
+		failed, down := rd.blame(cluster, t, update)
+		if failed {
 			failing = append(failing, cluster)
 		}
-		if !update.Down.IsZero() && rd.due(update.Down.Add(deadline)) {
+		if !down.IsZero() && rd.due(down.Add(deadline)) {
 			overdue = append(overdue, cluster)
 		}
 	}
 	switch {
 	case policy.FailureThreshold != nil && len(failing) > 0 && len(failing) >= scaled(policy.FailureThreshold, len(rd.p.Scheduled())):
-		return fmt.Sprintf("it failed on %s: %s", some(failing), trouble(rd.p.Targets[slices.Min(failing)]))
+		return fmt.Sprintf("it failed on %s: %s", some(failing), rd.trouble(slices.Min(failing)))
 	case len(overdue) > 0:
-		return fmt.Sprintf("it was not available within %s on %s: %s", deadline, some(overdue), trouble(rd.p.Targets[slices.Min(overdue)]))
+		return fmt.Sprintf("it was not available within %s on %s: %s", deadline, some(overdue), rd.trouble(slices.Min(overdue)))
 	}
 	return ""
+}
+
+// blame says whether an update has failed on a cluster, and since when it has kept the cluster
+// unavailable. An object that was broken on the good revision too is not its doing.
+func (rd *round) blame(cluster string, t *state.Target, update *facts.Update) (failed bool, down time.Time) {
+	faults := rd.r.HealthOn(cluster).Faults
+	if len(faults) == 0 || t.Outcome == nil {
+		return false, update.Down
+	}
+	for _, fault := range faults {
+		// An object that had failed before this release gets the time until the deadline to recover.
+		anew := fault.Release == t.Release
+		if update.Before != "" && fault.Aim <= rd.r.Sent[update.Before] && (!anew || fault.Phase != events.PhaseApplyFailed) {
+			continue
+		}
+		if down.IsZero() || fault.Since.Before(down) {
+			down = fault.Since
+		}
+		switch {
+		case Assess(t) != stage.Failed || fault.Phase == events.PhaseApplied:
+		case fault.Phase == events.PhaseApplyFailed:
+			failed = rd.due(later(t.Since, fault.Since).Add(passingError)) || failed
+		default:
+			failed = failed || anew
+		}
+	}
+	if down.IsZero() {
+		return false, down
+	}
+	return failed, later(down, update.Down)
+}
+
+func later(a, b time.Time) time.Time {
+	if a.After(b) {
+		return a
+	}
+	return b
 }
 
 // onTrial reports whether a cluster has what is being rolled out, so that the

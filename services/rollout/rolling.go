@@ -2,7 +2,6 @@ package rollout
 
 import (
 	"slices"
-	"time"
 
 	"k8s.io/apimachinery/pkg/util/intstr"
 
@@ -10,7 +9,6 @@ import (
 	"github.com/pennant-fleet/pennant/schemas/placement"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
 	"github.com/pennant-fleet/pennant/services/internal/gates/stage"
-	"github.com/pennant-fleet/pennant/services/rollout/facts"
 )
 
 var defaultBudget = intstr.FromString("25%")
@@ -24,15 +22,23 @@ func scaled(limit *intstr.IntOrString, of int) int {
 // survey sorts a placement's clusters by what a rolling update has to do with them.
 type survey struct {
 	*round
-	spec   placement.RollingUpdate
-	period time.Duration
+	spec  placement.RollingUpdate
+	waits waits
 	// scheduled counts the clusters wanted, and holding those that count against the surge.
 	scheduled, holding int
 	// Each of these can go now, budget allowing. fresh have had nothing; stale
 	// serve something else, and unproven too, without having been trusted yet;
 	// leaving serve but were let go.
 	fresh, stale, unproven, leaving []string
-	// down holds the reachable clusters that are unavailable on what they should have.
+	// impaired could go too, and are unavailable on what they have. suspects counts
+	// clusters by the aim of the newest content that may have harmed them, and
+	// changes remembers the objects in which two variants differ.
+	impaired []string
+	suspects map[uint64]int
+	changes  map[[2]events.Digest][]events.Key
+	// silent went offline before they reported on their update.
+	silent []string
+	// down holds the clusters that use the budget.
 	down []stage.Member
 	// absent counts scheduled clusters that do not serve and cannot be made to now.
 	absent int
@@ -47,7 +53,7 @@ type survey struct {
 // Percentages are of the clusters that are scheduled, so a policy that cannot be
 // met neither blocks the rollout nor widens it.
 func (rd *round) roll() {
-	v := &survey{round: rd, period: rd.period()}
+	v := &survey{round: rd, waits: rd.period()}
 	if spec := rd.p.Spec.Strategy.RollingUpdate; spec != nil {
 		v.spec = *spec
 	}
@@ -63,25 +69,15 @@ func (rd *round) roll() {
 			v.holding, v.removing = v.holding+1, append(v.removing, cluster)
 		}
 	}
+	v.countSilent()
 	v.spend()
 	v.explain()
 	if len(rd.withdrawals) > 0 {
 		rd.wait(because("withdrawing from %s", some(rd.withdrawals)))
 	}
 	if !rd.p.External() {
-		rd.finishFailovers(len(v.down) + len(v.fresh) + v.absent)
+		rd.finishFailovers(len(v.down) + len(v.impaired) + len(v.fresh) + v.absent)
 	}
-}
-
-// period is how long objects whose health cannot be told count as unavailable.
-func (rd *round) period() time.Duration {
-	if run := facts.Of(rd.s).Runs[rd.r.Last]; run != nil {
-		return runPeriod(run)
-	}
-	if spec := rd.p.Spec.Strategy.RollingUpdate; spec != nil && spec.UnavailablePeriodSeconds != nil {
-		return time.Duration(*spec.UnavailablePeriodSeconds) * time.Second
-	}
-	return time.Minute
 }
 
 func (v *survey) sortScheduled(cluster string, t *state.Target) {
@@ -92,6 +88,9 @@ func (v *survey) sortScheduled(cluster string, t *state.Target) {
 	overwrites := want != "" && v.overwrites(cluster, want)
 	behind := want != "" && want != t.Variant || overwrites
 	if !v.s.Clusters[cluster].Reachable() {
+		if !behind && v.cutOff(cluster, t) {
+			return
+		}
 		// It uses no budget, but until it has served it replaces no other.
 		if !t.Up() {
 			v.absent++
@@ -110,7 +109,11 @@ func (v *survey) sortScheduled(cluster string, t *state.Target) {
 	if barrier.Why != "" {
 		v.block(cluster, barrier)
 	}
-	m, moves := v.member(cluster, v.period), behind && barrier.Why == ""
+	m, moves := v.member(cluster, v.waits), behind && barrier.Why == ""
+	// A cluster that is held back on older content must not keep a fix from the others.
+	if t.Released() && (moves || t.Variant == want) {
+		v.suspect(cluster, t)
+	}
 	switch {
 	case overwrites && moves && m.State != stage.Done:
 		// Whatever it reports, it runs something that the release would replace.
@@ -124,9 +127,7 @@ func (v *survey) sortScheduled(cluster string, t *state.Target) {
 	case moves && v.serving(t):
 		v.unproven = append(v.unproven, cluster)
 	case moves:
-		// It is down already, so the fix costs nothing.
-		v.release(cluster, want)
-		v.down = append(v.down, stage.Member{Name: cluster, State: stage.Busy})
+		v.impaired = append(v.impaired, cluster)
 	case m.State != stage.Done && !t.AwaitsAdoption():
 		v.down = append(v.down, m)
 	}
@@ -157,14 +158,16 @@ func (v *survey) block(cluster string, barrier stage.Obstacle) {
 // spend leaves in the survey's lists the clusters that the budgets hold back.
 func (v *survey) spend() {
 	limit := scaled(v.spec.MaxUnavailable, v.scheduled)
+	v.mend(limit)
+	unavailable := len(v.down) + len(v.impaired)
 	// Clusters on their way out make up for new ones that are not ready, but do
 	// not let a revision reach more of those that stay.
-	spare := limit + len(v.leaving) + v.lingering - len(v.down) - len(v.fresh)
+	spare := limit + len(v.leaving) + v.lingering - unavailable - len(v.fresh)
 	removed := take(&v.leaving, spare-v.absent)
 	v.withdrawals = append(v.withdrawals, removed...)
 
 	// An unproven cluster goes first, since it is not known to be up either.
-	budget := min(limit-len(v.down), spare-len(removed))
+	budget := min(limit-unavailable, spare-len(removed))
 	updated := take(&v.unproven, budget)
 	updated = slices.Concat(updated, take(&v.stale, budget-len(updated)))
 	added := take(&v.fresh, v.scheduled+scaled(v.spec.MaxSurge, v.scheduled)-v.holding)

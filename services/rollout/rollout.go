@@ -75,7 +75,7 @@ func awaitsReports(s *state.State, p *state.Placement) bool {
 		return true
 	}
 	r := facts.Of(s).For(p.ID)
-	return r.Rollback != nil || p.Behind() || r.Completed(s, p) != nil
+	return r.Rollback != nil || p.Behind() || r.MayLapse() || r.Completed(s, p) != nil
 }
 
 // concernsAll is true of the end of an outage, and of a new feature level.

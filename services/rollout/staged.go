@@ -35,6 +35,10 @@ func (rd *round) staged() {
 		rd.drive(active)
 		rd.wait(rd.waits[active.Key])
 	}
+	// A run that succeeded can still fail, if its revision turns out not to be good.
+	if active == nil && last != nil && rd.r.Revoked && rd.judge(cmp.Or(last.Strategy.AutoRollback, rd.p.Spec.Strategy.AutoRollback), last) {
+		return
+	}
 	if rd.r.Rollback != nil {
 		rd.roll()
 	}
@@ -44,7 +48,7 @@ func (rd *round) staged() {
 		}
 	}
 	// A step of the active run may have reached more clusters, so it is folded first.
-	if last != nil && len(rd.Events) == 0 {
+	if last != nil && len(rd.Events) == 0 && (!rd.r.Revoked || rd.r.Rollback == nil) {
 		rd.wait(rd.advance(last, rd.stages(last)).Obstacle)
 	}
 	rd.finishFailovers(rd.unready())
@@ -93,10 +97,6 @@ func (rd *round) drive(run *facts.Run) {
 	default:
 		rd.waitRun(run, out.Obstacle)
 	}
-}
-
-func runPeriod(run *facts.Run) time.Duration {
-	return time.Duration(run.Strategy.UnavailablePeriodSeconds) * time.Second
 }
 
 // stages describes a live run to the engine.

@@ -27,7 +27,7 @@ var (
 )
 
 const (
-	rolling = "    rollingUpdate:\n      maxUnavailable: 1\n"
+	rolling = "    rollingUpdate:\n      maxUnavailable: 1\n      minHealthySeconds: 1\n"
 	staged  = "    type: External\n    autoRun:\n      strategyName: careful\n"
 )
 

@@ -18,6 +18,7 @@ type safeguard struct {
 var safeguards = []safeguard{
 	{agent: "v0.2.0", what: "volume claims and objects marked to stay are deleted with their placement, and a revision that fails still prunes"},
 	{agent: "v0.2.0", what: "a crashing pod gives no reason and is no failure, an edited custom object's old Ready counts, and nodes that are down count as capacity"},
+	{level: 2, what: "a revision that fails soon after its rollout stays listed as good, and is rolled back only if it came by a rolling update"},
 	{level: 2, what: "kept objects can be deleted only on their member, and adopted ones cannot be made Pennant's own"},
 	{level: 2, what: "the reason why a decision was set aside is only in the hub's output"},
 	{level: 2, what: "windows follow the time zone files of each hub process's machine, which can disagree"},

@@ -43,6 +43,17 @@ type Rollout struct {
 	// Updated holds the clusters that have moved on from the last good revision.
 	Updated map[string]*Update `json:",omitempty"`
 
+	// Probation is set while the verdict on the last good revision can be taken
+	// back. Revoked is set from when one was, until another revision is good.
+	Probation *Probation `json:",omitempty"`
+	Revoked   bool       `json:",omitempty"`
+
+	// Retargeted is the last event, other than an edition, that changed what the
+	// clusters should have. Sent holds the aim under which each variant was last released.
+	Retargeted uint64                   `json:",omitempty"`
+	Sent       map[events.Digest]uint64 `json:",omitempty"`
+	Health     map[string]*Health       `json:",omitempty"`
+
 	Paused   *Act      `json:",omitempty"`
 	Hotfix   *Hotfix   `json:",omitempty"`
 	Rollback *Rollback `json:",omitempty"`
@@ -225,6 +236,7 @@ func (r *Rollout) rendered(s *state.Folding, p *state.Placement, d *events.Rende
 		r.Rerendered = basis
 	}
 	for _, revision := range d.Revisions {
+		r.noteRendering(s, p, revision)
 		if r.Rerendered == basis && revision.Index == p.Newest().Index {
 			r.edit(s, p)
 		}
@@ -271,6 +283,8 @@ func (v *Rollouts) foldControl(s *state.Folding, e *events.Event) {
 			r.Brake.set(d.Of, e.Time)
 			return true
 		})
+	case *events.RevisionRevoked:
+		control(d.PlacementRef, func(p *state.Placement, r *Rollout) bool { return r.revoke(s, p, d.Revision) })
 	case *events.RevisionProven:
 		control(d.PlacementRef, func(p *state.Placement, r *Rollout) bool { return r.proven(s, p, d.Revision) })
 	case *events.RolledBack:

@@ -54,11 +54,19 @@ func (v *Rollouts) released(s *state.Folding, p *state.Placement, d *events.Rele
 	}
 	r.Settings = sum
 	last := v.Runs[r.Last]
+	r.forgetGone(p)
 	for _, variant := range d.Variants {
+		state.Put(&r.Sent, variant.ID, r.Aim())
+		replaces := map[*state.Variant]bool{}
 		for _, name := range variant.Clusters {
 			if t := p.Targets[name]; t == nil || t.Release != s.Event.Seq {
 				continue
 			}
+			before := s.Change.Streams[name].Placements[p.ID]
+			if _, known := replaces[before]; !known && before != nil {
+				replaces[before] = replacesPods(s.State, before, p.Variants[variant.ID])
+			}
+			r.noteRelease(name, before, replaces[before] || r.owesPods(s.State, name, p.Variants[variant.ID]))
 			if v.noteMember(s, p, name); last == nil || last.Members[name] == nil || last.Members[name].Variant != variant.ID {
 				r.noteUpdate(s, p, name)
 			}
@@ -109,6 +117,7 @@ func (v *Rollouts) withdrawn(s *state.Folding, p *state.Placement, d *events.Wit
 			continue
 		}
 		delete(r.Updated, name)
+		delete(r.Health, name)
 		delete(r.Brake.Confirmed, name)
 		if active != nil {
 			active.Removed = append(active.Removed, name)
@@ -130,6 +139,7 @@ func (v *Rollouts) progressed(s *state.Folding, d *events.Progressed) {
 			if t == nil || t.Release != entry.Release {
 				continue
 			}
+			r.noteReport(s, name, t)
 			if update := r.Updated[name]; update != nil && t.Up() {
 				update.Down = time.Time{}
 			} else if update != nil && update.Down.IsZero() {
@@ -215,6 +225,7 @@ func (r *Rollout) proven(s *state.Folding, p *state.Placement, index int) bool {
 }
 
 func (r *Rollout) setGood(s *state.Folding, p *state.Placement, index int) {
+	r.beginProbation(s, index)
 	r.Updated = nil
 	r.Good = slices.DeleteFunc(r.Good, func(other int) bool { return other == index || p.Revision(other) == nil })
 	r.Good = append(r.Good, index)
@@ -227,6 +238,7 @@ func (v *Rollouts) rollBack(s *state.Folding, p *state.Placement, d *events.Roll
 		return false
 	}
 	r.Rollback = &Rollback{RolledBack: *d, By: s.Event.Author, Time: s.Event.Time}
+	r.Retargeted = s.Event.Seq
 	// Clusters that never had the revision need it rendered for them.
 	s.Pin(p, rollbackPin, state.Pin{Revision: d.To, Render: true})
 	if run := v.Runs[r.Active]; run != nil {
@@ -236,6 +248,6 @@ func (v *Rollouts) rollBack(s *state.Folding, p *state.Placement, d *events.Roll
 }
 
 func (r *Rollout) endRollback(s *state.Folding, p *state.Placement) {
-	r.Rollback = nil
+	r.Rollback, r.Retargeted = nil, s.Event.Seq
 	s.Unpin(p, rollbackPin)
 }

@@ -58,3 +58,4 @@ spec:
   strategy:
     rollingUpdate:
       maxUnavailable: 1
+      minHealthySeconds: 1

@@ -3,6 +3,7 @@ kind: ClusterStagedUpdateStrategy
 metadata:
   name: careful
 spec:
+  minHealthySeconds: 1
   stages:
     - name: canary
       labelSelector:

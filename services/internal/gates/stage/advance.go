@@ -44,8 +44,12 @@ func (e *engine) record() Record { return e.Progress.At(e.at) }
 
 func (e *engine) take(step events.StageStep) {
 	t := events.StageTransition{Stage: e.at, Name: e.stage().Name, Step: step}
-	if e.Progress.Apply(e.Now, t); step == events.StageSoaking {
+	e.Progress.Apply(e.Now, t)
+	if step == events.StageSoaking {
 		t.Until = e.record().SoakEnd(e.stage().Soak)
+		if unbroken := e.unbrokenUntil(); unbroken.After(t.Until) {
+			t.Until = unbroken
+		}
 	}
 	e.out.Transitions = append(e.out.Transitions, t)
 }

@@ -21,7 +21,7 @@ func (e *engine) gates(unfinished Obstacle) bool {
 	soakEnd, soaked := e.soak(unwell.Why == "" || !e.Policy.SoakNeedsHealth)
 	switch {
 	case !soaked && soakEnd.IsZero():
-		left := e.stage().Soak - e.record().Banked
+		left := max(e.stage().Soak-e.record().Banked, e.unbrokenUntil().Sub(e.Now))
 		return e.wait(Obstacle{Why: fmt.Sprintf("has %s left to soak, but %s", left.Round(time.Second), unwell.Why), Until: unwell.Until})
 	case !soaked:
 		return e.wait(Obstacle{Why: "is soaking", Until: soakEnd})
@@ -64,17 +64,43 @@ func (e *engine) soak(counting bool) (end time.Time, soaked bool) {
 		e.take(events.StageSuspended)
 		return time.Time{}, false
 	}
-	if end = e.watch().End(); !e.Now.Before(end) {
+	end = e.soakEnd()
+	if !e.Now.Before(end) {
 		e.take(events.StageSoaked)
 		return end, true
 	}
 	if e.Policy.SoakNeedsHealth {
-		if !e.Now.Before(e.watch().LapEnd()) {
+		// Once the count is full, the soak only waits out a member's unbroken spell.
+		if !e.Now.Before(e.watch().LapEnd()) && e.record().Banked < length {
 			e.take(events.StageCounted)
 		}
 		e.wakeBy(e.watch().LapEnd())
 	}
 	return end, false
+}
+
+// soakEnd returns when the soak ends if nothing interrupts it.
+func (e *engine) soakEnd() time.Time {
+	end := e.watch().End()
+	if unbroken := e.unbrokenUntil(); unbroken.After(end) {
+		return unbroken
+	}
+	return end
+}
+
+// unbrokenUntil returns when every member will have been available for a whole soak, at the earliest.
+func (e *engine) unbrokenUntil() time.Time {
+	var since time.Time
+	for _, m := range e.stage().Members {
+		switch {
+		case m.Offline || !e.Policy.SoakNeedsHealth:
+		case m.State != Done:
+			since = e.Now
+		case m.Since.After(since):
+			since = m.Since
+		}
+	}
+	return since.Add(e.stage().Soak)
 }
 
 func (e *engine) watch() stopwatch.Watch {

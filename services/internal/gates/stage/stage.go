@@ -21,7 +21,8 @@ type Policy struct {
 	// done or not, but never during a pause. Stragglers still start until the stage completes.
 	ForceAfter time.Duration
 	// SoakNeedsHealth counts only the time for which every member is done,
-	// every metric passes and the hub is there to see it.
+	// every metric passes and the hub is there to see it. It also starts the
+	// soak anew for a member that has been unavailable.
 	SoakNeedsHealth bool
 	// SkipEmpty passes a stage without members, and its gates with it.
 	SkipEmpty bool
@@ -57,6 +58,8 @@ type Member struct {
 	// others it explains the standing. Until is when that ends, if it is known.
 	Why   string
 	Until time.Time
+	// Since is when a member that is done last became available.
+	Since time.Time
 }
 
 // Stage is one stage as it stands now.
