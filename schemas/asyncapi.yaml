@@ -20,6 +20,12 @@ channels:
     messages:
       dev.pennant.agents.enrolled.v1:
         $ref: '#/components/messages/dev.pennant.agents.enrolled.v1'
+      dev.pennant.bundle.fetched.v1:
+        $ref: '#/components/messages/dev.pennant.bundle.fetched.v1'
+      dev.pennant.bundle.rendered.v1:
+        $ref: '#/components/messages/dev.pennant.bundle.rendered.v1'
+      dev.pennant.bundle.stored.v1:
+        $ref: '#/components/messages/dev.pennant.bundle.stored.v1'
       dev.pennant.checkpoint.part.v1:
         $ref: '#/components/messages/dev.pennant.checkpoint.part.v1'
       dev.pennant.clusters.flagged.v1:
@@ -199,6 +205,35 @@ components:
       summary: 'Apply asks the hub to create or update objects: all of them or none,
         whatever their order. Each is applied server-side, with force, as the manager
         "pennant".'
+    dev.pennant.bundle.fetched.v1:
+      headers:
+        $ref: '#/components/schemas/attributes'
+      name: dev.pennant.bundle.fetched.v1
+      payload:
+        schema:
+          $ref: ./events/dev.pennant.bundle.fetched.v1.json
+        schemaFormat: application/schema+json;version=draft-07
+      summary: BundleFetched is the source service's answer to a write of a bundle,
+        or its news of a change in the bundle's source.
+    dev.pennant.bundle.rendered.v1:
+      headers:
+        $ref: '#/components/schemas/attributes'
+      name: dev.pennant.bundle.rendered.v1
+      payload:
+        schema:
+          $ref: ./events/dev.pennant.bundle.rendered.v1.json
+        schemaFormat: application/schema+json;version=draft-07
+      summary: BundleRendered records a chart's output for some clusters.
+    dev.pennant.bundle.stored.v1:
+      headers:
+        $ref: '#/components/schemas/attributes'
+      name: dev.pennant.bundle.stored.v1
+      payload:
+        schema:
+          $ref: ./events/dev.pennant.bundle.stored.v1.json
+        schemaFormat: application/schema+json;version=draft-07
+      summary: BundleStored carries the manifests that later events of its commit
+        name, and that the log does not hold yet.
     dev.pennant.checkpoint.part.v1:
       headers:
         $ref: '#/components/schemas/attributes'

@@ -59,7 +59,7 @@ func TestAPodsOwnReasonShowsAndCountsAsAFailure(t *testing.T) {
 
 func TestALateCrashStopsAtTheFirstCluster(t *testing.T) {
 	startWard(t, "east", "west").each(map[string]func(ward){
-		"default": func(w ward) {
+		"unset": func(w ward) {
 			w.place("", workload("Deployment", "", ""))
 			w.good(0)
 			w.apply(workload("Deployment", script(lateCrash), ""))
