@@ -43,6 +43,7 @@ func TestWithARealHub(t *testing.T) {
 		{"moving in one batch", (*fleet).moving},
 		{"an envelope's scope", (*fleet).envelopeScope},
 		{"a shared object", (*fleet).sharing},
+		{"moving in", (*fleet).movingIn},
 		{"namespaces", (*fleet).namespaces},
 		{"a restarted API server", (*fleet).restarting},
 		{"no hub, and leaving", (*fleet).leaving},
@@ -187,18 +188,21 @@ func (f *fleet) envelopeScope() {
 // sharing lets each placement in turn bring an edit while the other is paused.
 func (f *fleet) sharing() {
 	const wait = "wait --timeout=1m --for=condition=ClusterResourcePlacementAvailable "
+	const value = "get -n shared configmap/a -o jsonpath={.data.k}"
 	f.publish(in("shared", namespace), in("shared", configMap("a", "k: v")), placementOf("shared", ""))
 	f.kubectl(f.hub.API, wait+"crp/shared")
 	f.publish(strings.Replace(placementOf("shared", ""), "shared", "second", 1))
 	f.kubectl(f.hub.API, wait+"crp/second")
 	for _, order := range [][2]string{{"second", "shared"}, {"shared", "second"}} {
 		leads, lags := order[0], order[1]
+		before := f.kubectl(f.east.API, value)
 		f.pennant("rollout pause " + lags)
 		f.publish(in("shared", configMap("a", "k: "+leads)))
-		f.kubectl(f.hub.API, wait+"crp/"+leads)
-		expectEqual(f.T, f.kubectl(f.east.API, "get -n shared configmap/a -o jsonpath={.data.k}"), leads)
+		f.shows(f.hub.Pennant, "status "+leads, "Waiting", "placement "+lags)
+		expectEqual(f.T, f.kubectl(f.east.API, value), before)
 		f.pennant("rollout resume " + lags)
 		f.kubectl(f.hub.API, wait+"crp/"+lags)
+		expectEqual(f.T, f.kubectl(f.east.API, value), leads)
 	}
 	expectEqual(f.T, strings.Contains(f.pennant("log -o json"), "placed it first"), false)
 }

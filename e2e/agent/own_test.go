@@ -3,6 +3,7 @@ package agent_test
 import (
 	"testing"
 
+	"github.com/pennant-fleet/pennant/e2e/rig"
 	"github.com/pennant-fleet/pennant/events"
 )
 
@@ -45,4 +46,23 @@ func TestAFieldThatArgoCDWroteCanBeDropped(t *testing.T) {
 	m.place("", configMap("a", "k: v, old: v"))
 	m.place("", configMap("a", "k: v"))
 	m.expect(configMaps+"a", "/data", "map[k:v]")
+}
+
+func (f *fleet) movingIn() {
+	const wait = "wait --timeout=1m --for=condition=ClusterResourcePlacementAvailable crp/moved"
+	documents := []string{in("moved", namespace), in("moved", configMap("before", "k: v")), in("moved", configMap("after", "k: v"))}
+	for _, document := range documents {
+		rig.Must(f.east.Apply(f.Context(), "---\n"+document))(f)
+	}
+	f.publish(append(documents, placementOf("moved", ""))...)
+	f.kubectl(f.hub.API, wait)
+	f.kubectl(f.hub.API, "delete -n moved configmap/before")
+	f.kubectl(f.hub.API, wait)
+
+	f.kubectl(f.hub.API, `patch crp/moved --type merge -p {"spec":{"strategy":{"applyStrategy":{"ownAdopted":true}}}}`)
+	f.kubectl(f.hub.API, wait)
+	f.kubectl(f.hub.API, "delete -n moved configmap/after")
+
+	f.shows(f.east.Kubectl, "get -n moved configmap/after", "NotFound")
+	f.kubectl(f.east.API, "get -n moved configmap/before")
 }

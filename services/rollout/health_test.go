@@ -43,9 +43,10 @@ func unwell(f *simtest.Fleet, args []string, input string) string {
 	return ""
 }
 
-func TestMinHealthySecondsNeedsLevel2(t *testing.T) {
+func TestNewFieldsNeedLevel2(t *testing.T) {
 	for _, text := range []string{
 		place("shop", "strategy: {rollingUpdate: {minHealthySeconds: 0}}"),
+		place("shop", "strategy: {applyStrategy: {ownAdopted: true}}"),
 		fleetObject("ClusterStagedUpdateStrategy", "rings", "minHealthySeconds: 5"),
 	} {
 		for f, refused := range map[*simtest.Fleet]bool{simtest.AtLevel1(t): true, simtest.New(t): false} {

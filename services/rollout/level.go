@@ -24,6 +24,7 @@ var level2Fields = []struct{ kinds, path []string }{
 	{placementKinds, []string{"spec", "strategy", "rollingUpdate", "minHealthySeconds"}},
 	{strategyKinds, []string{"spec", "minHealthySeconds"}},
 	{placementKinds, []string{"spec", "policy", "whenNoLongerMatching"}},
+	{placementKinds, []string{"spec", "strategy", "applyStrategy", "ownAdopted"}},
 }
 
 // admitLevel refuses a field that the log's feature level does not allow.

@@ -37,6 +37,7 @@ func restrict(present, wanted events.Settings) events.Settings {
 		r.WhenToTakeOver = want.WhenToTakeOver
 	}
 	r.AllowCoOwnership = have.AllowCoOwnership && want.AllowCoOwnership
+	r.OwnAdopted = have.OwnAdopted && want.OwnAdopted
 	if !comparisonWritesMore(*r, want.ComparisonOption) {
 		r.ComparisonOption = want.ComparisonOption
 	}

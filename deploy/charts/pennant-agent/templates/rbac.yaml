@@ -37,6 +37,9 @@ rules:
   - {apiGroups: [apps], resources: [replicasets], verbs: [get]}
   - {apiGroups: [apps], resources: [deployments, statefulsets, daemonsets], verbs: [list, watch]}
   - {apiGroups: [storage.k8s.io], resources: [storageclasses], verbs: [get]}
+  # What it lists before a deletion, to see whether data would go too.
+  - {apiGroups: [""], resources: [persistentvolumeclaims, persistentvolumes], verbs: [list]}
+  - {apiGroups: [snapshot.storage.k8s.io, groupsnapshot.storage.k8s.io], resources: ["*"], verbs: [list]}
   - {nonResourceURLs: [/readyz, /version], verbs: [get]}
   {{- range .Values.rbac.rules }}
   - {{ toJson . }}
