@@ -57,8 +57,12 @@ var features = []struct {
 	{"mirror-status", func(s Settings) bool { return s.Mirror }},
 }
 
+// FeatureHooks is needed by an assignment that lists a hook, which an older agent would place as an ordinary object.
+const FeatureHooks Feature = "hooks"
+
 // Features lists those that this release's agent has.
-func Features() (all []Feature) {
+func Features() []Feature {
+	all := []Feature{FeatureHooks}
 	for _, feature := range features {
 		all = append(all, feature.name)
 	}

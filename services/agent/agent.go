@@ -13,6 +13,7 @@
 //
 //	inventory   claims, records and progress; a worker's Turn on one object
 //	wave        the order of work within a placement
+//	hooks       Helm's and Argo CD's hooks and sync waves
 //	place       what is due for a wanted object: create, adopt, change or compare
 //	apply       how an object is written
 //	health      whether an applied object is available, and what its pods say
@@ -37,6 +38,7 @@ import (
 
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/services/agent/health"
+	"github.com/pennant-fleet/pennant/services/agent/hooks"
 	"github.com/pennant-fleet/pennant/services/agent/inventory"
 	"github.com/pennant-fleet/pennant/services/agent/keep"
 	"github.com/pennant-fleet/pennant/services/agent/kube"
@@ -134,6 +136,11 @@ func (a *Agent) Run(ctx context.Context, hub link.Hub) error {
 	running.Go(func() { a.inventory.Ask(ctx, hub) })
 	select {
 	case <-a.catalog.Ready():
+		runner := &hooks.Runner{
+			Client: a.client, Catalog: a.catalog, Guard: a.guard, Pods: a.pods, Inventory: a.inventory, Saver: a.saver,
+			Hub: hub, Log: a.log, Namespace: a.namespace,
+		}
+		running.Go(func() { runner.Run(ctx) })
 		for range workers {
 			running.Go(func() { a.work(ctx) })
 		}

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apiserver/pkg/warning"
 
 	"github.com/pennant-fleet/pennant/events"
+	"github.com/pennant-fleet/pennant/services/api/helm"
 	"github.com/pennant-fleet/pennant/services/api/placed"
 )
 
@@ -20,7 +21,11 @@ func warnOfPlacedForm(ctx context.Context, c *change, obj *unstructured.Unstruct
 	if batchFrom(ctx) != nil {
 		subject = "" // A batch's answer lists warnings under their objects.
 	}
-	for _, text := range placed.Warnings(obj, manifests) {
+	warnings := placed.Warnings(obj, manifests)
+	if obj.GetAnnotations()[helm.StandInAnnotation] != "" {
+		warnings = append(warnings, helm.StandInMessage)
+	}
+	for _, text := range warnings {
 		warning.AddWarning(ctx, "", subject+text)
 	}
 }

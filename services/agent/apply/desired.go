@@ -47,8 +47,8 @@ func (d *Desired) Comparison(full bool) fields.Comparison {
 
 // Desire checks a claim's manifest and finds its resource.
 func (w *Writer) Desire(ctx context.Context, c inventory.Claim) (*Desired, error) {
-	if w.Turn.Key.Namespace() == w.Namespace || w.Turn.Key == kube.Namespaces.Key("", w.Namespace) {
-		return nil, result.Refuse(result.ReasonApplyFailed, "namespace "+w.Namespace+" is the agent's own, and no placement may use it")
+	if err := Outside(w.Namespace, w.Turn.Key); err != nil {
+		return nil, err
 	}
 	obj, err := Decode(c.Manifest)
 	if err != nil {
@@ -67,6 +67,14 @@ func (w *Writer) Desire(ctx context.Context, c inventory.Claim) (*Desired, error
 		d.Ignored = append(d.Ignored, replicasPath)
 	}
 	return d, err
+}
+
+// Outside fails if a key is the agent's own namespace, or is in it.
+func Outside(namespace string, key events.Key) error {
+	if key.Namespace() == namespace || key == kube.Namespaces.Key("", namespace) {
+		return result.Refuse(result.ReasonApplyFailed, "namespace "+namespace+" is the agent's own, and no placement may use it")
+	}
+	return nil
 }
 
 // Addressable fails if a key cannot name an object of the resource.

@@ -7,6 +7,7 @@
 package inventory
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"log/slog"
@@ -42,6 +43,11 @@ type Inventory struct {
 	objects    map[events.Key]*object
 	// manifests holds every manifest that a placement claims.
 	manifests map[events.Digest]*events.Manifest
+	// hooks holds the manifest of every hook. The map is replaced, and never changed.
+	hooks map[events.Digest]*events.Manifest
+	// sequences holds those that package hooks has yet to take, and sequenced wakes it.
+	sequences []*Sequence
+	sequenced wake.Signal
 	// repairs holds the sequence of each repair order that is yet to be carried out.
 	repairs map[events.Key]uint64
 	// disposals holds the open order about each kept object that has one.
@@ -61,7 +67,7 @@ type Inventory struct {
 // It calls dropped for each object that it no longer knows.
 func New(queue workqueue.TypedDelayingInterface[events.Key], watches *watch.Set, log *slog.Logger, dropped func(events.Key)) *Inventory {
 	return &Inventory{
-		News: wake.New(), queue: queue, watches: watches, log: log, dropped: dropped, questions: wake.New(),
+		News: wake.New(), queue: queue, watches: watches, log: log, dropped: dropped, questions: wake.New(), sequenced: wake.New(),
 		placements: map[events.PlacementID]*placed{}, objects: map[events.Key]*object{}, manifests: map[events.Digest]*events.Manifest{},
 		retrying: map[events.Key]string{}, asking: map[events.Key]bool{}, changed: map[events.PlacementID]bool{},
 	}
@@ -74,11 +80,15 @@ func (inv *Inventory) Cursor() events.Cursor {
 	return inv.cursor
 }
 
-// Holds reports whether a placement claims a manifest.
+// Holds reports whether a placement claims a manifest, or has it as a hook.
 func (inv *Inventory) Holds(digest events.Digest) bool {
 	inv.mu.Lock()
 	defer inv.mu.Unlock()
-	return inv.manifests[digest] != nil
+	return inv.held(digest) != nil
+}
+
+func (inv *Inventory) held(digest events.Digest) *events.Manifest {
+	return cmp.Or(inv.manifests[digest], inv.hooks[digest])
 }
 
 // Assigned returns the digest of each placement's assignment.

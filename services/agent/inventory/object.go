@@ -66,6 +66,8 @@ type object struct {
 	// applied is the manifest that record.Digest names, if it is known.
 	applied *events.Manifest
 	live    *watch.Object
+	// syncWave is that of the manifest that was claimed last.
+	syncWave int
 	// answer is the hub's answer about the object. It serves one turn.
 	answer Answer
 	effort effort

@@ -1,6 +1,7 @@
 package inventory
 
 import (
+	"iter"
 	"time"
 
 	"github.com/pennant-fleet/pennant/events"
@@ -14,6 +15,8 @@ type order struct {
 	Assignment *events.Assignment `json:"assignment,omitempty"`
 	Withdrawal *events.Withdrawal `json:"withdrawal,omitempty"`
 	Received   time.Time          `json:"received"`
+	// Units holds the hooks, which Assignment.Objects leaves out. The map is replaced, and never changed.
+	Units map[string]Unit `json:"units,omitempty"`
 }
 
 func (o order) release() uint64 {
@@ -54,6 +57,8 @@ type placed struct {
 	// unapplied holds the claimed objects that the member does not have as the
 	// revision says, and deferred the removals that wait until there are none.
 	unapplied, deferred map[events.Key]bool
+	// sequence is set while hooks or sync waves hold part of the order back.
+	sequence *Sequence
 	// queued is the wave whose objects have been queued.
 	queued wave.Wave
 	// reported is the digest of the outcome that the hub was last told.
@@ -68,6 +73,24 @@ func (p *placed) open() wave.Wave {
 		}
 	}
 	return wave.Count
+}
+
+// keys yields each object that the placement claims or is removing.
+func (p *placed) keys() iter.Seq[events.Key] {
+	return func(yield func(events.Key) bool) {
+		for key := range p.results {
+			if !yield(key) {
+				return
+			}
+		}
+		for _, pending := range p.pending {
+			for key := range pending {
+				if !yield(key) {
+					return
+				}
+			}
+		}
+	}
 }
 
 // holdsBack reports whether an object must wait for an earlier wave.
@@ -130,6 +153,9 @@ func (inv *Inventory) settle(id events.PlacementID, key events.Key, r *result.Re
 	} else {
 		inv.ownAdopted(o, id)
 	}
+	if p.sequence != nil {
+		p.sequence.news.Send()
+	}
 	inv.changed[id] = true
 	inv.advance(p)
 }
@@ -154,7 +180,7 @@ func (inv *Inventory) TakeOutcomes() (outcomes []events.PlacementOutcome) {
 	defer inv.mu.Unlock()
 	for id := range inv.changed {
 		p := inv.placements[id]
-		if p.open() != wave.Count {
+		if p.open() != wave.Count || p.sequence.moving() {
 			continue
 		}
 		delete(inv.changed, id)
@@ -174,6 +200,9 @@ func (inv *Inventory) outcome(p *placed) events.Outcome {
 			c, _ := inv.objects[key].claims.Of(p.id)
 			entries = append(entries, result.Entry{Key: key, Result: r, Manifest: c.Manifest})
 		}
+	}
+	if p.sequence != nil {
+		return p.sequence.outcome(entries)
 	}
 	return result.Outcome(p.goal(), entries)
 }

@@ -3,7 +3,6 @@ package inventory
 import (
 	"context"
 	"fmt"
-	"maps"
 	"reflect"
 	"slices"
 	"time"
@@ -61,7 +60,7 @@ func (inv *Inventory) resolve(u *events.MemberUpdate) (map[events.Digest]*events
 			return nil, fmt.Errorf("placement %s: its list of objects does not match its digest", assignment.Placement)
 		}
 		for _, ref := range assignment.Objects {
-			if held := inv.manifests[ref.Digest]; held != nil {
+			if held := inv.held(ref.Digest); held != nil {
 				manifests[ref.Digest] = held
 			}
 			if m := manifests[ref.Digest]; m == nil || m.Key != ref.Key {
@@ -101,10 +100,15 @@ func (inv *Inventory) obey(id events.PlacementID, next order, manifests map[even
 	p := inv.placement(id)
 	previous := p.order
 	p.reported, inv.changed[id] = "", true // A hub that repeats itself may have missed the answer.
+	hooks := inv.separateHooks(id, &next, manifests)
 	if reflect.DeepEqual(previous.Assignment, next.Assignment) && reflect.DeepEqual(previous.Withdrawal, next.Withdrawal) {
 		return
 	}
+	next.Units = nextUnits(previous, next, hooks, manifests)
 	p.order = next
+	if len(previous.Units)+len(next.Units) > 0 {
+		inv.keepHooks(manifests)
+	}
 	inv.unsaved.placement(id)
 
 	var settings *events.Settings
@@ -127,9 +131,11 @@ func (inv *Inventory) obey(id events.PlacementID, next order, manifests map[even
 	prunes := !observes(previous.Assignment) && !observes(next.Assignment)
 	for _, ref := range previous.objects() {
 		if o := inv.objects[ref.Key]; o != nil && !listed[ref.Key] {
-			inv.unclaim(o, id, prunes)
+			// An object that has become a hook is left for that hook to replace.
+			inv.unclaim(o, id, prunes && !slices.ContainsFunc(hooks, func(hook events.ManifestRef) bool { return hook.Key == ref.Key }))
 		}
 	}
+	inv.resequence(p)
 }
 
 // claim sets a placement's claim on an object.
@@ -191,11 +197,7 @@ func (inv *Inventory) reclaim(o *object, id events.PlacementID, change func()) {
 // abandon marks all that a placement has applied, or only what it inherited, as
 // never to be deleted, also by another placement that shares it.
 func (inv *Inventory) abandon(p *placed, all bool) {
-	keys := slices.Collect(maps.Keys(p.results))
-	for _, pending := range p.pending {
-		keys = slices.AppendSeq(keys, maps.Keys(pending))
-	}
-	for _, key := range keys {
+	for _, key := range slices.Collect(p.keys()) {
 		o := inv.objects[key]
 		if c, ok := o.claims.Of(p.id); (all || o.record.Inherited) && (o.record.Owner == p.id || ok && !c.Observes()) {
 			inv.reclaim(o, p.id, func() { o.record.Keep, o.record.Inherited = true, false })

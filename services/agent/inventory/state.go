@@ -7,6 +7,7 @@ import (
 
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/services/agent/wave"
+	"github.com/pennant-fleet/pennant/services/internal/kube/hook"
 )
 
 // Format is the format of the stored state. It is raised when an older agent could misread that.
@@ -80,7 +81,7 @@ func (inv *Inventory) Needs(key events.Key, digest events.Digest) bool {
 	inv.mu.Lock()
 	defer inv.mu.Unlock()
 	o := inv.objects[key]
-	return inv.manifests[digest] != nil || o != nil && o.record.Digest == digest
+	return inv.held(digest) != nil || o != nil && o.record.Digest == digest
 }
 
 // Collect returns the whole state, or what changed since the last call, and the number of edits that it covers.
@@ -92,7 +93,7 @@ func (inv *Inventory) Collect(whole bool) (State, uint64) {
 	if whole {
 		inv.expireWithdrawals()
 		u.placements, u.objects = slices.Collect(maps.Keys(inv.placements)), slices.Collect(maps.Keys(inv.objects))
-		u.manifests = slices.Collect(maps.Values(inv.manifests))
+		u.manifests = slices.AppendSeq(slices.Collect(maps.Values(inv.manifests)), maps.Values(inv.hooks))
 	}
 	entry := NewState()
 	entry.Cursor = inv.cursor
@@ -117,7 +118,7 @@ func (inv *Inventory) Collect(whole bool) (State, uint64) {
 
 func (inv *Inventory) expireWithdrawals() {
 	maps.DeleteFunc(inv.placements, func(id events.PlacementID, p *placed) bool {
-		return p.Withdrawal != nil && len(p.results) == 0 && p.open() == wave.Count && !inv.changed[id] &&
+		return p.Withdrawal != nil && p.sequence == nil && len(p.results) == 0 && p.open() == wave.Count && !inv.changed[id] &&
 			time.Since(p.Received) > rememberWithdrawals
 	})
 }
@@ -129,11 +130,17 @@ func (inv *Inventory) Restore(state State) {
 		if r != nil {
 			o := inv.object(key)
 			o.record, o.applied = r.loaded(), state.Manifests[r.Digest]
+			if o.applied != nil {
+				o.syncWave = hook.Of(o.applied).Wave()
+			}
 		}
 	}
 	for _, id := range slices.Sorted(maps.Keys(state.Placements)) {
 		p := inv.placement(id)
 		p.order, inv.changed[id] = state.Placements[id], true
+		if hooks := inv.separateHooks(id, &p.order, state.Manifests); len(hooks) > 0 {
+			inv.adoptHooks(p, hooks, state.Manifests)
+		}
 		for _, ref := range p.objects() {
 			o := inv.object(ref.Key)
 			inv.manifests[ref.Digest] = state.Manifests[ref.Digest]
@@ -144,7 +151,10 @@ func (inv *Inventory) Restore(state State) {
 	for _, o := range inv.objects {
 		inv.track(o.record.Owner, o)
 	}
+	inv.keepHooks(state.Manifests)
+	inv.unsaved.manifests = nil // They have just been read from the store.
 	for _, p := range inv.placements {
+		inv.resequence(p)
 		inv.advance(p)
 	}
 }

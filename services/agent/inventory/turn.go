@@ -49,7 +49,7 @@ func (inv *Inventory) Begin(key events.Key) *Turn {
 	if o == nil || inv.discard(o) {
 		return nil
 	}
-	if owner := inv.placements[o.record.Owner]; owner != nil && owner.holdsBack(key) {
+	if owner := inv.placements[o.record.Owner]; owner != nil && (owner.holdsBack(key) || owner.sequence.hold(o)) {
 		return nil
 	}
 	if o.effort.generation != o.generation || o.effort.since.IsZero() {

@@ -16,6 +16,8 @@ import (
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/schemas/cluster"
 	"github.com/pennant-fleet/pennant/schemas/placement"
+	"github.com/pennant-fleet/pennant/services/api/helm"
+	"github.com/pennant-fleet/pennant/services/internal/kube/hook"
 )
 
 // HubPolicyLabel, set to "true", makes an RBAC object count on the hub and stay there.
@@ -88,7 +90,13 @@ func contents(envelope *unstructured.Unstructured) ([]events.Manifest, error) {
 }
 
 // staysOnHub is true of the hub's own objects and of what each cluster makes for itself.
-func staysOnHub(obj *unstructured.Unstructured) bool { return hubsOwn(obj) || clustersOwn(obj) != "" }
+func staysOnHub(obj *unstructured.Unstructured) bool {
+	// A hook is listed for the member to run, whatever its kind.
+	if annotations := hook.Annotations(obj.GetAnnotations()); annotations.IsHook() {
+		return hubsOwn(obj) || !annotations.EverRuns() || annotations[helm.StandInAnnotation] != ""
+	}
+	return hubsOwn(obj) || clustersOwn(obj) != ""
+}
 
 // hubsOwn is true of what is written for the hub, and not for members.
 func hubsOwn(obj *unstructured.Unstructured) bool {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/services/internal/kube/fields"
+	"github.com/pennant-fleet/pennant/services/internal/kube/hook"
 )
 
 const ownAddress = "each member allocates its own, since the Service is an export or was placed without it; to choose it, make the Service anew without clusterIPs"
@@ -28,9 +29,13 @@ var omissions = map[string][]struct {
 
 // Warnings says what members do not get of an object whose placed form is manifests.
 func Warnings(obj *unstructured.Unstructured, manifests []events.Manifest) (warnings []string) {
+	annotations := hook.Annotations(obj.GetAnnotations())
+	warnings = annotations.Warnings()
 	switch why := clustersOwn(obj); {
 	case obj.GetDeletionTimestamp() != nil || hubsOwn(obj):
 		return nil
+	case len(manifests) == 0 && annotations.IsHook():
+		return warnings
 	case len(manifests) == 0 && why != "":
 		return []string{"it is not placed, as " + why + "; to place it all the same, put it in an envelope"}
 	case len(manifests) == 0:

@@ -23,6 +23,7 @@ import (
 	"github.com/pennant-fleet/pennant/services/internal/engine/query"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
 	"github.com/pennant-fleet/pennant/services/internal/jsonsize"
+	"github.com/pennant-fleet/pennant/services/internal/kube/hook"
 	"github.com/pennant-fleet/pennant/services/internal/net/wire"
 )
 
@@ -170,15 +171,21 @@ func annotation(obj *unstructured.Unstructured, name string) string {
 
 // isTest is true of a Helm hook that only `helm test` runs.
 func isTest(obj *unstructured.Unstructured) bool {
-	return !slices.ContainsFunc(strings.Split(annotation(obj, "helm.sh/hook"), ","), func(hook string) bool {
-		return !strings.HasPrefix(strings.ToLower(strings.TrimSpace(hook)), "test")
+	return !slices.ContainsFunc(strings.Split(annotation(obj, "helm.sh/hook"), ","), func(event string) bool {
+		return !strings.HasPrefix(strings.ToLower(strings.TrimSpace(event)), "test")
 	})
 }
 
 // check cleans an object, and refuses one that no cluster could take.
 func (r *Reader) check(obj *unstructured.Unstructured) error {
+	annotations, _, _ := unstructured.NestedNullCoercingStringMap(obj.Object, "metadata", "annotations") // The member refuses any that is not text.
+	isHook := hook.Annotations(annotations).IsHook()
+	if isHook {
+		annotations[hook.BundleAnnotation] = string(r.Bundle)
+		obj.SetAnnotations(annotations)
+	}
 	// An object is known by its name, so a hook that leaves that to the server gets a fixed one.
-	if prefix := obj.GetGenerateName(); obj.GetName() == "" && annotation(obj, "helm.sh/hook")+annotation(obj, "argocd.argoproj.io/hook") != "" {
+	if prefix := obj.GetGenerateName(); obj.GetName() == "" && isHook {
 		obj.SetName(strings.TrimRight(prefix, "-."))
 		obj.SetGenerateName("")
 	}

@@ -1,6 +1,9 @@
 package state
 
-import "github.com/pennant-fleet/pennant/events"
+import (
+	"github.com/pennant-fleet/pennant/events"
+	"github.com/pennant-fleet/pennant/services/internal/kube/hook"
+)
 
 // StreamHead returns where a cluster's member stream stands.
 func (s *State) StreamHead(c *Cluster) events.Cursor {
@@ -37,5 +40,8 @@ func (s *State) ReleasedTo(id events.PlacementID, cluster string) *Target {
 func (s *State) Delivery(id events.PlacementID, cluster string) events.Assignment {
 	a, _ := s.Assignment(id, cluster)
 	a.Features = a.Settings.Features()
+	if hook.InAssignment(a, s.Manifests) {
+		a.Features = append(a.Features, events.FeatureHooks)
+	}
 	return a
 }
