@@ -31,7 +31,8 @@
 
 {{/* The user id of the pods, or nothing if the platform assigns it. */}}
 {{- define "userID" -}}
-{{- $id := .Values.userID | default 65532 }}
+{{- /* An upgrade with --reuse-values lacks the values that are newer than its release. */}}
+{{- $id := ternary .Values.userID 65532 (hasKey .Values "userID") }}
 {{- if ne (toString $id) "platform" }}
 {{- if lt (int64 $id) 1 }}
 {{- fail "userID must be a number above 0, or the word platform" }}
