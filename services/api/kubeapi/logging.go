@@ -25,7 +25,7 @@ func (s errorSink) WithName(string) logr.LogSink   { return s }
 func (errorSink) Error(err error, message string, keysAndValues ...any) {
 	text := fmt.Sprint(message, err)
 	// A refused request is the client's news, and its text can quote a Secret.
-	for _, noise := range []string{"not an metav1.Status", "context canceled", "SHOULD NOT HAPPEN"} {
+	for _, noise := range []string{"not an metav1.Status", "context canceled", "http2: stream closed", "SHOULD NOT HAPPEN"} {
 		if strings.Contains(text, noise) {
 			return
 		}
