@@ -1,9 +1,11 @@
 package addons
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"flag"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -37,17 +39,9 @@ func TestPennantDoesAsADirectInstall(t *testing.T) {
 }
 
 func try(t *testing.T, a *addon) {
-	r, ctx := rig.ForTest(t), t.Context()
-	direct, placed := newMember(t, r, "direct"), newMember(t, r, "placed")
-	hub := rig.Must(r.Hub(ctx))(t)
-	rig.Must(hub.Join(ctx, placed.Cluster))(t)
-	routes := []route{newTools(t, a, direct.API), newPlacements(t, a, hub, direct)}
-	t.Cleanup(func() {
-		if t.Failed() {
-			status, err := hub.Pennant(context.Background(), "status")
-			t.Logf("pennant status: %v\n%s", err, status)
-		}
-	})
+	r := rig.ForTest(t)
+	direct, placed, bundled := newMember(t, r, "direct"), newMember(t, r, "placed"), newMember(t, r, "bundled")
+	routes := []route{newTools(t, a, direct.API), newPlacements(t, a, hubOf(t, r, placed), direct), bundle{a, hubOf(t, r, bundled)}}
 
 	var last *version
 	for _, v := range a.versions {
@@ -56,20 +50,33 @@ func try(t *testing.T, a *addon) {
 			route.install(t, last, v)
 		}
 		compare(t, "version "+filepath.Base(v.dir), v, direct, placed)
+		compare(t, "version "+filepath.Base(v.dir), v, direct, bundled)
 		last = v
 	}
 	for _, route := range routes {
 		route.remove(t, last)
 	}
 	compare(t, "the removal", last, direct, placed)
+	compare(t, "the removal", last, direct, bundled)
+}
+
+// hubOf starts a hub with one member.
+func hubOf(t *testing.T, r *rig.Rig, m *member) *rig.Hub {
+	hub := rig.Must(r.Hub(t.Context()))(t)
+	rig.Must(hub.Join(t.Context(), m.Cluster))(t)
+	t.Cleanup(func() {
+		if t.Failed() {
+			status, err := hub.Pennant(context.Background(), "status")
+			t.Logf("pennant status: %s", cmp.Or(status, fmt.Sprint(err)))
+		}
+	})
+	return hub
 }
 
 // compare gives the clusters' controllers time to catch up, and reports the differences that last.
 func compare(t *testing.T, step string, v *version, direct, other *member) {
-	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
-	defer cancel()
 	var count int
-	err := rig.Poll(ctx, func() error {
+	err := rig.Poll(t.Context(), func() error {
 		want, got := direct.added(t, v), other.added(t, v)
 		count = len(want)
 		if found := differences(want, got); len(found) > 0 {

@@ -33,6 +33,9 @@ type version struct {
 	chart bool
 	// objects are what it installs, without Helm's hooks.
 	objects []*unstructured.Unstructured
+	// unmanaged are those that kubectl must look after: all plain manifests, and a
+	// chart's crds/ folder, which Helm neither upgrades nor removes.
+	unmanaged []*unstructured.Unstructured
 	// random holds the fields that come out differently each time that the chart is rendered.
 	random sets.Set[string]
 }
@@ -67,8 +70,10 @@ func exists(path string) bool {
 func (v *version) render(t *testing.T, a *addon, m *member) {
 	if !v.chart {
 		v.objects = readManifests(t, v.dir)
+		v.unmanaged = v.objects
 		return
 	}
+	v.unmanaged = decode(t, []byte(helm(t, m.API, a.namespace, "show", "crds", v.dir)))
 	template := func() []*unstructured.Unstructured {
 		args := []string{"template", a.name, v.dir, "--no-hooks", "--include-crds", "--dry-run=server", "--take-ownership", "--is-upgrade"}
 		return decode(t, []byte(helm(t, m.API, a.namespace, append(args, a.values...)...)))

@@ -99,8 +99,8 @@ func (m *member) added(t *testing.T, v *version) map[string]fields {
 			continue
 		}
 		live, written := flatten(object), v.written(object)
-		maps.DeleteFunc(live, func(path, value string) bool {
-			return ofTheCluster.MatchString(path) || allocated.MatchString(object.GetKind()+path) && written[path] == "" ||
+		maps.DeleteFunc(live, func(path, _ string) bool {
+			return ofTheCluster.MatchString(path) || (allocated.MatchString(object.GetKind()+path) || helmsMarks.MatchString(path)) && written[path] == "" ||
 				v.random.Has(object.GetKind()+"/"+object.GetName()+path)
 		})
 		added[keyOf(object)] = live
@@ -110,6 +110,8 @@ func (m *member) added(t *testing.T, v *version) map[string]fields {
 
 var (
 	ofTheCluster = regexp.MustCompile(`^\.status|^\.metadata\.(uid|resourceVersion|generation|creationTimestamp|managedFields|(labels|annotations)\.pennant\.dev/)`)
+	// Helm adds these to what it installs, and a bundle has no release to name.
+	helmsMarks = regexp.MustCompile(`^\.metadata\.(annotations\.meta\.helm\.sh/|labels\.app\.kubernetes\.io/managed-by$)`)
 	// A cluster picks these itself, unless the manifest does.
 	allocated = regexp.MustCompile(`^Service\.spec\.(clusterIP|healthCheckNodePort|ports\[\d+\]\.nodePort)|^Job\..*controller-uid$|` +
 		`^Secret\.(data\.(token|ca\.crt)$|metadata\.annotations\.kubernetes\.io/service-account\.uid)`)
@@ -118,6 +120,10 @@ var (
 // bookkeeping reports whether an object is the agent's, Helm's, or one that a controller makes from another.
 func bookkeeping(o *unstructured.Unstructured) bool {
 	const agent = "pennant-system"
+	// Kubernetes can write the rules of an aggregated role just after its deletion, which makes it anew.
+	if managers := o.GetManagedFields(); len(managers) == 1 && managers[0].Manager == "clusterrole-aggregation-controller" {
+		return true
+	}
 	return o.GetNamespace() == agent || o.GetKind() == "Namespace" && o.GetName() == agent || metav1.GetControllerOf(o) != nil ||
 		o.GetLabels()["owner"] == "helm" || o.GetLabels()["endpoints.kubernetes.io/managed-by"] != "" ||
 		o.GetName() == "kube-root-ca.crt" || o.GetKind() == "ServiceAccount" && o.GetName() == "default"

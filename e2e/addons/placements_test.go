@@ -41,12 +41,16 @@ func (r placements) install(t *testing.T, from, to *version) {
 			"apiVersion: placement.kubernetes-fleet.io/v1\nkind: %s\nmetadata: {name: %s}\nspec: {resourceSelectors: [%s]}",
 			kind, r.name, strings.Join(sets.List(selectors), ", ")), scope...))(t)
 	}
-	// No operator or load balancer runs, so not everything becomes available.
 	for namespace := range r.selectors {
-		kind, scope := placementIn(namespace)
-		if _, err := r.hub.Kubectl(t.Context(), append(scope, "wait", "--for=condition="+kind+"Applied", "--timeout=2m", kind+"/"+r.name)...); err != nil {
-			t.Error(err)
-		}
+		awaitApplied(t, r.hub, namespace, r.name)
+	}
+}
+
+// awaitApplied asks for no more than that. No operator or load balancer runs, so not everything becomes available.
+func awaitApplied(t *testing.T, hub *rig.Hub, namespace, name string) {
+	kind, scope := placementIn(namespace)
+	if _, err := hub.Kubectl(t.Context(), append(scope, "wait", "--for=condition="+kind+"Applied", "--timeout=2m", kind+"/"+name)...); err != nil {
+		t.Error(err)
 	}
 }
 

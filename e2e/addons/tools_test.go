@@ -17,15 +17,18 @@ type tools struct {
 	api rig.API
 }
 
-// newTools makes the add-on's namespace, and the default one for kubectl. Its
-// flag would not do, as that refuses manifests which name another.
 func newTools(t *testing.T, a *addon, api rig.API) tools {
-	config, path := rig.Must(clientcmd.LoadFromFile(api.Kubeconfig))(t), filepath.Join(t.TempDir(), "kubeconfig")
-	config.Contexts[config.CurrentContext].Namespace = a.namespace
-	rig.Check(t, clientcmd.WriteToFile(*config, path))
-	tools := tools{a, rig.Must(rig.Connect(path))(t)}
+	tools := tools{a, withNamespace(t, api, a.namespace)}
 	tools.ensureNamespace(t, a.namespace)
 	return tools
+}
+
+// withNamespace sets the default namespace. A flag would not do, as that refuses manifests which name another.
+func withNamespace(t *testing.T, api rig.API, namespace string) rig.API {
+	config, path := rig.Must(clientcmd.LoadFromFile(api.Kubeconfig))(t), filepath.Join(t.TempDir(), "kubeconfig")
+	config.Contexts[config.CurrentContext].Namespace = namespace
+	rig.Check(t, clientcmd.WriteToFile(*config, path))
+	return rig.Must(rig.Connect(path))(t)
 }
 
 func (r tools) ensureNamespace(t *testing.T, name string) {
@@ -47,22 +50,31 @@ func (r tools) kubectl(t *testing.T, objects []*unstructured.Unstructured, args 
 }
 
 func (r tools) install(t *testing.T, from, to *version) {
+	r.kubectl(t, slices.Concat(ofKind(to.unmanaged, "Namespace"), ofKind(to.unmanaged, "CustomResourceDefinition")), "apply", "--server-side", "--force-conflicts")
 	if to.chart {
-		helm(t, r.api, r.namespace, append([]string{"upgrade", "--install", r.name, to.dir, "--no-hooks"}, r.values...)...)
-		return
+		helm(t, r.api, r.namespace, append([]string{"upgrade", "--install", r.name, to.dir, "--no-hooks", "--skip-crds"}, r.values...)...)
 	}
-	r.kubectl(t, slices.Concat(ofKind(to.objects, "Namespace"), ofKind(to.objects, "CustomResourceDefinition")), "apply", "--server-side", "--force-conflicts")
-	// A new kind is served a moment after its definition is stored.
-	rig.Eventually(t, func() error {
-		_, err := r.api.Apply(t.Context(), encode(t, to.objects), "--server-side", "--force-conflicts")
-		return err
-	})
-	if from != nil {
-		dropped := slices.DeleteFunc(slices.Clone(from.objects), func(old *unstructured.Unstructured) bool {
-			return slices.ContainsFunc(to.objects, func(o *unstructured.Unstructured) bool { return r.key(o) == r.key(old) })
+	if len(to.unmanaged) > 0 {
+		// A new kind is served a moment after its definition is stored.
+		rig.Eventually(t, func() error {
+			_, err := r.api.Apply(t.Context(), encode(t, to.unmanaged), "--server-side", "--force-conflicts")
+			return err
 		})
-		r.kubectl(t, dropped, "delete")
 	}
+	if from != nil {
+		r.delete(t, slices.DeleteFunc(slices.Clone(from.unmanaged), func(old *unstructured.Unstructured) bool {
+			return slices.ContainsFunc(to.objects, func(o *unstructured.Unstructured) bool { return r.key(o) == r.key(old) })
+		}))
+	}
+}
+
+// delete leaves what is marked to be kept. Definitions go last, as kubectl cannot name their objects without them.
+func (r tools) delete(t *testing.T, objects []*unstructured.Unstructured) {
+	objects = slices.DeleteFunc(slices.Clone(objects), kept)
+	definitions := ofKind(objects, "CustomResourceDefinition")
+	others := slices.DeleteFunc(objects, func(o *unstructured.Unstructured) bool { return slices.Contains(definitions, o) })
+	r.kubectl(t, others, "delete", "--ignore-not-found", "--wait=false")
+	r.kubectl(t, definitions, "delete", "--ignore-not-found", "--wait=false")
 }
 
 // key names a manifest. One that gains or loses its namespace stays the same object.
@@ -74,23 +86,20 @@ func (r tools) key(o *unstructured.Unstructured) string {
 	return keyOf(o)
 }
 
-// remove also deletes what Helm installs but never removes: the namespace, and the CRDs in crds/.
+// remove also deletes the namespace, unless something in it is marked to be kept.
 func (r tools) remove(t *testing.T, last *version) {
-	objects := last.objects
 	if last.chart {
 		helm(t, r.api, r.namespace, "uninstall", r.name, "--no-hooks")
-		objects = slices.DeleteFunc(ofKind(slices.Concat(r.versions[0].objects, objects), "CustomResourceDefinition"), func(o *unstructured.Unstructured) bool {
-			return o.GetAnnotations()["helm.sh/resource-policy"] == "keep"
-		})
 	}
-	// The definitions go last, as kubectl cannot name their objects without them.
-	definitions := ofKind(objects, "CustomResourceDefinition")
-	r.kubectl(t, slices.DeleteFunc(slices.Clone(objects), func(o *unstructured.Unstructured) bool { return slices.Contains(definitions, o) }),
-		"delete", "--ignore-not-found", "--wait=false")
-	r.kubectl(t, definitions, "delete", "--ignore-not-found", "--wait=false")
-	if !reserved(r.namespace) {
+	r.delete(t, last.unmanaged)
+	keptInside := func(o *unstructured.Unstructured) bool { return kept(o) && o.GetNamespace() == r.namespace }
+	if !reserved(r.namespace) && !slices.ContainsFunc(last.objects, keptInside) {
 		rig.Must(r.api.Kubectl(t.Context(), "delete", "namespace", r.namespace, "--ignore-not-found", "--wait=false"))(t)
 	}
+}
+
+func kept(o *unstructured.Unstructured) bool {
+	return o.GetAnnotations()["helm.sh/resource-policy"] == "keep"
 }
 
 func ofKind(objects []*unstructured.Unstructured, kind string) []*unstructured.Unstructured {
