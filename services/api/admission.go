@@ -15,6 +15,8 @@ import (
 	"github.com/pennant-fleet/pennant/schemas/cluster"
 	"github.com/pennant-fleet/pennant/schemas/placement"
 	"github.com/pennant-fleet/pennant/services/api/validate"
+	"github.com/pennant-fleet/pennant/services/internal/engine/state"
+	"github.com/pennant-fleet/pennant/services/internal/gates/window"
 	"github.com/pennant-fleet/pennant/services/internal/log/vault"
 )
 
@@ -63,6 +65,9 @@ func (r rules) Validate(ctx context.Context, a admission.Attributes, _ admission
 	}
 	if len(errs) > 0 {
 		return apierrors.NewInvalid(a.GetKind().GroupKind(), obj.GetName(), errs)
+	}
+	if a.GetKind().GroupKind().String() == window.Kind {
+		r.service.backend.runner.Read(func(s *state.State) { warnings = append(warnings, validate.WindowReach(obj, s)...) })
 	}
 	for _, text := range append(warnings, validate.SelectedKinds(obj, r.service.server.Namespaced)...) {
 		warning.AddWarning(ctx, "", text)

@@ -125,7 +125,9 @@ func undo(s *state.State, p *state.Placement, req UndoRequest, _ time.Time) (eve
 	case r.Rollback != nil && r.Rollback.Automatic:
 		return nil, fmt.Errorf("nothing to undo: %s; to go further back, name a revision", r.Rollback.Describe())
 	case !unfinished:
-		earlier := slices.DeleteFunc(slices.Clone(r.Good), func(index int) bool { return index >= good || p.Revision(index) == nil })
+		earlier := slices.DeleteFunc(slices.Clone(r.Good), func(index int) bool {
+			return index >= good || p.Revision(index) == nil || slices.Contains(r.TakenBack, index)
+		})
 		if len(earlier) == 0 {
 			return nil, errors.New("no earlier revision that went out in full is retained; choose one from pennant rollout history")
 		}

@@ -76,7 +76,9 @@ type survey struct {
 	// owed is how long each service's oldest question has gone unanswered.
 	owed     map[string]time.Duration
 	drifting int
-	setAside []state.Trouble
+	// mismatches describes the placements that stay on relabelled clusters.
+	mismatches []string
+	setAside   []state.Trouble
 }
 
 func (m *Monitor) survey(ctx context.Context) *survey {
@@ -109,7 +111,7 @@ func (v *survey) read(s *state.State) {
 			v.agents[c.Facts.Agent]++
 		}
 	}
-	v.setAside = s.SetAside.All()
+	v.setAside, v.mismatches = s.SetAside.All(), mismatchesOf(s)
 	v.owed = map[string]time.Duration{"selector": 0, "scheduler": 0, "override": 0}
 	owe := func(service string, pending bool, since time.Time) {
 		if pending {

@@ -77,6 +77,7 @@ func (v *survey) findings() (f Findings) {
 	v.judgeDisks(&f)
 	v.judgeServices(&f)
 	v.judgeClusters(&f)
+	judgeMismatches(&f, v.mismatches)
 	v.judgeVersions(&f)
 	v.judgeSafeguards(&f)
 	return f

@@ -16,6 +16,10 @@ type safeguard struct {
 }
 
 var safeguards = []safeguard{
+	{level: 2, what: "a first placement overwrites existing objects that differ on all its clusters at once"},
+	{level: 2, what: "an applyStrategy that writes more cannot be rolled out, and a freeze refuses a placement's deletion instead of making it wait"},
+	{level: 2, what: "on a hub of several processes, a release can still go out just after a pause, an undo or a freeze"},
+	{agent: "v0.2.0", what: "a placement reads available while its edit of a shared object waits, and the edit is applied if the hub cannot be asked"},
 	{agent: "v0.2.0", what: "volume claims and objects marked to stay are deleted with their placement, and a revision that fails still prunes"},
 	{agent: "v0.2.0", what: "a crashing pod gives no reason and is no failure, an edited custom object's old Ready counts, and nodes that are down count as capacity"},
 	{level: 2, what: "a revision that fails soon after its rollout stays listed as good, and is rolled back only if it came by a rolling update"},

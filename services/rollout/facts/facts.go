@@ -59,7 +59,9 @@ type Rollout struct {
 	Rollback *Rollback `json:",omitempty"`
 	// Undone is what a user last took back. It outlasts the rollback, until newer content goes out.
 	Undone *Undone `json:",omitempty"`
-	Brake  Brake
+	// TakenBack lists the retained revisions that a user has undone and not retried.
+	TakenBack []int `json:",omitempty"`
+	Brake     Brake
 
 	// Active is the run that has begun and not ended; Last the latest that succeeded.
 	Active events.Key `json:",omitempty"`
@@ -297,6 +299,7 @@ func (r *Rollout) resume(s *state.Folding, p *state.Placement, retry bool) {
 	if retry {
 		r.endRollback(s, p)
 		r.forgetUndone(s, p)
+		r.TakenBack = slices.DeleteFunc(r.TakenBack, func(index int) bool { return index == p.Newest().Index })
 		r.AutoRun = Mark{}
 	}
 }

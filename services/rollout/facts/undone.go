@@ -1,6 +1,8 @@
 package facts
 
 import (
+	"slices"
+
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
 )
@@ -55,6 +57,7 @@ func (v *Rollouts) goBack(s *state.Folding, p *state.Placement, d *events.Rolled
 
 func (r *Rollout) noteUndone(s *state.Folding, p *state.Placement, from, to *state.Revision) {
 	r.Undone = &Undone{To: to.Index}
+	r.TakenBack = slices.DeleteFunc(append(r.TakenBack, from.Index), func(index int) bool { return index == to.Index || p.Revision(index) == nil })
 	noted := map[events.Key]bool{}
 	note := func(cluster string, before, after []events.ManifestRef) {
 		for _, change := range differences(before, after) {
