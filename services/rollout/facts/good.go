@@ -66,7 +66,12 @@ func (v *Rollouts) released(s *state.Folding, p *state.Placement, d *events.Rele
 			if _, known := replaces[before]; !known && before != nil {
 				replaces[before] = replacesPods(s.State, before, p.Variants[variant.ID])
 			}
-			r.noteRelease(name, before, replaces[before] || r.owesPods(s.State, name, p.Variants[variant.ID]))
+			if sent := p.Variants[variant.ID]; p.Targets[name].Overwrote == s.Event.Seq {
+				// What ran there is not known, so any of its pods may be replaced.
+				r.noteRelease(name, sent, runsPods(s.State, sent))
+			} else {
+				r.noteRelease(name, before, replaces[before] || r.owesPods(s.State, name, sent))
+			}
 			if v.noteMember(s, p, name); last == nil || last.Members[name] == nil || last.Members[name].Variant != variant.ID {
 				r.noteUpdate(s, p, name)
 			}

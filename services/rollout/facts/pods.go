@@ -69,7 +69,15 @@ func (r *Rollout) owesPods(s *state.State, cluster string, variant *state.Varian
 	return false
 }
 
-func workloadOf(m *events.Manifest) (w workload, runsPods bool) {
+// runsPods reports whether a variant has a long-running workload.
+func runsPods(s *state.State, variant *state.Variant) bool {
+	return slices.ContainsFunc(variant.Objects(), func(ref events.ManifestRef) bool {
+		_, runs := workloadOf(s.Manifests[ref.Digest])
+		return runs && ref.Key.Group() != "batch"
+	})
+}
+
+func workloadOf(m *events.Manifest) (w workload, runs bool) {
 	containers := []byte(`"containers":`)
 	if m == nil || !bytes.Contains(m.Body, containers) {
 		return w, false

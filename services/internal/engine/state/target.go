@@ -23,6 +23,9 @@ type Target struct {
 	Interim *events.Settings `json:",omitempty"`
 	// NoOverwrite is set if the release adopts only objects that do not differ.
 	NoOverwrite bool `json:",omitempty"`
+	// Overwrote is the last release that may have changed more than its manifests show:
+	// it ended interim settings, or followed a deletion that the cluster never heard of.
+	Overwrote uint64 `json:",omitempty"`
 
 	// Outcome is the member's report on that very release, or nil. Targets share
 	// outcomes, which never change.
@@ -77,6 +80,9 @@ func (s *Folding) release(p *Placement, d *events.Released) bool {
 		for _, name := range released.Clusters {
 			if target := p.Targets[name]; target != nil && target.Scheduled() {
 				s.releaseTo(p, name, variant.ID)
+				if target.Interim != nil && interim[name] == nil || s.Deferred(p.ID, name) {
+					target.Overwrote = s.Event.Seq
+				}
 				target.Interim, target.NoOverwrite = interim[name], released.NoOverwrite
 				// The release overtakes a withdrawal that is still under way.
 				if s.Leftovers[p.ID][name] != nil {
