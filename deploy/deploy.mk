@@ -3,9 +3,10 @@
 IMAGE ?= pennant:$(or $(VERSION),latest)
 PLATFORMS ?= $(foreach os,linux darwin windows,$(os)/amd64 $(os)/arm64)
 FAULTS ?= 200
+STORAGE_FAULTS ?= 1000
 SEED ?= 1
 
-.PHONY: image dist check-dist check-install faults addons
+.PHONY: image dist check-dist check-install faults storage-faults addons
 
 image:
 	rm -rf dist/image && mkdir -p dist/image/empty
@@ -28,3 +29,6 @@ faults: build tools
 # ADDONS is a folder of third-party software, as CONTRIBUTING.md describes. ONLY picks some of it by name.
 addons: build tools
 	go test -count 1 -timeout 4h -v -run '/$(ONLY)' ./e2e/addons -addons '$(abspath $(or $(ADDONS),e2e/addons/testdata))'
+
+storage-faults:
+	go test -count 1 -timeout 2h -v -run TestStorageFaults ./services/hub/damage -faults $(STORAGE_FAULTS) -seed $(SEED)

@@ -71,6 +71,9 @@ func (a *App) download(ctx context.Context, path string) (summary backup.Summary
 func (a *App) describeBackup(verb string, s backup.Summary) {
 	a.Printf("%s: the hub at %s (events: %d, clusters: %d, placements: %d, secret values: %d)\n",
 		verb, s.Taken.Format(time.RFC3339), s.Events, s.Clusters, s.Placements, s.Values)
+	if s.Damage != "" {
+		a.Progress("warning: the backup has the hub's whole state and none of its history: %s", s.Damage)
+	}
 	if s.Missing > 0 {
 		a.Progress("warning: the hub had lost %d of the secret values that its objects refer to; apply those Secrets again", s.Missing)
 	}

@@ -184,7 +184,7 @@ func (h *Hub) fold(ctx context.Context) error {
 		return err
 	}
 	h.checkpoints = &checkpoint.Store{Dir: filepath.Join(h.options.Data, checkpointsFolder), Log: log}
-	h.Runner = runner.New(log, h.checkpoints.Newest(ctx))
+	h.Runner = runner.New(log, h.startingState(ctx, log))
 	// The fold outlasts the other tasks, which may write as they end.
 	folding, stop := context.WithCancel(context.WithoutCancel(ctx))
 	ended := make(chan error, 1)

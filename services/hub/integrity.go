@@ -14,6 +14,7 @@ import (
 
 	"github.com/pennant-fleet/pennant/services/hub/damage"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
+	"github.com/pennant-fleet/pennant/services/internal/log/checkpoint"
 	"github.com/pennant-fleet/pennant/services/internal/log/eventlog"
 	"github.com/pennant-fleet/pennant/services/internal/log/reached"
 	"github.com/pennant-fleet/pennant/services/internal/log/vault"
@@ -27,10 +28,11 @@ const (
 	watchInterval = time.Second
 	// tornAfter is how long the log may end in the middle of a commit.
 	tornAfter = 10 * time.Second
-	// stuckAfter is how long the fold may stand still behind the log before the
-	// process fails its liveness probe.
-	stuckAfter = time.Minute
 )
+
+// stuckAfter is how long the fold may stand still behind the log before the
+// process fails its liveness probe. Tests shorten it.
+var stuckAfter = time.Minute
 
 // integrity is what a process knows of the soundness of its log.
 type integrity struct {
@@ -39,6 +41,8 @@ type integrity struct {
 	// folded mirrors the fold's sequence, so that it can be read while the fold hangs.
 	folded atomic.Uint64
 	stuck  atomic.Bool
+	// caughtUp is set once the fold has first reached the end of the log.
+	caughtUp atomic.Bool
 }
 
 // store returns the embedded server's store, or nothing if NATS is external.
@@ -74,6 +78,16 @@ func (h *Hub) checkLogExists(ctx context.Context) error {
 	return nil
 }
 
+// startingState returns the newest checkpoint that the log bears out. The store
+// removes those that are ahead of the log, so it is kept away from a log that may
+// have lost its end: they would be the only copy of what is lost.
+func (h *Hub) startingState(ctx context.Context, log *eventlog.Log) *state.State {
+	if _, last, err := log.Bounds(ctx); err != nil || last < h.integrity.mark.Seq {
+		return (&checkpoint.Store{Log: log}).Newest(ctx)
+	}
+	return h.checkpoints.Newest(ctx)
+}
+
 // catchUp folds the log, checks that it has lost nothing since the last run, and
 // from then on records how far it has reached.
 func (h *Hub) catchUp(ctx context.Context) (err error) {
@@ -82,8 +96,16 @@ func (h *Hub) catchUp(ctx context.Context) (err error) {
 	if err := h.Runner.Sync(ctx); err != nil {
 		return err
 	}
+	h.integrity.caughtUp.Store(true)
 	var holders vault.Holders
-	h.Runner.Read(func(s *state.State) { holders, err = vault.HoldersIn(s), damage.CheckEnd(s, h.integrity.mark) })
+	var restored bool
+	h.Runner.Read(func(s *state.State) {
+		holders, err = vault.HoldersIn(s), damage.CheckEnd(s, h.integrity.mark)
+		restored = h.integrity.mark.Known() && s.Restores.Skipped > h.integrity.mark.Restores
+	})
+	if err == nil && restored {
+		err = h.checkpoints.DropThrough(eventlog.Forever)
+	}
 	if err != nil {
 		return err
 	}
@@ -142,6 +164,10 @@ func (h *Hub) watchLog(ctx context.Context) error {
 			before, moved = folded, time.Now()
 		}
 		h.integrity.stuck.Store(time.Since(moved) > stuckAfter)
+		if h.integrity.stuck.Load() && !h.integrity.caughtUp.Load() {
+			// No probe is served yet, so nothing else would tell of it.
+			return fmt.Errorf("%w: nothing after event %d could be read for %s", eventlog.ErrDamaged, before, stuckAfter)
+		}
 		if time.Since(moved) > tornAfter && h.endsTorn(ctx, last) {
 			return fmt.Errorf("%w: it ends in the middle of a write, at event %d", eventlog.ErrDamaged, last)
 		}

@@ -66,7 +66,7 @@ func (h *Hub) newAPI(ctx context.Context, certificate tls.Certificate) (*api.Ser
 		Admission: admission.NewChainHandler(h.policy.Admission(), bundles.Admission{Hub: bundles.Hub(authz), Read: h.Runner.Read}),
 		Alive:     h.alive, Past: past.At, Metrics: h.monitor.Metrics(), Deciders: deciders.All(),
 		Routes: []rpc.Route{
-			audit.LogRoute(h.Runner.Log, authz), past.Route(), backup.Route(h.Runner, h.vault, h.keys),
+			audit.LogRoute(h.Runner.Log, authz), past.Route(), backup.Route(h.Runner, h.vault, h.keys, h.Scrubber.BeforeBackup),
 			audit.OriginRoute(h.Runner.Log), h.compactor().Route(),
 			h.monitor.Route(), access.CertificateRoute(h.keys),
 		},

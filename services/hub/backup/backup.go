@@ -45,6 +45,8 @@ type Header struct {
 	Cursor events.Cursor `json:"cursor"`
 	// Keys identifies the keys that the hub needs, and gives away nothing of them.
 	Keys string `json:"keys"`
+	// Damage, if set, is why the backup holds the hub's state and none of its history.
+	Damage string `json:"damage,omitempty"`
 }
 
 // record is a line that is neither the header nor an event.
@@ -70,8 +72,16 @@ var Download = rpc.Endpoint[struct{}, Header]{
 	},
 }
 
+// Damage is what keeps a hub from being backed up in the usual way.
+type Damage struct {
+	// History is why some events cannot be read. The state in memory is then all there is.
+	History error
+	// Values, if set, reads the secret values that are left, in the vault's stead.
+	Values func(each func(events.SealedRef, []byte) error) error
+}
+
 // Route serves [Download].
-func Route(r *runner.Runner, v *vault.Vault, keys *pki.Keys) rpc.Route {
+func Route(r *runner.Runner, v *vault.Vault, keys *pki.Keys, inspect func(context.Context) Damage) rpc.Route {
 	return Download.Stream(func(ctx context.Context, _ struct{}, w http.ResponseWriter) error {
 		if err := r.Sync(ctx); err != nil {
 			return apierrors.NewServiceUnavailable(err.Error())
@@ -79,7 +89,7 @@ func Route(r *runner.Runner, v *vault.Vault, keys *pki.Keys) rpc.Route {
 		w.Header().Set("Content-Type", "application/jsonl")
 		// Only a client that has gone makes these writes fail.
 		out := bufio.NewWriterSize(w, 64<<10)
-		if err := write(ctx, out, r, v, keys); err != nil {
+		if err := write(ctx, out, r, v, keys, inspect(ctx)); err != nil {
 			_ = json.NewEncoder(out).Encode(record{Error: err.Error()})
 		}
 		_ = out.Flush()
@@ -87,7 +97,25 @@ func Route(r *runner.Runner, v *vault.Vault, keys *pki.Keys) rpc.Route {
 	})
 }
 
-func write(ctx context.Context, w io.Writer, r *runner.Runner, v *vault.Vault, keys *pki.Keys) error {
+func write(ctx context.Context, w io.Writer, r *runner.Runner, v *vault.Vault, keys *pki.Keys, damage Damage) (err error) {
+	// A value is stored before any event refers to it, so none is missed.
+	c := Contents{Keys: keys, Values: func(each func(events.SealedRef, []byte) error) error { return v.Export(ctx, each) }}
+	if damage.Values != nil {
+		c.Values = damage.Values
+	}
+	if damage.History != nil {
+		c.Damage = damage.History.Error()
+		err = c.takeState(r)
+	} else {
+		err = c.takeHistory(ctx, r)
+	}
+	if err != nil {
+		return err
+	}
+	return Write(w, c)
+}
+
+func (c *Contents) takeHistory(ctx context.Context, r *runner.Runner) error {
 	start, err := r.Log.Base(ctx)
 	if err != nil {
 		return err
@@ -96,16 +124,22 @@ func write(ctx context.Context, w io.Writer, r *runner.Runner, v *vault.Vault, k
 	if err := r.Sync(ctx); err != nil {
 		return err
 	}
-	// A value is stored before any event refers to it, so none is missed.
-	c := Contents{Keys: keys, Cursor: r.Cursor(), Pack: r.Packs(), Values: func(each func(events.SealedRef, []byte) error) error { return v.Export(ctx, each) }}
+	c.Cursor, c.Pack = r.Cursor(), r.Packs()
 	c.Events = r.Log.Read(ctx, 1, c.Cursor.Seq)
 	if start != nil {
-		if c.Base, err = checkpoint.OfBase(ctx, start); err != nil {
-			return err
-		}
+		c.Base, err = checkpoint.OfBase(ctx, start)
 		c.Events = r.Log.Read(ctx, start.Seq+1, c.Cursor.Seq)
 	}
-	return Write(w, c)
+	return err
+}
+
+func (c *Contents) takeState(r *runner.Runner) (err error) {
+	r.Read(func(s *state.State) {
+		c.Cursor = s.Cursor
+		c.Base, err = s.Clone()
+	})
+	c.Events = func(func(*events.Event, error) bool) {}
+	return err
 }
 
 // Contents is what a backup is made of.
@@ -120,11 +154,13 @@ type Contents struct {
 	Values func(each func(events.SealedRef, []byte) error) error
 	// Pack makes a smaller backup, which v0.1.0 cannot read. A Base implies it.
 	Pack bool
+	// Damage goes into the header.
+	Damage string
 }
 
 // Write writes a backup, without the compression of its file.
 func Write(w io.Writer, c Contents) error {
-	h := Header{Format: plainFormat, Release: version.Release, Taken: time.Now().UTC(), Cursor: c.Cursor, Keys: fingerprint(c.Keys)}
+	h := Header{Format: plainFormat, Release: version.Release, Taken: time.Now().UTC(), Cursor: c.Cursor, Keys: fingerprint(c.Keys), Damage: c.Damage}
 	appendLine := packed.AppendLine
 	if c.Pack || c.Base != nil {
 		h.Format, appendLine = format, new(packed.Series).AppendLine

@@ -27,6 +27,9 @@ type Summary struct {
 	// Missing counts the secret values that objects refer to and the backup lacks.
 	Missing int `json:"missingSecretValues,omitempty"`
 
+	// Damage, if set, is why the backup has the state and none of the history.
+	Damage string `json:"damage,omitempty"`
+
 	header Header
 	// level is the feature level at the end.
 	level int
@@ -58,7 +61,7 @@ func Check(r io.Reader) (Summary, error) {
 	if s.Cursor != h.Cursor {
 		return Summary{}, errors.New("the backup is damaged: its events are not those that its header names")
 	}
-	summary := Summary{Taken: h.Taken, Events: h.Cursor.Seq - compacted, Compacted: compacted, Clusters: len(s.Clusters), Placements: len(s.Placements), Values: len(held), header: h, level: s.Features.Level()}
+	summary := Summary{Damage: h.Damage, Taken: h.Taken, Events: h.Cursor.Seq - compacted, Compacted: compacted, Clusters: len(s.Clusters), Placements: len(s.Placements), Values: len(held), header: h, level: s.Features.Level()}
 	needed, err := vault.Needed(s)
 	for ref := range needed {
 		if !held[ref] {

@@ -2,6 +2,7 @@ package damage
 
 import (
 	"bufio"
+	"context"
 	"fmt"
 	"iter"
 	"net/url"
@@ -10,9 +11,12 @@ import (
 	"slices"
 
 	"github.com/pennant-fleet/pennant/events"
+	"github.com/pennant-fleet/pennant/services/internal/engine/state"
+	"github.com/pennant-fleet/pennant/services/internal/log/base"
 	"github.com/pennant-fleet/pennant/services/internal/log/blocks"
 	"github.com/pennant-fleet/pennant/services/internal/log/eventlog"
 	"github.com/pennant-fleet/pennant/services/internal/log/gzfile"
+	"github.com/pennant-fleet/pennant/services/internal/log/packed"
 	"github.com/pennant-fleet/pennant/services/internal/log/vault"
 )
 
@@ -20,6 +24,10 @@ import (
 type remains struct {
 	stores  []Store
 	archive string
+	// start, if set, is the start of a compacted history, and checkpoint a later
+	// state. Both hold objects that later events are stored as changes to.
+	start      *base.Base
+	checkpoint *state.State
 
 	// The rest is filled as the files are read.
 
@@ -35,22 +43,44 @@ type remains struct {
 	accounted map[events.SealedRef]bool
 	// mended holds the outcome of each search for a flipped bit, which can take seconds.
 	mended map[string]*blocks.Record
+	// versions holds the objects that had to be searched for.
+	versions map[events.Digest][]byte
 }
 
 func newRemains(stores []Store, archive string) *remains {
 	return &remains{
 		stores: stores, archive: archive,
-		flaws: map[string]bool{}, traces: map[uint64]string{}, accounted: map[events.SealedRef]bool{}, mended: map[string]*blocks.Record{},
+		flaws: map[string]bool{}, traces: map[uint64]string{}, accounted: map[events.SealedRef]bool{},
+		mended: map[string]*blocks.Record{}, versions: map[events.Digest][]byte{},
 	}
 }
 
-// events yields every readable event once, in order. There may be gaps.
-func (r *remains) events() iter.Seq[*events.Event] {
-	all := r.archived()
+// stored yields each intact event once and in order, as it is stored.
+func (r *remains) stored() iter.Seq[*events.Event] {
+	all := merge(r.archived(), r.bridged())
 	for _, store := range r.stores {
-		all = merge(all, r.stored(store))
+		all = merge(all, r.inStream(store))
 	}
 	return all
+}
+
+// bridged yields the events that the start of a compacted history holds.
+func (r *remains) bridged() iter.Seq[*events.Event] {
+	return func(yield func(*events.Event) bool) {
+		if r.start == nil {
+			return
+		}
+		r.end = max(r.end, r.start.Through)
+		bridge, err := r.start.Bridge(context.Background())
+		if err != nil {
+			r.flaws[err.Error()] = true
+		}
+		for _, shared := range bridge {
+			if e := *shared.Event; !yield(&e) {
+				return
+			}
+		}
+	}
 }
 
 // merge joins two ordered runs of events, and takes each sequence once.
@@ -117,7 +147,7 @@ func (r *remains) mend(stream blocks.Stream, flaw *blocks.Flaw) *blocks.Record {
 
 var subjectHeader = regexp.MustCompile(`\r\nce-subject: ([!-~]{1,600})\r\n`)
 
-func (r *remains) stored(store Store) iter.Seq[*events.Event] {
+func (r *remains) inStream(store Store) iter.Seq[*events.Event] {
 	return func(yield func(*events.Event) bool) {
 		var last uint64
 		for record, flaw := range r.records(store.stream(eventlog.StreamName)) {
@@ -133,26 +163,18 @@ func (r *remains) stored(store Store) iter.Seq[*events.Event] {
 				continue
 			}
 			last = record.Seq
-			if e := r.decode(record); e != nil && !yield(e) {
+			header, _ := record.Header() // Without one, the next step fails.
+			e, err := events.Undecoded(header, record.Data)
+			if err != nil {
+				r.flaws[fmt.Sprintf("event %d: %v", record.Seq, err)] = true
+				continue
+			}
+			e.Seq = record.Seq
+			if !yield(e) {
 				return
 			}
 		}
 	}
-}
-
-// decode returns nil for a record that is intact and yet no event that can be read.
-func (r *remains) decode(record *blocks.Record) *events.Event {
-	header, _ := record.Header() // Without one, the next step fails.
-	e, err := events.FromMessage(header, record.Data)
-	if err != nil {
-		r.flaws[fmt.Sprintf("event %d: %v", record.Seq, err)] = true
-		if e != nil {
-			r.traces[record.Seq] = fmt.Sprintf("%s, and written by the service %s", e.Subject, e.Source)
-		}
-		return nil
-	}
-	e.Seq = record.Seq
-	return e
 }
 
 // ArchiveFiles lists the files of an archive, in order.
@@ -166,8 +188,9 @@ func (r *remains) archived() iter.Seq[*events.Event] {
 		for _, path := range ArchiveFiles(r.archive) {
 			var list []*events.Event
 			err := gzfile.Read(path, func(lines *bufio.Reader) error {
+				var series packed.Series
 				for line, err := lines.ReadBytes('\n'); err == nil; line, err = lines.ReadBytes('\n') {
-					if e := new(events.Event); e.UnmarshalJSON(line) == nil {
+					if e, err := packed.ParseLine(line); err == nil && series.Unpack(e) == nil {
 						list = append(list, e)
 					}
 				}

@@ -3,6 +3,7 @@ package damage
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"log/slog"
 	"os"
@@ -11,6 +12,7 @@ import (
 	"time"
 
 	"github.com/pennant-fleet/pennant/events"
+	"github.com/pennant-fleet/pennant/services/hub/backup"
 	"github.com/pennant-fleet/pennant/services/internal/engine/runner"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
 	"github.com/pennant-fleet/pennant/services/internal/log/checkpoint"
@@ -49,9 +51,9 @@ type Health struct {
 	// Log says why some events cannot be read, and Vault which file of secret
 	// values is damaged. They are nil if all is well.
 	Log, Vault error
-	// Copies holds, for each external server whose copy of the log has a hole, the
-	// first event that it lacks.
-	Copies map[string]uint64
+	// Copies holds, for each external server whose copy of a stream has a hole, the
+	// first message that it lacks.
+	Copies map[string]string
 	// LostValues are the objects that have lost secret values.
 	LostValues []events.Key
 }
@@ -144,27 +146,76 @@ func (c *Scrubber) look(ctx context.Context) (h *Health, err error) {
 	return h, nil
 }
 
-func (c *Scrubber) lookAtLog(ctx context.Context, h *Health) error {
-	log := c.Runner.Log
-	first, last, err := log.Bounds(ctx)
+func (c *Scrubber) lookAtLog(ctx context.Context, h *Health) (err error) {
+	if c.Store != "" {
+		err = c.lookAtFiles(ctx)
+	} else {
+		h.Copies, err = c.lookAtCopies(ctx)
+	}
 	if err != nil {
 		return err
 	}
-	if c.Store != "" {
-		x, err := c.Store.inspect(eventlog.StreamName)
-		if err != nil {
-			return err
-		}
-		if x.first > first || x.last < last {
-			return damaged("its files hold events %d to %d, and should hold %d to %d", x.first, x.last, first, last)
-		}
-	} else if h.Copies, err = log.CheckCopies(ctx); err != nil {
+	// The stream itself needs reading only if no one copy of it is known to be whole.
+	return c.readHistory(ctx, len(h.Copies) > 0)
+}
+
+// lookAtFiles reads the embedded server's files itself, since the server would cut a damaged one short.
+func (c *Scrubber) lookAtFiles(ctx context.Context) error {
+	first, last, err := c.Runner.Log.Bounds(ctx)
+	if err != nil {
 		return err
 	}
-	// What is left to read is the archive, and the stream if no one copy of it is known to be whole.
-	through := max(first, 1) - 1
-	if len(h.Copies) > 0 {
-		through = last
+	x, err := c.Store.inspect(eventlog.StreamName)
+	if err == nil && (x.first > first || x.last < last) {
+		err = damaged("its files hold events %d to %d, and should hold %d to %d", x.first, x.last, first, last)
+	}
+	if err != nil {
+		return err
+	}
+	start, err := c.Runner.Log.Base(ctx)
+	if start == nil {
+		return err
+	}
+	if _, err := c.Store.inspect(baseName(start)); err != nil {
+		return err
+	}
+	if _, err := newRemains([]Store{c.Store}, "").openBase(baseName(start)); err != nil {
+		return damaged("the start of its history cannot be read: %v", err)
+	}
+	return nil
+}
+
+func (c *Scrubber) lookAtCopies(ctx context.Context) (map[string]string, error) {
+	names := []string{vault.StreamName, eventlog.StreamName}
+	start, err := c.Runner.Log.Base(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if start != nil {
+		names = append(names, baseName(start))
+	}
+	copies := map[string]string{}
+	for _, name := range names {
+		lacking, err := c.Runner.Log.CheckCopies(ctx, name, name == vault.StreamName)
+		if err != nil {
+			return nil, err
+		}
+		for server, seq := range lacking {
+			copies[server] = fmt.Sprintf("message %d of %s", seq, name)
+		}
+	}
+	return copies, nil
+}
+
+// readHistory reads the events that are no longer in the stream, or all of them.
+func (c *Scrubber) readHistory(ctx context.Context, all bool) error {
+	log := c.Runner.Log
+	first, through, err := log.Bounds(ctx)
+	if err != nil {
+		return err
+	}
+	if !all {
+		through = max(first, 1) - 1
 	}
 	origin, err := log.Origin(ctx)
 	if err != nil {
@@ -176,4 +227,25 @@ func (c *Scrubber) lookAtLog(ctx context.Context, h *Health) error {
 		}
 	}
 	return nil
+}
+
+// BeforeBackup says what a backup must do without. On external servers it goes by
+// the latest check of their copies, which takes too long to repeat.
+func (c *Scrubber) BeforeBackup(ctx context.Context) (d backup.Damage) {
+	if c.Store == "" {
+		last := c.Last()
+		if err := c.readHistory(ctx, last != nil && last.Log != nil); errors.Is(err, eventlog.ErrDamaged) {
+			d.History = err
+		}
+		return d
+	}
+	h, err := c.Check(ctx)
+	if err != nil {
+		return d // The backup meets the same trouble, and reports it.
+	}
+	d.History = h.Log
+	if h.Vault != nil {
+		d.Values = newRemains([]Store{c.Store}, "").values
+	}
+	return d
 }

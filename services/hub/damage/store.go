@@ -7,6 +7,7 @@ package damage
 import (
 	"fmt"
 	"log/slog"
+	"os"
 	"path/filepath"
 
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
@@ -46,9 +47,10 @@ type extent struct {
 }
 
 // inspect reads a stream's files, and returns an error for any flaw but a torn
-// end. Only the vault removes messages from its middle.
+// end. A gap is a flaw only in the log and in the start of its history.
 func (s Store) inspect(name string) (x extent, err error) {
 	stream, isLog := s.stream(name), name == eventlog.StreamName
+	unbroken := isLog || isBase(name)
 	var removed uint64
 	for r, flaw := range stream.All() {
 		switch {
@@ -60,8 +62,8 @@ func (s Store) inspect(name string) (x extent, err error) {
 			}
 		case r.Removed:
 			removed = max(removed, r.Seq)
-		case isLog && x.last != 0 && r.Seq != x.last+1:
-			return x, damaged("in %s, event %d follows event %d", stream.Path(r.Block), r.Seq, x.last)
+		case unbroken && r.Seq != x.last+1 && (x.last != 0 || !isLog):
+			return x, damaged("in %s, number %d follows number %d", stream.Path(r.Block), r.Seq, x.last)
 		default:
 			x.add(r, !isLog || endsCommit(r))
 		}
@@ -89,34 +91,63 @@ func (x *extent) add(r *blocks.Record, endsCommit bool) {
 
 func endsCommit(r *blocks.Record) bool { return !r.HasHeader(eventlog.RemainingHeader) }
 
+// irreplaceable reports whether a stream holds history or secret values. The
+// others hold what their writers will write again, or what only spares work.
+func irreplaceable(stream string) bool {
+	return stream == eventlog.StreamName || stream == vault.StreamName || isBase(stream)
+}
+
 // Prepare readies the store of a stopped server for its start, or refuses it
 // with every file as it was. It removes a write that a crash or a full disk
 // interrupted, since nobody was told that it had been stored.
 func (s Store) Prepare(mark reached.Mark) error {
-	log, err := s.inspect(eventlog.StreamName)
-	if err != nil {
-		return err
+	extents, spoilt := map[string]extent{}, map[string]error{}
+	for _, name := range s.streams() {
+		switch x, err := s.inspect(name); {
+		case err == nil:
+			extents[name] = x
+		case irreplaceable(name):
+			return err
+		default:
+			spoilt[name] = err
+		}
 	}
-	values, err := s.inspect(vault.StreamName)
-	if err != nil {
-		return err
-	}
+	log := extents[eventlog.StreamName]
 	if log.whole < mark.Seq {
 		return shortOf(log.whole, mark)
 	}
-	if stream := s.stream(eventlog.StreamName); log.tail != nil {
-		// Without a mark, only NATS's copy of a batch in progress shows that it was not acknowledged.
-		if !mark.Known() && !stream.Staged() {
-			return damaged("it ends in the middle of the write after event %d", log.whole)
+	// Without a mark, only NATS's copy of a batch in progress shows that it was not acknowledged.
+	if log.tail != nil && !mark.Known() && !s.stream(eventlog.StreamName).Staged() {
+		return damaged("it ends in the middle of the write after event %d", log.whole)
+	}
+	for name, x := range extents {
+		if x.tail == nil {
+			continue
 		}
-		slog.Warn("dropping a write that was interrupted before it was acknowledged", "after", log.whole)
-		if err := stream.Cut(*log.tail); err != nil {
+		// If an event needs what is cut from another stream, a later check finds it missing.
+		slog.Warn("dropping an interrupted write", "stream", name, "after", x.whole)
+		if err := s.stream(name).Cut(*x.tail); err != nil {
 			return err
 		}
 	}
-	if values.tail != nil {
-		// If an event refers to the value, the check of the folded state finds it missing.
-		return s.stream(vault.StreamName).Cut(*values.tail)
+	for name, why := range spoilt {
+		slog.Warn("removing a damaged stream that holds no history; check the disk", "stream", name, "err", why)
+		if err := os.RemoveAll(string(s.stream(name))); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// inspectHistory returns an error for a flaw in a stream that is irreplaceable.
+func (s Store) inspectHistory() error {
+	for _, name := range s.streams() {
+		if !irreplaceable(name) {
+			continue
+		}
+		if _, err := s.inspect(name); err != nil {
+			return err
+		}
 	}
 	return nil
 }

@@ -22,9 +22,13 @@ func (v *survey) judgeDamage(f *Findings) {
 	if h.Vault != nil {
 		f.Add("damage", Failure, "%v; stop the hub and run `pennant repair`", h.Vault)
 	}
+	remedy := "stop it, empty its folder and start it again"
+	if len(h.Copies) > 1 {
+		remedy = "run `pennant backup` now, and restore it to servers with empty folders"
+	}
 	for _, server := range state.SortedKeys(h.Copies) {
 		if h.Log == nil {
-			f.Add("damage", Failure, "NATS server %s lacks event %d; if no other server is named here, stop it, empty its folder and start it again", server, h.Copies[server])
+			f.Add("damage", Failure, "NATS server %s lacks %s; %s", server, h.Copies[server], remedy)
 		}
 	}
 	if len(h.LostValues) > 0 {

@@ -1,9 +1,10 @@
 package eventlog
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"maps"
+	"fmt"
 	"slices"
 
 	"github.com/nats-io/nats.go/jetstream"
@@ -13,65 +14,86 @@ import (
 // goes to one by chance, so a server that is up is all but never left out.
 const copyTries = 30
 
-// CheckCopies has each NATS server that is up read its own copy of the stream,
-// which checks every checksum. For each that lacks events it returns the first.
-// NATS itself mends no copy but at its end, and tells nobody of a hole.
-func (l *Log) CheckCopies(ctx context.Context) (lacking map[string]uint64, _ error) {
-	_, last, err := l.Bounds(ctx)
-	if err != nil || last == 0 {
+// run is the sequences from first through last.
+type run struct{ first, last uint64 }
+
+// CheckCopies has each NATS server that is up read its own copy of a stream, which
+// checks every checksum. For each that lacks a message it returns the first.
+// Unless the stream has gaps by design, a message that all lack counts too. NATS
+// itself mends no copy but at its end, and tells nobody of a hole.
+func (l *Log) CheckCopies(ctx context.Context, name string, hasGaps bool) (lacking map[string]uint64, _ error) {
+	attempt, cancel := context.WithTimeout(ctx, attemptTimeout)
+	defer cancel()
+	stream, err := l.js.Stream(attempt, name)
+	if err != nil {
 		return nil, err
 	}
-	firsts, lacking := map[string]uint64{}, map[string]uint64{}
-	for try := 0; try < copyTries && len(firsts) < l.replicas; try++ {
-		feed, err := l.openFeed(ctx, jetstream.ConsumerConfig{HeadersOnly: true})
+	last := stream.CachedInfo().State.LastSeq
+	copies := map[string][]run{}
+	for try := 0; try < copyTries && len(copies) < l.replicas; try++ {
+		feed, err := l.openFeed(ctx, name, jetstream.ConsumerConfig{HeadersOnly: true})
 		if err != nil {
 			continue // It may have gone to a server that is down.
 		}
-		if _, read := firsts[feed.server]; !read {
-			var next uint64
-			firsts[feed.server], next, err = feed.unbroken(ctx, last)
-			if next <= last {
-				lacking[feed.server] = next
-			}
+		if _, read := copies[feed.server]; !read {
+			copies[feed.server], err = feed.runs(ctx, last, hasGaps)
 		}
 		feed.close()
 		if err != nil {
 			return nil, err
 		}
 	}
-	if len(firsts) == 0 {
-		return nil, errors.New("no NATS server would read its copy of the log")
+	if len(copies) == 0 {
+		return nil, fmt.Errorf("no NATS server would read its copy of %s", name)
 	}
-	earliest := slices.Min(slices.Collect(maps.Values(firsts)))
-	for server, first := range firsts {
-		if first > earliest {
-			lacking[server] = earliest
+	var wanted []run
+	for _, runs := range copies {
+		wanted = append(wanted, runs...)
+		if !hasGaps && len(runs) > 0 {
+			wanted = append(wanted, run{runs[0].first, last})
+		}
+	}
+	lacking = map[string]uint64{}
+	for server, runs := range copies {
+		for _, want := range wanted {
+			if seq := firstLacking(runs, want.first); seq <= want.last && (lacking[server] == 0 || seq < lacking[server]) {
+				lacking[server] = seq
+			}
 		}
 	}
 	return lacking, nil
 }
 
-// unbroken reads from the first message for as long as none is missing, or
-// through last. It returns the first sequence and the one that it would need next.
-func (f *feed) unbroken(ctx context.Context, last uint64) (first, next uint64, _ error) {
-	for next = 1; next <= last; next++ {
+// firstLacking returns the first sequence from seq on that is in none of the runs.
+func firstLacking(runs []run, seq uint64) uint64 {
+	i, _ := slices.BinarySearchFunc(runs, seq, func(r run, seq uint64) int { return cmp.Compare(r.last, seq) })
+	if i < len(runs) && runs[i].first <= seq {
+		return runs[i].last + 1
+	}
+	return seq
+}
+
+// runs reads the messages through last. It waits a little for a server that is
+// behind, unless the last messages may have been removed.
+func (f *feed) runs(ctx context.Context, last uint64, hasGaps bool) (runs []run, _ error) {
+	for seq, left := uint64(0), f.backlog; seq < last && (left > 0 || !hasGaps); {
 		message, err := f.next(ctx)
 		if errors.Is(err, errIdle) {
-			return max(first, 1), next, nil
+			break
 		}
 		if err != nil {
-			return 0, 0, err
+			return nil, err
 		}
 		meta, err := message.Metadata()
 		if err != nil {
-			return 0, 0, err
+			return nil, err
 		}
-		if first == 0 {
-			first, next = meta.Sequence.Stream, meta.Sequence.Stream
-		}
-		if meta.Sequence.Stream != next {
-			break
+		seq, left = meta.Sequence.Stream, meta.NumPending
+		if n := len(runs); n > 0 && runs[n-1].last+1 == seq {
+			runs[n-1].last = seq
+		} else if seq <= last {
+			runs = append(runs, run{seq, seq})
 		}
 	}
-	return first, next, nil
+	return runs, nil
 }

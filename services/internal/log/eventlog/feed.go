@@ -30,8 +30,8 @@ var errIdle = errors.New("no event has come")
 // need a buffer that holds the largest event, and keep it full while the reader
 // stalls: tens of megabytes for each reader.
 type feed struct {
-	log      *Log
-	consumer string
+	log              *Log
+	stream, consumer string
 	// server is the name of the one that the consumer reads from, in a cluster.
 	server string
 	// backlog is the number of messages that were waiting when the feed was opened.
@@ -43,16 +43,16 @@ type feed struct {
 	oversize bool
 }
 
-func (l *Log) openFeed(ctx context.Context, config jetstream.ConsumerConfig) (*feed, error) {
+func (l *Log) openFeed(ctx context.Context, stream string, config jetstream.ConsumerConfig) (*feed, error) {
 	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
 	defer cancel()
 	config.AckPolicy, config.InactiveThreshold, config.Replicas, config.MemoryStorage = jetstream.AckNonePolicy, 30*time.Second, 1, true
-	consumer, err := l.js.CreateConsumer(ctx, StreamName, config)
+	consumer, err := l.js.CreateConsumer(ctx, stream, config)
 	if err != nil {
 		return nil, err
 	}
 	info := consumer.CachedInfo()
-	f := &feed{log: l, consumer: info.Name, backlog: info.NumPending}
+	f := &feed{log: l, stream: stream, consumer: info.Name, backlog: info.NumPending}
 	if info.Cluster != nil {
 		f.server = info.Cluster.Leader
 	}
@@ -63,7 +63,7 @@ func (l *Log) openFeed(ctx context.Context, config jetstream.ConsumerConfig) (*f
 func (f *feed) close() {
 	_ = f.inbox.Unsubscribe() // It fails only if the connection is closed.
 	// If this fails, the server drops the consumer once it has been idle.
-	go func() { _ = f.log.js.DeleteConsumer(context.Background(), StreamName, f.consumer) }()
+	go func() { _ = f.log.js.DeleteConsumer(context.Background(), f.stream, f.consumer) }()
 }
 
 // next returns the next message, or errIdle after idleCheck without one.
@@ -111,7 +111,7 @@ func (f *feed) pull() error {
 	if err != nil {
 		return err
 	}
-	return f.log.js.Conn().PublishRequest(jetstream.DefaultAPIPrefix+"CONSUMER.MSG.NEXT."+StreamName+"."+f.consumer, f.inbox.Subject, data)
+	return f.log.js.Conn().PublishRequest(jetstream.DefaultAPIPrefix+"CONSUMER.MSG.NEXT."+f.stream+"."+f.consumer, f.inbox.Subject, data)
 }
 
 func (f *feed) receive(ctx context.Context) (*nats.Msg, error) {

@@ -13,7 +13,7 @@ const noteHeader = "Pennant-Note"
 // Notes passes on, in order, the notes of the events that a service has appended
 // since a time. It reads no event's data.
 func (l *Log) Notes(ctx context.Context, source string, since time.Time, each func(seq uint64, note string)) error {
-	feed, err := l.openFeed(ctx, jetstream.ConsumerConfig{
+	feed, err := l.openFeed(ctx, StreamName, jetstream.ConsumerConfig{
 		FilterSubject: subjectPrefix + source, DeliverPolicy: jetstream.DeliverByStartTimePolicy, OptStartTime: &since, HeadersOnly: true,
 	})
 	if err != nil {

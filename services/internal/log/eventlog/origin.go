@@ -7,6 +7,7 @@ import (
 	"math"
 	"time"
 
+	"github.com/nats-io/nats.go/jetstream"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/pennant-fleet/pennant/services/internal/log/base"
@@ -26,7 +27,11 @@ func (e *CompactedError) Unwrap() error { return apierrors.NewResourceExpired(e.
 
 // Base returns the start of history, or nil if the log has every event.
 func (l *Log) Base(ctx context.Context) (*base.Base, error) {
-	return l.bases.Newest(ctx, math.MaxUint64)
+	b, err := l.bases.Newest(ctx, math.MaxUint64)
+	if errors.Is(err, jetstream.ErrMsgNotFound) {
+		return nil, fmt.Errorf("%w: %w", ErrDamaged, err)
+	}
+	return b, err
 }
 
 // Origin returns the point at which history starts. It is zero if the log has every event.

@@ -182,7 +182,7 @@ func (r *reader) getFew(ctx context.Context) error {
 // consume reads through one consumer. The client's ordered consumer would do,
 // but it takes ten seconds or more to get over the loss of its server.
 func (r *reader) consume(ctx context.Context) error {
-	feed, err := r.log.openFeed(ctx, jetstream.ConsumerConfig{DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: r.next})
+	feed, err := r.log.openFeed(ctx, StreamName, jetstream.ConsumerConfig{DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: r.next})
 	if err != nil {
 		return interruption{err}
 	}
