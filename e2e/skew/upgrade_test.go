@@ -42,6 +42,7 @@ spec:
 func TestUpgrade(t *testing.T) {
 	eachBaseline(t, func(t *testing.T, source string) {
 		root := rig.Must(rig.Root())(t)
+		archiveAtOnce(t, source)
 		old := compile(t, source, "...", "")
 		current := compile(t, root, "...", minorsAfter(old.release, 2))
 		hub, agents := (*fleet).upgradeHub, (*fleet).upgradeAgents
@@ -56,6 +57,8 @@ func TestUpgrade(t *testing.T) {
 		t.Run("AgentsFirst", func(t *testing.T) { upgradeMidway(t, whole, old, current, agents, hub) })
 		t.Run("Both", func(t *testing.T) { upgradeMidway(t, whole, old, current, both, func(*fleet, build) {}) })
 		t.Run("DecidersFirst", func(t *testing.T) { upgradeMidway(t, split, old, current, (*fleet).upgradeDeciders, both) })
+		t.Run("ThereAndBack", func(t *testing.T) { thereAndBack(t, old, current) })
+		t.Run("Backup", func(t *testing.T) { restoreOldBackup(t, old, current) })
 		t.Run("OutsideTheWindow", func(t *testing.T) {
 			outsideTheWindow(t, old, compile(t, root, "pennant-agent", minorsAfter(old.release, 3)), current)
 		})
@@ -68,13 +71,7 @@ func upgradeMidway(t *testing.T, shape layout, old, current build, first, second
 	f := startFleet(t, shape, old, "east", "west")
 	before := f.identities()
 	f.apply("two")
-	var ahead, behind *member
-	rig.Eventually(t, func() error {
-		if ahead, behind = f.members[0], f.members[1]; ahead.has(t.Context(), "two") != nil {
-			ahead, behind = behind, ahead
-		}
-		return ahead.has(t.Context(), "two")
-	})
+	ahead, behind := f.firstWith("two")
 	first(f, current)
 	if err := behind.has(t.Context(), "one"); err != nil {
 		t.Fatalf("the rollout did not wait for %s: %v", ahead.Name, err)
@@ -121,6 +118,7 @@ func outsideTheWindow(t *testing.T, old, tooNew, current build) {
 
 type fleet struct {
 	t   *testing.T
+	rig *rig.Rig
 	hub *rig.Hub
 	// deciders is their process, if the hub is split.
 	deciders *rig.Process
@@ -145,7 +143,7 @@ type member struct {
 func startFleet(t *testing.T, shape layout, b build, clusters ...string) *fleet {
 	t.Setenv("PENNANT_BIN", b.dir)
 	r := rig.ForTest(t)
-	f := &fleet{t: t}
+	f := &fleet{t: t, rig: r}
 	var flags []string
 	if shape == split {
 		flags = rig.Must(r.NATS(t.Context()))(t)
@@ -169,6 +167,18 @@ func startFleet(t *testing.T, shape layout, b build, clusters ...string) *fleet 
 
 func (f *fleet) apply(edition string) {
 	rig.Must(f.hub.PennantWithInput(f.t.Context(), fmt.Sprintf(app, edition), "apply", "-f", "-"))(f.t)
+}
+
+// firstWith waits until one of two members has an edition.
+func (f *fleet) firstWith(edition string) (ahead, behind *member) {
+	rig.Eventually(f.t, func() error {
+		ahead, behind = f.members[0], f.members[1]
+		if ahead.has(f.t.Context(), edition) != nil {
+			ahead, behind = behind, ahead
+		}
+		return ahead.has(f.t.Context(), edition)
+	})
+	return ahead, behind
 }
 
 func (f *fleet) pennant(args ...string) string {
