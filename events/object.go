@@ -38,10 +38,17 @@ type ObjectApplied struct {
 	Placed []Manifest `json:"placed,omitempty"`
 	// Request is set on the last event of a commit that a published event made.
 	Request *RequestID `json:"request,omitempty"`
+	// Session is set if more writes of the same command may follow; see SessionRef.
+	Session string `json:"session,omitempty"`
 }
 
 // EventType implements Data.
 func (*ObjectApplied) EventType() string { return "dev.pennant.object.applied.v1" }
+
+// FeatureLevel implements Leveled.
+func (d *ObjectApplied) FeatureLevel() int {
+	return level2If(d.Session != "" || d.Request.hasContent())
+}
 
 // Scope implements Logged.
 func (d *ObjectApplied) Scope() Scope { return objectScope(d.Key) }
@@ -54,10 +61,17 @@ type ObjectDeleted struct {
 	Key Key `json:"key"`
 	// Request is set on the last event of a commit that a published event made.
 	Request *RequestID `json:"request,omitempty"`
+	// Session is set if more writes of the same command may follow; see SessionRef.
+	Session string `json:"session,omitempty"`
 }
 
 // EventType implements Data.
 func (*ObjectDeleted) EventType() string { return "dev.pennant.object.deleted.v1" }
+
+// FeatureLevel implements Leveled.
+func (d *ObjectDeleted) FeatureLevel() int {
+	return level2If(d.Session != "" || d.Request.hasContent())
+}
 
 // Scope implements Logged.
 func (d *ObjectDeleted) Scope() Scope { return objectScope(d.Key) }

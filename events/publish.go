@@ -53,7 +53,8 @@ type Answer struct {
 	// last event, if it changed anything. It is 0 after a refusal or a dry run.
 	Seq uint64 `json:"seq,omitempty"`
 	// Duplicate means that this user's event of the same source and id was
-	// carried out before, at Seq. There are no results then.
+	// carried out before, at Seq. There are no results then. An event with other
+	// content is refused instead.
 	Duplicate bool `json:"duplicate,omitempty"`
 	// DefinitionsSeq is set if CRDs were committed ahead of the other objects,
 	// which need them. They stay even if those are refused.
@@ -121,4 +122,9 @@ func (r *Refusal) Error() string {
 type RequestID struct {
 	Source string `json:"source"`
 	ID     string `json:"id"`
+	// Content tells whether an event that comes again under this id is the same
+	// one. It is made with the hub's key, so it gives away no secret value.
+	Content Digest `json:"content,omitempty"`
 }
+
+func (r *RequestID) hasContent() bool { return r != nil && r.Content != "" }

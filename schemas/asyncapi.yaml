@@ -126,6 +126,10 @@ channels:
         $ref: '#/components/messages/dev.pennant.runs.removed.v1'
       dev.pennant.scheduled.v1:
         $ref: '#/components/messages/dev.pennant.scheduled.v1'
+      dev.pennant.session.continued.v1:
+        $ref: '#/components/messages/dev.pennant.session.continued.v1'
+      dev.pennant.session.ended.v1:
+        $ref: '#/components/messages/dev.pennant.session.ended.v1'
       dev.pennant.stage.approved.v1:
         $ref: '#/components/messages/dev.pennant.stage.approved.v1'
       dev.pennant.stage.waived.v1:
@@ -744,6 +748,25 @@ components:
           $ref: ./events/dev.pennant.scheduled.v1.json
         schemaFormat: application/schema+json;version=draft-07
       summary: Scheduled is the scheduler's decision for a placement, as a delta.
+    dev.pennant.session.continued.v1:
+      headers:
+        $ref: '#/components/schemas/attributes'
+      name: dev.pennant.session.continued.v1
+      payload:
+        schema:
+          $ref: ./events/dev.pennant.session.continued.v1.json
+        schemaFormat: application/schema+json;version=draft-07
+      summary: SessionContinued records that a command is still at work, though it
+        has changed nothing for a while.
+    dev.pennant.session.ended.v1:
+      headers:
+        $ref: '#/components/schemas/attributes'
+      name: dev.pennant.session.ended.v1
+      payload:
+        schema:
+          $ref: ./events/dev.pennant.session.ended.v1.json
+        schemaFormat: application/schema+json;version=draft-07
+      summary: SessionEnded records that a command has made all its writes.
     dev.pennant.stage.approved.v1:
       headers:
         $ref: '#/components/schemas/attributes'

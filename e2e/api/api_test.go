@@ -53,6 +53,7 @@ func TestKubernetesAPI(t *testing.T) {
 	t.Run("workload", h.workload)
 	t.Run("placement", h.placement)
 	t.Run("helm", h.helm)
+	t.Run("one command is one revision", h.oneCommandIsOneRevision)
 	t.Run("restart", h.restart)
 }
 

@@ -24,6 +24,7 @@ func TestPlacement(t *testing.T) {
 	t.Run("examples and views", f.examples)
 	t.Run("a kind that the member lacks", f.lackingKind)
 	t.Run("refusals", f.refusals)
+	t.Run("dry runs", f.dryRuns)
 }
 
 // prints waits until kubectl's output matches a pattern.

@@ -12,6 +12,8 @@ import (
 	"github.com/pennant-fleet/pennant/services/agent/place"
 	"github.com/pennant-fleet/pennant/services/agent/remove"
 	"github.com/pennant-fleet/pennant/services/agent/result"
+	"github.com/pennant-fleet/pennant/services/agent/trial"
+	"github.com/pennant-fleet/pennant/services/internal/net/wire"
 )
 
 // workers is how many objects are worked on at once.
@@ -62,10 +64,7 @@ func (a *Agent) work(ctx context.Context) {
 
 // take does a turn's work, and returns a result for each placement that is concerned with the object.
 func (a *Agent) take(ctx context.Context, t *inventory.Turn) map[events.PlacementID]*result.Result {
-	writer := &apply.Writer{
-		Client: a.client, Catalog: a.catalog, Autoscalers: a.autoscalers, Guard: a.guard, Inventory: a.inventory, Saver: a.saver,
-		Namespace: a.namespace, Turn: t,
-	}
+	writer := a.writer(t)
 	checker := &drift.Checker{Turn: t, Writer: writer, Hub: a.hub, Memory: &a.memories.of(t.Key).drift}
 	placer := &place.Placer{Turn: t, Writer: writer, Drift: checker}
 
@@ -89,4 +88,16 @@ func (a *Agent) take(ctx context.Context, t *inventory.Turn) map[events.Placemen
 		}
 	}
 	return results
+}
+
+func (a *Agent) writer(t *inventory.Turn) *apply.Writer {
+	return &apply.Writer{
+		Client: a.client, Catalog: a.catalog, Autoscalers: a.autoscalers, Guard: a.guard, Inventory: a.inventory, Saver: a.saver,
+		Namespace: a.namespace, Turn: t,
+	}
+}
+
+// Try makes a dry run for a plan.
+func (a *Agent) Try(ctx context.Context, request wire.Trial) wire.Tried {
+	return trial.Run(ctx, request, func(claim inventory.Claim) *apply.Writer { return a.writer(a.inventory.Peek(claim)) })
 }

@@ -107,7 +107,7 @@ func New(config Config) (*Service, error) {
 		return nil, err
 	}
 	s.server, err = kubeapi.New(kubeapi.Config{
-		Listener:      config.Listener,
+		Listener:      s.backend.commands.listen(config.Listener),
 		TLS:           &tls.Config{Certificates: []tls.Certificate{config.Certificate}, ClientAuth: tls.RequestClientCert},
 		Backend:       s.backend,
 		Authenticator: group.NewAuthenticatedGroupAdder(union.New(append([]authenticator.Request{certificates}, config.Authenticators...)...)),

@@ -31,6 +31,7 @@ type backend struct {
 	vault     *vault.Vault
 	history   *kubeapi.History
 	committer *committer
+	commands  *commands
 	// version is that of the last change to an object. It changes with the state.
 	version uint64
 	// lastHeard returns when a cluster's agent last sent a heartbeat, which the log does not say.
@@ -40,7 +41,7 @@ type backend struct {
 }
 
 func newBackend(r *runner.Runner, v *vault.Vault) *backend {
-	return &backend{runner: r, vault: v, history: kubeapi.NewHistory(1), version: 1, committer: newCommitter(r, v)}
+	return &backend{runner: r, vault: v, history: kubeapi.NewHistory(1), version: 1, committer: newCommitter(r, v), commands: &commands{runner: r}}
 }
 
 func keyOf(ref kubeapi.Ref) events.Key {

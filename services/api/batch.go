@@ -118,17 +118,19 @@ func (b *batch) repeated(ctx context.Context) *events.Answer {
 	if b.request == nil || b.dryRun {
 		return nil
 	}
-	var seq uint64
+	var served state.ServedRequest
 	var err error
-	b.service.config.Runner.Read(func(s *state.State) { seq = s.Requests.Seq(b.who.GetName(), b.request, time.Now()) })
-	if seq == 0 {
-		seq, err = b.service.unchanged.seq(ctx, b.unchangedSubject())
+	b.service.config.Runner.Read(func(s *state.State) { served = s.Requests.Find(b.who.GetName(), b.request, time.Now()) })
+	if served.Seq == 0 {
+		served, err = b.service.unchanged.find(ctx, b.unchangedSubject())
 	}
 	switch {
 	case err != nil:
 		return refused(err)
-	case seq != 0:
-		return &events.Answer{Seq: seq, Duplicate: true}
+	case served.Content != "" && served.Content != b.request.Content:
+		return refused(apierrors.NewBadRequest(fmt.Sprintf("the id %q was used for other content, at event %d; give this change a new id", b.request.ID, served.Seq)))
+	case served.Seq != 0:
+		return &events.Answer{Seq: served.Seq, Duplicate: true}
 	}
 	return nil
 }
@@ -162,7 +164,7 @@ func (b *batch) attempt(ctx context.Context) (commit []*events.Event, seq uint64
 	tx.request = b.request
 	seq, err = b.service.backend.committer.commit(ctx, tx)
 	if err == nil && !tx.appended && b.request != nil {
-		err = b.service.unchanged.record(ctx, b.unchangedSubject(), seq)
+		err = b.service.unchanged.record(ctx, b.unchangedSubject(), seq, b.request.Content)
 	}
 	return nil, seq, err
 }

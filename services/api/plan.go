@@ -3,6 +3,8 @@ package api
 import (
 	"context"
 	"net/http"
+	"slices"
+	"sync"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -10,12 +12,15 @@ import (
 
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/services/api/plan"
+	"github.com/pennant-fleet/pennant/services/api/queries"
 	"github.com/pennant-fleet/pennant/services/internal/engine/decide"
 	"github.com/pennant-fleet/pennant/services/internal/engine/query"
 	"github.com/pennant-fleet/pennant/services/internal/engine/sim"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
 	"github.com/pennant-fleet/pennant/services/internal/log/vault"
 	"github.com/pennant-fleet/pennant/services/internal/net/rpc"
+	"github.com/pennant-fleet/pennant/services/internal/net/wire"
+	"github.com/pennant-fleet/pennant/services/members"
 	sourcefacts "github.com/pennant-fleet/pennant/services/source/facts"
 )
 
@@ -40,24 +45,59 @@ func (h *planHandler) serve(ctx context.Context, req plan.Request) (*plan.Plan, 
 	who, _ := request.UserFrom(ctx)
 	staged, values, answer := h.service.dryRun(ctx, who, data)
 	result := &plan.Plan{Answer: *answer}
-	if len(answer.Errors) > 0 || len(staged) == 0 {
+	if len(answer.Errors) > 0 {
 		return result, nil
 	}
-	return result, h.run(ctx, result, staged, values)
+	planner := plan.Planner{
+		Deciders: h.deciders, Concerned: h.behind(answer.Results),
+		Access: func(id events.PlacementID) plan.Access { return h.access(ctx, id) },
+	}
+	if len(staged)+len(planner.Concerned) == 0 {
+		return result, nil
+	}
+	if !req.HubOnly {
+		planner.Try = func(cluster string, trial wire.Trial) (wire.Tried, error) {
+			return members.Try(ctx, h.service.config.Bus, h.service.config.Runner, cluster, trial)
+		}
+	}
+	return result, h.run(ctx, planner, result, staged, values)
 }
 
-func (h *planHandler) run(ctx context.Context, result *plan.Plan, staged []*events.Event, values vault.Values) (err error) {
+// behind lists the placements that carry some of a request's objects, and whose
+// clusters do not all have what the hub has.
+func (h *planHandler) behind(results []events.Result) (ids []events.PlacementID) {
+	keys := make([]events.Key, len(results))
+	for i, result := range results {
+		keys[i] = result.Key
+	}
+	h.service.config.Runner.Read(func(s *state.State) {
+		ids = slices.DeleteFunc(queries.Carriers(s, keys), func(id events.PlacementID) bool {
+			p := s.Placements[id]
+			return p == nil || !p.Behind() && !p.Pending() && !p.SettingsPending()
+		})
+	})
+	return ids
+}
+
+func (h *planHandler) run(ctx context.Context, planner plan.Planner, result *plan.Plan, staged []*events.Event, values vault.Values) (err error) {
 	select {
 	case h.turn <- struct{}{}:
-		defer func() { <-h.turn }()
 	case <-ctx.Done():
 		return ctx.Err()
+	}
+	release := sync.OnceFunc(func() { <-h.turn })
+	defer release()
+	if try := planner.Try; try != nil {
+		// A slow member must not keep other users' plans waiting.
+		planner.Try = func(cluster string, trial wire.Trial) (wire.Tried, error) {
+			release()
+			return try(cluster, trial)
+		}
 	}
 	var before *state.State
 	if h.service.config.Runner.Read(func(s *state.State) { before, err = s.Clone() }); err != nil {
 		return apierrors.NewInternalError(err)
 	}
-	planner := plan.Planner{Deciders: h.deciders, Access: func(id events.PlacementID) plan.Access { return h.access(ctx, id) }}
 	if settle := h.service.config.Settle; settle != nil {
 		planner.Settle = func(hub *sim.Sim) error {
 			err := settle(ctx, hub, values)

@@ -82,7 +82,11 @@ func (s *Service) handlePublished(ctx context.Context, msg *nats.Msg) *events.An
 	if err != nil {
 		return refused(err)
 	}
-	b.request = &events.RequestID{Source: e.Source, ID: e.ID}
+	// Encoding the data afresh keeps the sender's spacing from counting as content.
+	if err := e.Encode(); err != nil {
+		return refused(err)
+	}
+	b.request = &events.RequestID{Source: e.Source, ID: e.ID, Content: s.config.Vault.Fingerprint(append([]byte(e.Type), e.Raw...))}
 	_, answer := b.run(ctx)
 	return answer
 }

@@ -20,6 +20,7 @@ import (
 // call is what the backend knows of the HTTP request that it serves.
 type call struct {
 	method string
+	client client
 	// synced is set once the fold has caught up with the log for this request.
 	synced atomic.Bool
 	detail display.Detail
@@ -51,7 +52,8 @@ func (s *Service) wrap(next http.Handler) http.Handler {
 			next.ServeHTTP(w, r)
 			return
 		}
-		c := &call{method: r.Method, detail: display.Full}
+		defer s.backend.commands.serve(r, info.Verb)()
+		c := &call{method: r.Method, client: clientOf(r), detail: display.Full}
 		// Nobody reads the status in the answers to a batch's requests.
 		if r.Method == http.MethodGet && wantsColumnsOnly(r) || batchFrom(r.Context()) != nil {
 			c.detail = display.Brief

@@ -59,6 +59,8 @@ type transaction struct {
 	author string
 	// request is the published event that asked for it, if any.
 	request *events.RequestID
+	// session is that of the command which made the write, if it has one.
+	session string
 
 	mu      sync.Mutex
 	changes map[events.Key]*change
@@ -108,7 +110,7 @@ func (tx *transaction) values() vault.Values {
 // events checks the transaction against a state and returns its commit. A
 // Namespace or CRD comes before its contents when applied, and after when deleted.
 func (tx *transaction) events(s *state.State) ([]*events.Event, error) {
-	if tx.request != nil && s.Requests.Seq(tx.author, tx.request, time.Now()) != 0 {
+	if tx.request != nil && s.Requests.Find(tx.author, tx.request, time.Now()).Seq != 0 {
 		return nil, errServed
 	}
 	if err := tx.check(s); err != nil {
@@ -153,16 +155,32 @@ func (tx *transaction) events(s *state.State) ([]*events.Event, error) {
 			}
 		}
 	}
-	if len(commit) > 0 {
-		// An event of its own would make every publication an atomic batch, which is slow.
-		switch d := commit[len(commit)-1].Data.(type) {
-		case *events.ObjectApplied:
-			d.Request = tx.request
-		case *events.ObjectDeleted:
-			d.Request = tx.request
+	tx.mark(s, commit)
+	return commit, nil
+}
+
+// mark names the session in each of a commit's events, and the request in its last.
+// An event of their own would make every write an atomic batch, which is slow.
+func (tx *transaction) mark(s *state.State, commit []*events.Event) {
+	session, request := tx.session, tx.request
+	if s.Features.Level() == 1 {
+		session = ""
+		if request != nil {
+			request = &events.RequestID{Source: request.Source, ID: request.ID}
 		}
 	}
-	return commit, nil
+	for i, e := range commit {
+		var last *events.RequestID
+		if i == len(commit)-1 {
+			last = request
+		}
+		switch d := e.Data.(type) {
+		case *events.ObjectApplied:
+			d.Session, d.Request = session, last
+		case *events.ObjectDeleted:
+			d.Session, d.Request = session, last
+		}
+	}
 }
 
 func contents(s *state.State, holder events.Key) []events.Key {

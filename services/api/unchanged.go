@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/pennant-fleet/pennant/events"
@@ -17,6 +18,7 @@ import (
 const (
 	unchangedStream = "PENNANT_UNCHANGED"
 	unchangedPrefix = "unchanged."
+	contentHeader   = "Pennant-Content"
 	// unchangedTimeout gives up on a request that a failing NATS server has lost.
 	unchangedTimeout = 10 * time.Second
 )
@@ -36,8 +38,8 @@ func unchangedSubject(s *state.State, author string, request *events.RequestID) 
 	return unchangedPrefix + string(events.Sum(fmt.Appendf(nil, "%q %d %q %q %q", s.Cursor.Log, s.Restores.FirstVersion(0), author, request.Source, request.ID)))
 }
 
-// seq returns the sequence at which a request changed nothing, or 0.
-func (u *unchanged) seq(ctx context.Context, subject string) (uint64, error) {
+// find returns the sequence at which a request changed nothing, or 0, and its content.
+func (u *unchanged) find(ctx context.Context, subject string) (served state.ServedRequest, _ error) {
 	ctx, cancel := context.WithTimeout(ctx, unchangedTimeout)
 	defer cancel()
 	var message *jetstream.RawStreamMsg
@@ -47,14 +49,16 @@ func (u *unchanged) seq(ctx context.Context, subject string) (uint64, error) {
 	}
 	switch {
 	case errors.Is(err, jetstream.ErrStreamNotFound), errors.Is(err, jetstream.ErrMsgNotFound):
-		return 0, nil
+		return served, nil
 	case err != nil:
-		return 0, fmt.Errorf("look up the event's id: %w", err)
+		return served, fmt.Errorf("look up the event's id: %w", err)
 	}
-	return strconv.ParseUint(string(message.Data), 10, 64)
+	served.Content = events.Digest(message.Header.Get(contentHeader))
+	served.Seq, err = strconv.ParseUint(string(message.Data), 10, 64)
+	return served, err
 }
 
-func (u *unchanged) record(ctx context.Context, subject string, seq uint64) error {
+func (u *unchanged) record(ctx context.Context, subject string, seq uint64, content events.Digest) error {
 	ctx, cancel := context.WithTimeout(ctx, unchangedTimeout)
 	defer cancel()
 	_, err := u.open(ctx)
@@ -65,7 +69,7 @@ func (u *unchanged) record(ctx context.Context, subject string, seq uint64) erro
 		})
 	}
 	if err == nil {
-		_, err = u.js.Publish(ctx, subject, strconv.AppendUint(nil, seq, 10))
+		_, err = u.js.PublishMsg(ctx, &nats.Msg{Subject: subject, Header: nats.Header{contentHeader: {string(content)}}, Data: strconv.AppendUint(nil, seq, 10)})
 	}
 	if err != nil {
 		return fmt.Errorf("record the event's id: %w", err)

@@ -44,6 +44,7 @@ func (b *backend) Write(ctx context.Context, w kubeapi.Write) (*kubeapi.Record, 
 	if who, ok := request.UserFrom(ctx); ok {
 		tx.author = who.GetName()
 	}
+	tx.session = b.commands.write(callFrom(ctx).client, result.Labels)
 	tx.put(change)
 	seq, err := b.committer.commit(ctx, tx)
 	if err != nil {

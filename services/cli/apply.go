@@ -27,7 +27,9 @@ With --bundle the files become one bundle, and what has left them is pruned from
 the members. Pennant's own kinds among them go to the hub in the same commit.
 
 With --wait it returns when every placement that the objects concern is
-Available with them. It exits with 1 if the hub refuses or the wait fails.`,
+Available with them. It exits with 1 if the hub refuses or the wait fails. The
+wait fails at once if no placement carries any of the objects, a selector names
+an object that is absent, or an override cannot be rendered.`,
 		Example: `  pennant apply -f app/ --wait
   pennant apply -k overlays/prod --bundle shop
   pennant apply -f fleet/ --prune --applyset fleet
@@ -80,7 +82,7 @@ func newPublication(app *App, cmd *cobra.Command) *publication {
 	flags.BoolVar(&p.dryRun, "dry-run", false, "check everything and change nothing")
 	flags.BoolVar(&p.wait, "wait", false, "wait for the members, and show progress")
 	flags.DurationVar(&p.timeout, "timeout", 5*time.Minute, "how long --wait waits")
-	flags.StringVar(&p.id, "id", "", "the event's id; for 24 hours, the same one does nothing again (default random)")
+	flags.StringVar(&p.id, "id", "", "the event's id; for 24 hours, the same one does nothing again, and is refused with other content (default random)")
 	cmd.MarkFlagsMutuallyExclusive("dry-run", "wait")
 	cmd.GroupID, cmd.Args = groupChange, cobra.NoArgs
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
@@ -124,7 +126,7 @@ func (p *publication) run(ctx context.Context) error {
 	if !p.wait {
 		return nil
 	}
-	return p.app.awaitObjects(ctx, keysOf(answer, in.set, in.namespace), in.namespace, p.timeout)
+	return p.app.awaitObjects(ctx, keysOf(answer, in.set, in.namespace), in.namespace, p.timeout, p.deleting)
 }
 
 func (p *publication) printResults(answer *events.Answer) {
@@ -134,12 +136,18 @@ func (p *publication) printResults(answer *events.Answer) {
 	}
 	for _, result := range answer.Results {
 		p.app.Printf("%s %s%s\n", Plain(string(result.Key), ""), result.Action, suffix)
-		for _, warning := range result.Warnings {
-			p.app.Progress("warning: %s: %s", result.Key, warning)
-		}
 	}
+	p.app.printWarnings(answer.Results)
 	if answer.Duplicate {
 		p.app.Printf("done before, at event %d\n", answer.Seq)
+	}
+}
+
+func (a *App) printWarnings(results []events.Result) {
+	for _, result := range results {
+		for _, warning := range result.Warnings {
+			a.Progress("warning: %s: %s", result.Key, warning)
+		}
 	}
 }
 

@@ -3,14 +3,11 @@ package cli
 import (
 	"context"
 	"errors"
-	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/pennant-fleet/pennant/events"
-	"github.com/pennant-fleet/pennant/internal/prose"
 	"github.com/pennant-fleet/pennant/services/api/audit"
-	"github.com/pennant-fleet/pennant/services/api/plan"
 )
 
 func init() { register(diffCommand) }
@@ -78,38 +75,6 @@ func (a *App) printPastChanges(diff *audit.Diff) {
 		a.Printf("  %s %s\n", Plain(string(object.Key), ""), object.Action)
 	}
 	for _, p := range diff.Placements {
-		a.printPastPlacement(p)
-	}
-}
-
-func (a *App) printPastPlacement(p plan.Placement) {
-	a.Printf("\nplacement %s\n", p.ID)
-	if p.Action != events.Unchanged {
-		a.Printf("  %s\n", p.Action)
-	}
-	if len(p.Gained) > 0 {
-		a.Printf("  gained %s\n", firstNames(p.Gained))
-	}
-	if len(p.Lost) > 0 {
-		a.Printf("  lost %s\n", firstNames(p.Lost))
-	}
-	for _, variant := range p.Variants {
-		a.Printf("  %s changed on %s\n", prose.Count(variant.Changed, "object"), firstNames(variant.Clusters))
-		for _, object := range variant.Objects {
-			a.Printf("    %s\n", Plain(string(object.Key), ""))
-			for line := range strings.Lines(object.Diff) {
-				a.Printf("      %s", line)
-			}
-		}
-	}
-	for _, deletion := range p.Deletions {
-		verb := "removed from"
-		if deletion.Abandoned {
-			verb = "abandoned on"
-		}
-		a.Printf("  %s %s %s\n", prose.Count(len(deletion.Objects), "object"), verb, firstNames(deletion.Clusters))
-		for _, key := range deletion.Objects {
-			a.Printf("    %s\n", Plain(string(key), ""))
-		}
+		printPlacementChange(a.Printf, p)
 	}
 }

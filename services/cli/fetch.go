@@ -49,7 +49,7 @@ It exits with 1 if the fetch or a rendering fails, or if --wait does.`,
 		if err := app.Print(*format, status, func() { app.Printf("%s: %s\n", id, Plain(ready.Message, "")) }); err != nil || !*waits {
 			return err
 		}
-		return app.awaitObjects(cmd.Context(), []events.Key{key}, key.Namespace(), time.Until(deadline))
+		return app.awaitObjects(cmd.Context(), []events.Key{key}, key.Namespace(), time.Until(deadline), false)
 	}
 	return cmd
 }

@@ -63,29 +63,43 @@ const (
 	JSON Format = "json"
 	YAML Format = "yaml"
 	Wide Format = "wide"
+	// Markdown is for a comment on a pull request. Only a plan has it.
+	Markdown Format = "markdown"
 )
 
-var formats = []string{string(JSON), string(YAML), string(Wide)}
-
-// AddFormat gives a command the -o flag.
-func AddFormat(cmd *cobra.Command) *Format {
-	format := new(Format)
-	cmd.Flags().VarP(format, "output", "o", "json, yaml or wide")
-	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions(formats, cobra.ShellCompDirectiveNoFileComp)))
-	return format
+// formatFlag is the -o flag of one command.
+type formatFlag struct {
+	chosen  Format
+	allowed []string
 }
 
-func (f *Format) String() string { return string(*f) }
+// AddFormat gives a command the -o flag, with any formats of its own.
+func AddFormat(cmd *cobra.Command, more ...Format) *Format {
+	flag := new(formatFlag)
+	for _, format := range append([]Format{JSON, YAML, Wide}, more...) {
+		flag.allowed = append(flag.allowed, string(format))
+	}
+	cmd.Flags().VarP(flag, "output", "o", flag.choices())
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions(flag.allowed, cobra.ShellCompDirectiveNoFileComp)))
+	return &flag.chosen
+}
+
+func (f *formatFlag) choices() string {
+	last := len(f.allowed) - 1
+	return strings.Join(f.allowed[:last], ", ") + " or " + f.allowed[last]
+}
+
+func (f *formatFlag) String() string { return string(f.chosen) }
 
 // Type implements pflag.Value.
-func (*Format) Type() string { return "format" }
+func (*formatFlag) Type() string { return "format" }
 
 // Set implements pflag.Value.
-func (f *Format) Set(value string) error {
-	if !slices.Contains(formats, value) {
-		return errors.New("use json, yaml or wide")
+func (f *formatFlag) Set(value string) error {
+	if !slices.Contains(f.allowed, value) {
+		return errors.New("use " + f.choices())
 	}
-	*f = Format(value)
+	f.chosen = Format(value)
 	return nil
 }
 

@@ -2,13 +2,10 @@ package cli
 
 import (
 	"context"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/pennant-fleet/pennant/events"
-	"github.com/pennant-fleet/pennant/internal/prose"
 	"github.com/pennant-fleet/pennant/services/api/plan"
 )
 
@@ -18,34 +15,43 @@ func newPlan(app *App) *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "plan -f FILE|DIR|- | -k DIR", GroupID: groupChange, Args: cobra.NoArgs, Annotations: map[string]string{comparing: ""},
 		Short: "Show what an apply would do on which clusters, and change nothing",
-		Long: `Show what an apply would do: the clusters gained and lost, the rendered diff
-for each variant, and every deletion. Secret values are masked.
+		Long: `Show what an apply would do: the clusters gained and lost, every deletion, and
+how the objects differ from what each cluster has. One member of each variant
+tries the result in a dry run. Secret values are masked.
 
-It exits with 0 for no change, 1 for changes and 2 for a failure.`,
-		Example: "  pennant plan -f app/\n  pennant plan -k overlays/prod --bundle shop\n  pennant plan -f app/ --delete -o json",
+It exits with 0 for no change and 1 for changes. It exits with 2 for a failure,
+also one that the change would meet on a member.`,
+		Example: "  pennant plan -f app/\n  pennant plan -k overlays/prod --bundle shop\n  pennant plan -f app/ --delete -o json\n  pennant plan -f app/ -o markdown > comment.md",
 	}
-	files, format := addFileFlags(cmd), AddFormat(cmd)
+	files, format := addFileFlags(cmd), AddFormat(cmd, Markdown)
 	files.addPruning(cmd)
-	deleting := cmd.Flags().Bool("delete", false, "plan to delete the objects")
+	var request plan.Request
+	cmd.Flags().BoolVar(&request.Delete, "delete", false, "plan to delete the objects")
+	cmd.Flags().BoolVar(&request.HubOnly, "hub-only", false, "ask no member for a dry run")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		result, err := app.plan(cmd.Context(), files, *deleting)
-		if err == nil {
-			err = app.Print(*format, result, func() { app.printPlan(result) })
-		}
+		result, err := app.plan(cmd.Context(), files, request)
 		if err != nil {
 			return err
 		}
-		if !result.Changes() {
-			return nil
+		app.printWarnings(result.Results)
+		if *format == Markdown {
+			app.Printf("%s", planMarkdown(result))
+		} else if err := app.Print(*format, result, func() { app.printPlan(result) }); err != nil {
+			return err
 		}
-		app.Progress("\nnothing was changed; to do it: %s", app.commandFor(files, *deleting))
+		if err := planFailure(result.Summarize()); err != nil || !result.Changes() {
+			return err
+		}
+		if result.Writes() {
+			app.Progress("\nto do it: %s", app.commandFor(files, request.Delete))
+		}
 		return &ExitError{Code: 1}
 	}
 	return cmd
 }
 
-func (a *App) plan(ctx context.Context, files *fileFlags, deleting bool) (*plan.Plan, error) {
-	in, err := files.read(ctx, a, deleting)
+func (a *App) plan(ctx context.Context, files *fileFlags, request plan.Request) (*plan.Plan, error) {
+	in, err := files.read(ctx, a, request.Delete)
 	if err != nil {
 		return nil, err
 	}
@@ -53,43 +59,13 @@ func (a *App) plan(ctx context.Context, files *fileFlags, deleting bool) (*plan.
 	if err != nil {
 		return nil, err
 	}
+	request.Apply = in.apply()
 	stop := a.whileWaiting(func() string { return "planning" })
-	result, err := plan.Make.Ask(ctx, hub, plan.Request{Apply: in.apply(), Delete: deleting})
+	result, err := plan.Make.Ask(ctx, hub, request)
 	if stop(); err != nil {
 		return nil, err
 	}
 	return result, in.explain(&result.Answer)
-}
-
-func (a *App) printPlan(result *plan.Plan) {
-	for _, object := range result.Results {
-		if object.Action != events.Unchanged {
-			a.Printf("%s %s\n", Plain(string(object.Key), ""), object.Action)
-		}
-		for _, warning := range object.Warnings {
-			a.Progress("warning: %s: %s", object.Key, warning)
-		}
-	}
-	for _, p := range result.Placements {
-		a.printPastPlacement(p)
-		if slices.ContainsFunc(p.Deletions, func(d plan.Deletion) bool { return !d.Abandoned }) {
-			a.Printf("  note: a member only stops managing an object that it adopted, or a Namespace that holds other objects\n")
-		}
-		for _, failure := range p.Failures {
-			a.Printf("  fails on %s: %s\n", firstNames(failure.Clusters), Plain(failure.Message, ""))
-		}
-		for _, note := range p.Notes {
-			a.Printf("  note: %s\n", Plain(note, ""))
-		}
-	}
-	switch {
-	case result.Hidden > 0:
-		a.Printf("\n%s that you may not read would change too\n", prose.Count(result.Hidden, "placement"))
-	case !result.Changes():
-		a.Printf("no changes\n")
-	case len(result.Placements) == 0:
-		a.Printf("\nno cluster would change\n")
-	}
 }
 
 // commandFor returns the command that carries a plan out.

@@ -73,7 +73,7 @@ func TestFlagsMeanWhatTheyMeanToKubectl(t *testing.T) {
 			if want, known := shorthands[flag.Name]; known && flag.Shorthand != want {
 				t.Errorf("%s --%s is not -%s", cmd.CommandPath(), flag.Name, want)
 			}
-			if _, isFormat := flag.Value.(*Format); isFormat != (flag.Shorthand == "o") {
+			if _, isFormat := flag.Value.(*formatFlag); isFormat != (flag.Shorthand == "o") {
 				t.Errorf("%s --%s: -o is for json, yaml or wide", cmd.CommandPath(), flag.Name)
 			}
 			if _, completes := cmd.GetFlagCompletionFunc(flag.Name); !completes && (flag.Name == "cluster" || flag.Name == "placement") {

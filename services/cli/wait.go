@@ -31,18 +31,20 @@ type waiter struct {
 	hub query.Source
 	// namespace is set if the user may see no more than that.
 	namespace string
-	pending   []events.PlacementID
-	total     int
+	// deleting is set if the objects were deleted, and so may be missed.
+	deleting bool
+	pending  []events.PlacementID
+	total    int
 	// shown holds each pending placement's last line; the empty id has the count's.
 	shown map[events.PlacementID]string
 }
 
-func (a *App) awaitObjects(ctx context.Context, keys []events.Key, namespace string, timeout time.Duration) error {
+func (a *App) awaitObjects(ctx context.Context, keys []events.Key, namespace string, timeout time.Duration, deleting bool) error {
 	hub, err := a.Hub()
 	if err != nil {
 		return err
 	}
-	w := &waiter{app: a, hub: hub, shown: map[events.PlacementID]string{}}
+	w := &waiter{app: a, hub: hub, deleting: deleting, shown: map[events.PlacementID]string{}}
 	if err = w.find(ctx, keys); apierrors.IsForbidden(err) {
 		if i := slices.IndexFunc(keys, func(key events.Key) bool { return key.Namespace() != "" }); i >= 0 {
 			namespace = keys[i].Namespace()
@@ -53,6 +55,9 @@ func (a *App) awaitObjects(ctx context.Context, keys []events.Key, namespace str
 	}
 	if err != nil {
 		return fmt.Errorf("the change is stored, but cannot be waited for: %w", err)
+	}
+	if w.total == 0 && !deleting {
+		return errors.New("the objects are stored, but no placement carries any of them, so no cluster will get them")
 	}
 	if w.total == 0 {
 		a.Progress("no placement carries these objects, so there is nothing to wait for")
@@ -77,14 +82,16 @@ func (w *waiter) find(ctx context.Context, keys []events.Key) error {
 	return nil
 }
 
-// errReplaced ends a wait whose revision will not become available.
-var errReplaced = errors.New("the newest revision was rolled back")
+// hopeless is the error of a wait that only another change could end.
+type hopeless struct{ why string }
+
+func (h hopeless) Error() string { return h.why }
 
 func (w *waiter) run(ctx context.Context) error {
 	for start := time.Now(); ; {
 		err := w.poll(ctx)
 		switch {
-		case len(w.pending) == 0 || errors.Is(err, errReplaced) || apierrors.IsForbidden(err) || apierrors.IsUnauthorized(err):
+		case len(w.pending) == 0 || errors.As(err, new(hopeless)) || apierrors.IsForbidden(err) || apierrors.IsUnauthorized(err):
 			return err
 		case err != nil && ctx.Err() == nil:
 			w.show("", "waiting for the hub: "+err.Error())
@@ -108,6 +115,8 @@ func (w *waiter) poll(ctx context.Context) error {
 		for _, id := range some {
 			i := slices.IndexFunc(summaries, func(sum status.Summary) bool { return sum.Placement == id })
 			switch {
+			case i < 0 && !w.deleting:
+				return hopeless{string(id) + " was deleted during the wait"}
 			case i < 0:
 				w.show(id, string(id)+": removed")
 				continue
@@ -115,7 +124,11 @@ func (w *waiter) poll(ctx context.Context) error {
 				w.show(id, fmt.Sprintf("%s: removed, but for %s; see pennant kept %[1]s", id, prose.Count(summaries[i].Kept, "kept object")))
 				continue
 			case summaries[i].RolledBack:
-				return fmt.Errorf("%w: %s", errReplaced, describeSummary(summaries[i]))
+				return hopeless{"the newest revision was rolled back: " + describeSummary(summaries[i])}
+			case summaries[i].Blocked != "":
+				return hopeless{fmt.Sprintf("the change is stored, but %s cannot ship it: %s", id, summaries[i].Blocked)}
+			case len(summaries[i].Absent) > 0 && !w.deleting:
+				return hopeless{fmt.Sprintf("the change is stored, but %s names an object that the hub lacks: %s", id, strings.Join(summaries[i].Absent, "; "))}
 			case !summaries[i].Available() || summaries[i].RemovalHeld:
 				pending = append(pending, id)
 			}

@@ -11,6 +11,7 @@ import (
 	"github.com/pennant-fleet/pennant/services/internal/engine/decide"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
 	"github.com/pennant-fleet/pennant/services/override/render"
+	"github.com/pennant-fleet/pennant/services/selector/sessions"
 )
 
 // Decider is the override service. Its keys are placement ids.
@@ -20,10 +21,13 @@ func keys(_ *state.State, change *state.Change) []string {
 	return decide.ChangedPlacements(change, state.RenderAsked|state.SelectionAnswered|state.ScheduleChanged)
 }
 
-func decideFor(s *state.State, key string, _ time.Time) decide.Result {
+func decideFor(s *state.State, key string, now time.Time) decide.Result {
 	p := s.Placements[events.PlacementID(key)]
 	if p == nil || !p.ReadyToRender() {
 		return decide.Result{}
+	}
+	if until, held := sessions.HeldUntil(s, p.ID, now); held {
+		return decide.Result{Wake: until}
 	}
 	a := newAnswer(s, p)
 	clusters := p.Scheduled()

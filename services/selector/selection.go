@@ -35,7 +35,7 @@ func selection(s *state.State, p *state.Placement) (sel selected, err error) {
 	for i := range p.Selectors {
 		found, err := selectOne(s, p, &p.Selectors[i], home)
 		if err != nil {
-			return sel, fmt.Errorf("resourceSelectors[%d]: %w", i, err)
+			return sel, fmt.Errorf("%s%w", fieldOf(i), err)
 		}
 		before := len(sel.objects) + len(bundles)
 		for _, o := range found {
@@ -45,7 +45,7 @@ func selection(s *state.State, p *state.Placement) (sel selected, err error) {
 			}
 		}
 		if len(sel.objects)+len(bundles) == before {
-			sel.unmatched = append(sel.unmatched, fmt.Sprintf("resourceSelectors[%d]: %s", i, describeMiss(&p.Selectors[i])))
+			sel.unmatched = append(sel.unmatched, fieldOf(i)+describeMiss(&p.Selectors[i]))
 		}
 	}
 	if err := sel.addBundles(s, bundles); err != nil {
@@ -134,4 +134,19 @@ func check(s *state.State, objects []events.ManifestRef) error {
 		return fmt.Errorf("%d MiB are selected; the limit for a placement is %d MiB", size>>20, MaxBytes>>20)
 	}
 	return nil
+}
+
+// fieldOf starts a message about one of a placement's selectors.
+func fieldOf(index int) string { return fmt.Sprintf("resourceSelectors[%d]: ", index) }
+
+// Absent describes those of a placement's selectors that name one object, and miss it.
+func Absent(p *state.Placement) (misses []string) {
+	for _, miss := range p.Unmatched {
+		for i, sel := range p.Selectors {
+			if sel.Name != "" && !p.Selection.Pending() && strings.HasPrefix(miss, fieldOf(i)) {
+				misses = append(misses, miss)
+			}
+		}
+	}
+	return misses
 }

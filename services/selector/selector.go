@@ -10,6 +10,7 @@ import (
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/services/internal/engine/decide"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
+	"github.com/pennant-fleet/pennant/services/selector/sessions"
 )
 
 // Decider is the selector service.
@@ -22,10 +23,13 @@ var Decider = decide.Decider{
 	Decide: cut,
 }
 
-func cut(s *state.State, key string, _ time.Time) decide.Result {
+func cut(s *state.State, key string, now time.Time) decide.Result {
 	p := s.Placements[events.PlacementID(key)]
 	if p == nil || !p.Selection.Pending() {
 		return decide.Result{}
+	}
+	if until, held := sessions.HeldUntil(s, p.ID, now); held {
+		return decide.Result{Wake: until}
 	}
 	answer := &events.RevisionCut{PlacementRef: p.Ref()}
 	sel, err := selection(s, p)

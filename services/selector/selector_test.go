@@ -11,7 +11,26 @@ import (
 )
 
 func TestTranscripts(t *testing.T) {
-	simtest.Transcripts(t, "testdata", map[string]simtest.Command{"selected": selected}, selector.Decider)
+	simtest.Transcripts(t, "testdata", commands, selector.Decider)
+}
+
+var commands = map[string]simtest.Command{
+	"selected": selected,
+	// write SESSION, with one YAML document as input
+	"write": func(f *simtest.Fleet, args []string, input string) string {
+		applied := f.Applied(input)[0].(*events.ObjectApplied)
+		applied.Session = args[0]
+		f.Emit("api", applied)
+		return ""
+	},
+	"continue": func(f *simtest.Fleet, args []string, _ string) string {
+		f.Emit("api", &events.SessionContinued{SessionRef: events.SessionRef{Session: args[0]}})
+		return ""
+	},
+	"end": func(f *simtest.Fleet, args []string, _ string) string {
+		f.Emit("api", &events.SessionEnded{SessionRef: events.SessionRef{Session: args[0]}})
+		return ""
+	},
 }
 
 // selected prints a placement's newest revision.

@@ -58,7 +58,7 @@ func run(ctx context.Context, o Options) error {
 	if err != nil {
 		return fmt.Errorf("start on the cluster at %s: %w", o.Config.Host, err)
 	}
-	hub, err := link.New(ctx, link.Options{Join: o.Join, Store: engine, Log: o.Log})
+	hub, err := link.New(ctx, link.Options{Join: o.Join, Store: engine, Try: engine.Try, Log: o.Log})
 	if err != nil {
 		return err
 	}

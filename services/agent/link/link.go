@@ -37,6 +37,8 @@ type Options struct {
 	// Release and Features default to this binary's.
 	Release  string
 	Features []events.Feature
+	// Try makes the dry runs that plans ask for. Without it, the agent answers none.
+	Try func(context.Context, wire.Trial) wire.Tried
 }
 
 // Link is an agent's connection to its hub. It implements [Hub].
@@ -126,6 +128,9 @@ func (l *Link) window(busy int) time.Duration {
 // serve runs one connection, and returns why it ended.
 func (l *Link) serve(s *session, member Member) error {
 	f, err := newFollower(l, s, member)
+	if err == nil {
+		err = l.serveTrials(s)
+	}
 	if err != nil {
 		s.close(err)
 		return err

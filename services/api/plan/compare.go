@@ -2,14 +2,13 @@ package plan
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/pennant-fleet/pennant/events"
+	"github.com/pennant-fleet/pennant/internal/prose"
 	"github.com/pennant-fleet/pennant/schemas/placement"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
-	"github.com/pennant-fleet/pennant/services/rollout"
-	rolloutfacts "github.com/pennant-fleet/pennant/services/rollout/facts"
 )
 
 // comparison compares two states, one placement at a time.
@@ -23,35 +22,34 @@ type comparison struct {
 // move is a change from one variant to another. Nil stands for nothing.
 type move struct{ from, to *state.Variant }
 
-func (c *comparison) placement(id events.PlacementID, withDiffs bool) (Placement, bool) {
+// placement compares what a placement has released with where it is headed. It
+// also returns the moves between variants, with their clusters.
+func (c *comparison) placement(id events.PlacementID, withDiffs bool) (change Placement, moves groups[move], changed bool) {
 	old, updated := c.before.Placements[id], c.after.Placements[id]
-	change := Placement{ID: id, Action: actionOf(old, updated)}
-	was, is := scheduled(old), scheduled(updated)
-	change.Gained, change.Lost = without(is, was), without(was, is)
-	var moves groups[move]
+	was, is := releasedTo(old), scheduled(updated)
+	change = Placement{ID: id, Action: actionOf(old, updated), Gained: without(is, was), Lost: without(was, is)}
 	var failures groups[string]
 	for _, cluster := range slices.Concat(is, change.Lost) {
-		from, to := headedFor(old, cluster), headedFor(updated, cluster)
-		switch failure := failureOn(updated, cluster); {
-		case failure != "" && failure != failureOn(old, cluster):
+		if failure := failureOn(updated, cluster); failure != "" {
 			failures.add(failure, cluster)
-		// A cluster that leaves the fleet keeps its workloads.
-		case failure == "" && c.after.Clusters[cluster] != nil:
-			moves.add(move{from, to}, cluster)
+		} else if c.after.Clusters[cluster] != nil { // A cluster that leaves the fleet keeps its workloads.
+			moves.add(move{released(old, cluster), headedFor(updated, cluster)}, cluster)
 		}
 	}
 	for _, failure := range failures.keys {
 		change.Failures = append(change.Failures, events.RenderFailure{Message: failure, Clusters: failures.members[failure]})
 	}
-	for _, m := range moves.keys {
-		c.describe(&change, m, moves.members[m], withDiffs)
+	c.describe(&change, moves, withDiffs)
+	change.Overwrites = overwrites(old, updated, withDiffs)
+	changed = change.Action != events.Unchanged || change.changesClusters() || len(change.Failures) > 0
+	if deferred := slices.DeleteFunc(slices.Clone(change.Lost), func(name string) bool { return !c.after.Deferred(id, name) }); len(deferred) > 0 {
+		change.Notes = []string{"the removal from " + prose.First(3, deferred) + " waits for a maintenance window"}
 	}
-	changed := change.Action != events.Unchanged || len(change.Gained)+len(change.Lost)+len(change.Variants)+len(change.Deletions)+len(change.Failures) > 0
 	if updated != nil {
 		change.Notes = notes(c.after, updated)
 		changed = changed || old != nil && !slices.Equal(change.Notes, notes(c.before, old))
 	}
-	return change, changed
+	return change, moves, changed
 }
 
 func actionOf(old, updated *state.Placement) events.Action {
@@ -103,98 +101,67 @@ func objectsOf(variant *state.Variant) []events.ManifestRef {
 	return variant.Objects()
 }
 
-func (c *comparison) describe(change *Placement, m move, clusters []string, withDiffs bool) {
+// edit is a change of one object to a manifest, from another or from none.
+type edit struct {
+	from events.Digest
+	to   events.ManifestRef
+}
+
+// edits lists the objects that a move adds or changes, and those that it removes.
+func (m move) edits() (edits []edit, removed []events.Key) {
+	if m.from != nil && m.to != nil && m.from.ID == m.to.ID {
+		return nil, nil
+	}
 	left := map[events.Key]events.Digest{}
 	for _, ref := range objectsOf(m.from) {
 		left[ref.Key] = ref.Digest
 	}
-	variant := Variant{Clusters: clusters}
 	for _, ref := range objectsOf(m.to) {
-		if old := left[ref.Key]; old != ref.Digest {
-			if variant.Changed++; withDiffs && c.spent < maxDiffBytes {
-				variant.Objects = append(variant.Objects, c.diff(old, ref))
-			}
+		if left[ref.Key] != ref.Digest {
+			edits = append(edits, edit{left[ref.Key], ref})
 		}
 		delete(left, ref.Key)
 	}
-	if variant.Changed > 0 {
-		change.addVariant(variant)
-	}
-	if len(left) > 0 {
-		p := cmp.Or(c.after.Placements[change.ID], c.before.Placements[change.ID])
-		if p.WantedSettings().Apply.Type != placement.ReportDiff {
-			c.addDeletions(change, state.SortedKeys(left), clusters, change.Action == events.Deleted && abandons(p))
-		}
-	}
+	return edits, state.SortedKeys(left)
 }
 
-// addVariant merges clusters whose variants differ but change alike.
-func (p *Placement) addVariant(variant Variant) {
-	at := slices.IndexFunc(p.Variants, func(v Variant) bool { return len(v.Objects) == v.Changed && slices.Equal(v.Objects, variant.Objects) })
-	if at < 0 || len(variant.Objects) < variant.Changed {
-		p.Variants = append(p.Variants, variant)
-		return
-	}
-	p.Variants[at].Clusters = append(p.Variants[at].Clusters, variant.Clusters...)
-}
-
-// addDeletions leaves out what another placement keeps on a cluster, and merges
-// clusters that lose the same objects.
-func (c *comparison) addDeletions(change *Placement, keys []events.Key, clusters []string, abandoned bool) {
-	others := make([][]events.PlacementID, len(keys))
-	for i, key := range keys {
-		others[i] = slices.DeleteFunc(c.after.MaySelect(key), func(id events.PlacementID) bool { return id == change.ID })
-	}
-	for _, cluster := range clusters {
-		var gone []events.Key
-		for i, key := range keys {
-			if !slices.ContainsFunc(others[i], func(id events.PlacementID) bool { return keeps(c.after.Placements[id], cluster, key) }) {
-				gone = append(gone, key)
-			}
+// describe fills in a placement's variants and deletions. Each diff is listed once,
+// with all the clusters that get it, however much else differs between them.
+func (c *comparison) describe(change *Placement, moves groups[move], withDiffs bool) {
+	var edits groups[edit]
+	p := cmp.Or(c.after.Placements[change.ID], c.before.Placements[change.ID])
+	for _, m := range moves.keys {
+		changed, removed := m.edits()
+		for _, e := range changed {
+			edits.add(e, moves.members[m]...)
 		}
-		at := slices.IndexFunc(change.Deletions, func(d Deletion) bool { return d.Abandoned == abandoned && slices.Equal(d.Objects, gone) })
-		if at >= 0 {
-			change.Deletions[at].Clusters = append(change.Deletions[at].Clusters, cluster)
-		} else if len(gone) > 0 {
-			change.Deletions = append(change.Deletions, Deletion{Objects: gone, Clusters: []string{cluster}, Abandoned: abandoned})
+		if len(removed) > 0 && p.WantedSettings().Apply.Type != placement.ReportDiff {
+			c.addDeletions(change, removed, moves.members[m], change.Action == events.Deleted && abandons(p))
 		}
 	}
-}
-
-func keeps(p *state.Placement, cluster string, key events.Key) bool {
-	variant := headedFor(p, cluster)
-	if variant == nil || p.WantedSettings().Apply.Type == placement.ReportDiff {
-		return false
-	}
-	_, selected := p.Revision(variant.Revision).Find(key)
-	return selected && !slices.Contains(variant.Dropped, key)
-}
-
-func notes(s *state.State, p *state.Placement) []string {
-	notes := slices.Clone(p.Unmatched)
-	if p.Invalid != "" {
-		notes = []string{"the selection is invalid, so what is placed stays: " + p.Invalid}
-	}
-	if picked := len(p.Scheduled()); picked < p.Schedule.Wanted || picked == 0 {
-		note := fmt.Sprintf("placed on %d of %d wanted clusters", picked, p.Schedule.Wanted)
-		for _, rejected := range p.Schedule.Rejected {
-			note += fmt.Sprintf("; %d rejected: %s", rejected.Count, rejected.Reason)
+	// Different manifests can change alike, as when overrides differ far from the change.
+	var diffs groups[ObjectDiff]
+	for _, e := range edits.keys {
+		diff := ObjectDiff{Key: e.to.Key, Added: e.from == ""}
+		if withDiffs && c.spent < maxDiffBytes {
+			diff = c.diff(e.from, e.to)
 		}
-		notes = append(notes, note)
+		diffs.add(diff, edits.members[e]...)
 	}
-	if removal := rollout.HeldRemoval(s, p); removal != nil {
-		notes = append(notes, removal.Message)
+	byClusters := map[string]int{}
+	for _, diff := range diffs.keys {
+		clusters := slices.Sorted(slices.Values(diffs.members[diff]))
+		name := strings.Join(clusters, ",")
+		if _, known := byClusters[name]; !known {
+			byClusters[name] = len(change.Variants)
+			change.Variants = append(change.Variants, Variant{Clusters: clusters})
+		}
+		variant := &change.Variants[byClusters[name]]
+		variant.Changed++
+		if diff.Diff != "" {
+			variant.Objects = append(variant.Objects, diff)
+		}
 	}
-	if rolloutfacts.Of(s).For(p.ID).Paused != nil {
-		notes = append(notes, "the rollout is paused")
-	}
-	if p.External() {
-		notes = append(notes, "the strategy is External, so nothing reaches a cluster until a staged run")
-	}
-	if p.WantedSettings().Apply.Type == placement.ReportDiff {
-		notes = append(notes, "the apply type is ReportDiff, so members compare and write nothing")
-	}
-	return notes
 }
 
 // groups collects clusters by key, in the order in which the keys come.
@@ -203,11 +170,12 @@ type groups[K comparable] struct {
 	members map[K][]string
 }
 
-func (g *groups[K]) add(key K, cluster string) {
+func (g *groups[K]) add(key K, clusters ...string) {
 	if g.members == nil {
 		g.members = map[K][]string{}
 	}
-	if g.members[key] = append(g.members[key], cluster); len(g.members[key]) == 1 {
+	if g.members[key] == nil {
 		g.keys = append(g.keys, key)
 	}
+	g.members[key] = append(g.members[key], clusters...)
 }

@@ -2,9 +2,7 @@ package plan
 
 import (
 	"slices"
-	"strings"
 
-	"github.com/rogpeppe/go-internal/diff"
 	"sigs.k8s.io/yaml"
 
 	"github.com/pennant-fleet/pennant/events"
@@ -21,12 +19,10 @@ func (c *comparison) diff(old events.Digest, updated events.ManifestRef) ObjectD
 			before = c.before.Manifests[old].Body
 		}
 		after := c.after.Manifests[updated.Digest].Body
-		text := string(diff.Diff("", readable(before, after, "before"), "", readable(after, before, "after")))
-		// The library's heading names files, which these are not.
-		c.diffs[pair] = text[max(0, strings.Index(text, "@@")):]
+		c.diffs[pair] = unified(string(readable(before, after, "before")), string(readable(after, before, "after")))
 	}
 	c.spent += len(c.diffs[pair])
-	return ObjectDiff{Key: updated.Key, Diff: c.diffs[pair]}
+	return ObjectDiff{Key: updated.Key, Added: old == "", Diff: c.diffs[pair]}
 }
 
 // readable returns a manifest as YAML. Like kubectl diff, it masks secret values

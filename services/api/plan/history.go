@@ -26,10 +26,8 @@ func Between(before, after *state.State, keep func(events.PlacementID) bool) (ch
 				moves.add(move{released(old, cluster), released(updated, cluster)}, cluster)
 			}
 		}
-		for _, m := range moves.keys {
-			c.describe(&change, m, moves.members[m], true)
-		}
-		if change.Action != events.Unchanged || len(change.Gained)+len(change.Lost)+len(change.Variants)+len(change.Deletions) > 0 {
+		c.describe(&change, moves, true)
+		if change.Action != events.Unchanged || change.changesClusters() {
 			changes = append(changes, change)
 		}
 	}

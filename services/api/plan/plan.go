@@ -1,19 +1,22 @@
 // Package plan says what a batch of writes would do to the fleet, by running the
-// real deciders on a copy of the state. It compares where placements are headed
-// before and after, so a rollout that is under way is not part of a plan.
+// real deciders on a copy of the state. It compares what has been released to each
+// cluster with where its placements are headed, so a plan also shows what an
+// earlier write has yet to ship.
 package plan
 
 import (
+	"slices"
 	"time"
 
 	"github.com/pennant-fleet/pennant/events"
-	"github.com/pennant-fleet/pennant/schemas/placement"
 	"github.com/pennant-fleet/pennant/services/internal/engine/decide"
 	"github.com/pennant-fleet/pennant/services/internal/engine/query"
 	"github.com/pennant-fleet/pennant/services/internal/engine/sim"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
 	"github.com/pennant-fleet/pennant/services/internal/net/bus"
 	"github.com/pennant-fleet/pennant/services/internal/net/rpc"
+	"github.com/pennant-fleet/pennant/services/internal/net/wire"
+	selectorfacts "github.com/pennant-fleet/pennant/services/selector/facts"
 )
 
 // Make asks a hub for a plan. It needs no permission of its own: the hub checks
@@ -27,6 +30,8 @@ var Make = rpc.Endpoint[Request, *Plan]{
 type Request struct {
 	events.Apply
 	Delete bool `json:"delete,omitempty"`
+	// HubOnly asks no member for a dry run.
+	HubOnly bool `json:"hubOnly,omitempty"`
 }
 
 // Plan is what a request would do.
@@ -47,10 +52,13 @@ type Placement struct {
 	Action events.Action `json:"action"`
 	Gained []string      `json:"gained,omitempty"`
 	Lost   []string      `json:"lost,omitempty"`
-	// Variants has an entry for each group of clusters that would see the same change.
+	// Variants lists each change once, with all its clusters. A cluster can be in several.
 	Variants []Variant `json:"variants,omitempty"`
 	// Deletions is complete, however long.
 	Deletions []Deletion `json:"deletions,omitempty"`
+	// Overwrites are what a change of the apply strategy would do.
+	Overwrites []Overwrite `json:"overwrites,omitempty"`
+	Trials     []*Trial    `json:"trials,omitempty"`
 	// Failures are the clusters for which an override would fail. They keep what they have.
 	Failures []events.RenderFailure `json:"failures,omitempty"`
 	// Notes say what would hold the change back, or is probably a mistake.
@@ -68,8 +76,19 @@ type Variant struct {
 
 // ObjectDiff is a unified diff of one object's YAML, with secret values masked.
 type ObjectDiff struct {
-	Key  events.Key `json:"key"`
-	Diff string     `json:"diff"`
+	Key   events.Key `json:"key"`
+	Added bool       `json:"added,omitempty"`
+	Diff  string     `json:"diff"`
+}
+
+// Overwrite is an object that differs on some clusters, where it was left alone so far.
+type Overwrite struct {
+	Key      events.Key `json:"key"`
+	Clusters []string   `json:"clusters"`
+	// Missing is set if the object is not there, and would be created.
+	Missing bool `json:"missing,omitempty"`
+	// Fields is empty if the user may not read the placement's snapshots.
+	Fields []events.FieldDiff `json:"fields,omitempty"`
 }
 
 // Deletion lists objects that would leave some clusters.
@@ -95,6 +114,10 @@ const (
 type Planner struct {
 	Deciders []decide.Decider
 	Access   func(events.PlacementID) Access
+	// Concerned lists the placements to compare even if the events do not touch them.
+	Concerned []events.PlacementID
+	// Try has a member make a dry run. If it is nil, none is asked.
+	Try func(cluster string, trial wire.Trial) (wire.Tried, error)
 	// Settle, if set, takes the place of the simulation's own, so that bundles can be fetched and rendered.
 	Settle func(*sim.Sim) error
 }
@@ -103,52 +126,75 @@ type Planner struct {
 // change and which nothing else may change meanwhile.
 func (pl Planner) Run(plan *Plan, before *state.State, staged []*events.Event, now time.Time) error {
 	plan.Basis = before.Cursor.Seq
-	if len(staged) == 0 {
-		return nil
-	}
-	after, err := before.Clone()
-	if err != nil {
+	after, touched, err := pl.simulate(before, staged, now)
+	if err != nil || len(plan.Errors) > 0 {
 		return err
 	}
-	touched := map[events.PlacementID]bool{}
+	c := &comparison{before: before, after: after, diffs: map[[2]events.Digest]string{}}
+	var jobs []trialJob
+	for _, id := range sortedUnion(state.SortedKeys(touched), pl.Concerned) {
+		access := pl.Access(id)
+		switch change, moves, changed := c.placement(id, access == SeeContents); {
+		case !changed:
+		case access == NoAccess:
+			plan.Hidden++
+		default:
+			if pl.Try != nil {
+				jobs = append(jobs, c.addTrials(&change, moves, access)...)
+			}
+			plan.Placements = append(plan.Placements, change)
+		}
+	}
+	pl.runTrials(jobs)
+	return nil
+}
+
+// simulate returns the state in which the deciders have answered the staged events,
+// and the placements that changed on the way.
+func (pl Planner) simulate(before *state.State, staged []*events.Event, now time.Time) (*state.State, map[events.PlacementID]bool, error) {
+	after, err := before.Clone()
+	if err != nil {
+		return nil, nil, err
+	}
 	hub := sim.New(after, now, pl.Deciders...)
+	// The deciders would wait for commands that are still writing.
+	for _, id := range state.SortedKeys(*selectorfacts.Of(after)) {
+		if err := hub.Append("api", &events.Event{Data: &events.SessionEnded{SessionRef: events.SessionRef{Session: id}}}); err != nil {
+			return nil, nil, err
+		}
+	}
+	if err := hub.Settle(); err != nil || len(staged) == 0 {
+		return after, nil, err
+	}
+	touched := map[events.PlacementID]bool{}
 	hub.OnCommit = func(change *state.Change) {
 		for id := range change.Placements {
 			touched[id] = true
 		}
+		// A new label can leave a cluster unfit for a placement that stays on it.
+		for name := range change.Clusters {
+			for _, id := range after.PlacementsOn(name) {
+				touched[id] = true
+			}
+		}
 	}
 	if err := hub.Append("api", staged...); err != nil {
-		return err
+		return nil, nil, err
 	}
 	if pl.Settle == nil {
 		pl.Settle = (*sim.Sim).Settle
 	}
-	if err := pl.Settle(hub); err != nil || len(plan.Errors) > 0 {
-		return err
-	}
-	c := &comparison{before: before, after: after, diffs: map[[2]events.Digest]string{}}
-	for _, id := range state.SortedKeys(touched) {
-		access := pl.Access(id)
-		if change, changed := c.placement(id, access == SeeContents); changed && access == NoAccess {
-			plan.Hidden++
-		} else if changed {
-			plan.Placements = append(plan.Placements, change)
-		}
-	}
-	return nil
+	return after, touched, pl.Settle(hub)
 }
 
-// Changes reports whether the request would change anything.
-func (p *Plan) Changes() bool {
-	for _, result := range p.Results {
-		if result.Action != events.Unchanged && result.Action != events.Absent {
-			return true
-		}
-	}
-	return false
+// Writes reports whether the request would change any object on the hub.
+func (p *Plan) Writes() bool {
+	return slices.ContainsFunc(p.Results, func(r events.Result) bool { return r.Action != events.Unchanged && r.Action != events.Absent })
 }
 
-func abandons(p *state.Placement) bool {
-	strategy := p.Spec.Strategy.DeleteStrategy
-	return strategy != nil && strategy.PropagationPolicy == placement.Abandon
+// Changes reports whether the hub or any cluster differs from the request.
+func (p *Plan) Changes() bool { return p.Writes() || len(p.Placements)+p.Hidden > 0 }
+
+func (p *Placement) changesClusters() bool {
+	return len(p.Gained)+len(p.Lost)+len(p.Variants)+len(p.Deletions)+len(p.Overwrites) > 0
 }

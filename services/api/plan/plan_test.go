@@ -25,6 +25,16 @@ func TestTranscripts(t *testing.T) {
 		"plan": func(f *simtest.Fleet, args []string, input string) string {
 			return planOf(f, strings.Join(args, ""), f.Applied(input))
 		},
+		// plan-unchanged PLACEMENT, for files that the hub has already
+		"plan-unchanged": func(f *simtest.Fleet, args []string, _ string) string {
+			return planOf(f, "", nil, events.PlacementID(args[0]))
+		},
+		// differs PLACEMENT KEY has every cluster report a difference
+		"differs": func(f *simtest.Fleet, args []string, _ string) string {
+			diff := events.ObjectDiff{Key: events.Key(args[1]), Generation: new(int64), Fields: []events.FieldDiff{{Path: "/metadata/labels/team", Hub: "a", Member: "b"}}}
+			f.Report(events.PlacementID(args[0]), events.Outcome{Phase: events.PhaseDiffReported, Diffs: []events.ObjectDiff{diff}})
+			return ""
+		},
 		// plan-delete, with keys as input
 		"plan-delete": func(f *simtest.Fleet, _ []string, input string) string {
 			var data []events.Data
@@ -37,12 +47,12 @@ func TestTranscripts(t *testing.T) {
 }
 
 // planOf also checks that planning leaves the state as it was.
-func planOf(f *simtest.Fleet, access string, data []events.Data) string {
+func planOf(f *simtest.Fleet, access string, data []events.Data, concerned ...events.PlacementID) string {
 	staged := make([]*events.Event, len(data))
 	for i := range data {
 		staged[i] = &events.Event{Data: data[i]}
 	}
-	planner := plan.Planner{Deciders: deciders, Access: func(events.PlacementID) plan.Access {
+	planner := plan.Planner{Deciders: deciders, Concerned: concerned, Access: func(events.PlacementID) plan.Access {
 		return map[string]plan.Access{"": plan.SeeContents, "outline": plan.SeeOutline, "none": plan.NoAccess}[access]
 	}}
 	before, err := json.Marshal(f.State)

@@ -25,31 +25,37 @@ var Concerned = query.NewQuery(query.Query[ConcernedRequest, []events.PlacementI
 	Name:  "concerned",
 	Needs: func(req ConcernedRequest) []query.Permission { return query.OnPlacements(req.Namespace) },
 	Answer: func(s *state.State, req ConcernedRequest, _ time.Time) ([]events.PlacementID, error) {
-		concerned, overrides := map[events.PlacementID]bool{}, map[events.Key]bool{}
-		for _, key := range req.Keys {
-			if id, ok := key.Placement(); ok {
-				concerned[id] = true
-			}
-			if key.Kind() == "ResourceOverride" || key.Kind() == "ClusterResourceOverride" {
-				overrides[key] = true
-			}
-			// A Secret can give bundles their values.
-			for _, key := range append(sourcefacts.Of(s).Naming(key), key) {
-				for _, id := range s.MaySelect(key) {
-					concerned[id] = concerned[id] || carries(s, s.Placements[id], key)
-				}
-			}
-		}
-		if len(overrides) > 0 {
-			for id, p := range s.Placements {
-				concerned[id] = concerned[id] || overridden(s, p, overrides)
-			}
-		}
-		return slices.DeleteFunc(state.SortedKeys(concerned), func(id events.PlacementID) bool {
-			return !concerned[id] || req.Namespace != "" && id.Namespace() != req.Namespace
+		return slices.DeleteFunc(Carriers(s, req.Keys), func(id events.PlacementID) bool {
+			return req.Namespace != "" && id.Namespace() != req.Namespace
 		}), nil
 	},
 })
+
+// Carriers lists, sorted, the placements that are among some objects, or carry or
+// are overridden by one. A deleted placement counts while members still hold it.
+func Carriers(s *state.State, keys []events.Key) []events.PlacementID {
+	concerned, overrides := map[events.PlacementID]bool{}, map[events.Key]bool{}
+	for _, key := range keys {
+		if id, ok := key.Placement(); ok && id.Key() == key && (s.Placements[id] != nil || s.Leftovers[id] != nil) {
+			concerned[id] = true
+		}
+		if state.IsOverride(key) {
+			overrides[key] = true
+		}
+		// A Secret can give bundles their values.
+		for _, key := range append(sourcefacts.Of(s).Naming(key), key) {
+			for _, id := range s.MaySelect(key) {
+				concerned[id] = concerned[id] || carries(s, s.Placements[id], key)
+			}
+		}
+	}
+	if len(overrides) > 0 {
+		for id, p := range s.Placements {
+			concerned[id] = concerned[id] || overridden(s, p, overrides)
+		}
+	}
+	return slices.DeleteFunc(state.SortedKeys(concerned), func(id events.PlacementID) bool { return !concerned[id] })
+}
 
 // carries reports whether p selects an object, or did so in its last revisions.
 func carries(s *state.State, p *state.Placement, key events.Key) bool {

@@ -16,6 +16,7 @@ import (
 	"github.com/pennant-fleet/pennant/services/rollout"
 	rolloutfacts "github.com/pennant-fleet/pennant/services/rollout/facts"
 	"github.com/pennant-fleet/pennant/services/scheduler"
+	"github.com/pennant-fleet/pennant/services/selector"
 )
 
 // The health of a deleted placement that members still hold.
@@ -45,9 +46,13 @@ type Summary struct {
 	// RolledBack is set if the newest revision failed, or an older one was asked for.
 	RolledBack bool `json:"rolledBack,omitempty"`
 	// RemovalHeld is set while a mass removal waits for confirmation.
-	RemovalHeld bool      `json:"removalHeld,omitempty"`
-	Message     string    `json:"message,omitempty"`
-	Since       time.Time `json:"since,omitzero"`
+	RemovalHeld bool `json:"removalHeld,omitempty"`
+	// Blocked says why the hub cannot work out what to send, if it cannot.
+	Blocked string `json:"blocked,omitempty"`
+	// Absent describes the selectors that name an object which is not there to place.
+	Absent  []string  `json:"absent,omitempty"`
+	Message string    `json:"message,omitempty"`
+	Since   time.Time `json:"since,omitzero"`
 }
 
 // Available reports whether the placement's Available condition is True or, under
@@ -78,6 +83,7 @@ func Summarize(s *state.State, p *state.Placement, standings []Standing) Summary
 	back, removal := rolloutfacts.Of(s).For(p.ID).Rollback, rollout.HeldRemoval(s, p)
 	failed := back != nil && (back.Automatic || back.Renewed) && back.Edition == rolloutfacts.Of(s).For(p.ID).Edition && !p.Pending()
 	sum.RolledBack, sum.RemovalHeld = failed || sum.Revision < sum.Newest && !p.Pending(), removal != nil
+	sum.Blocked, sum.Absent = blocked(s, p), selector.Absent(p)
 	trouble, setAside := s.SetAside.About(p.ID.Key())
 	switch schedule := scheduler.Condition(p, len(standings)); {
 	case setAside && !trouble.Slow:
@@ -107,6 +113,24 @@ func Summarize(s *state.State, p *state.Placement, standings []Standing) Summary
 		sum.Message = strings.TrimPrefix(sum.Message+"; "+mismatches, "; ")
 	}
 	return sum
+}
+
+// blocked says what keeps the hub from rendering a placement for all its clusters.
+func blocked(s *state.State, p *state.Placement) string {
+	if trouble, setAside := s.SetAside.About(p.ID.Key()); setAside && !trouble.Slow {
+		return trouble.String()
+	}
+	if p.Pending() {
+		return ""
+	}
+	if wanted := rollout.WantedRevision(s, p); p.Invalid == "" && wanted != nil {
+		for _, cluster := range state.SortedKeys(wanted.Failures) {
+			if p.Targets[cluster].Scheduled() {
+				return "its overrides fail on " + cluster + ": " + wanted.Failures[cluster]
+			}
+		}
+	}
+	return p.Invalid
 }
 
 // SummarizeID describes a placement, also one that is deleted and not yet gone

@@ -100,8 +100,11 @@ func TestClientOutlastsARestart(t *testing.T) {
 	if answer := <-published; answer != nil {
 		follow(answer, 1)
 	}
-	if again := must(client.PublishOnce(ctx, "first", apply(secret, 2)))(t); !again.Duplicate || again.Seq != first.Seq {
+	if again := must(client.PublishOnce(ctx, "first", apply(placement+","+secret, 0)))(t); !again.Duplicate || again.Seq != first.Seq {
 		t.Errorf("the same id after a restart: %+v, want a duplicate of %d", again, first.Seq)
+	}
+	if _, err := client.PublishOnce(ctx, "first", apply(secret, 2)); err == nil || !strings.Contains(err.Error(), "other content") {
+		t.Errorf("the same id with other content after a restart: %v", err)
 	}
 }
 

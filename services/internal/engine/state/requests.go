@@ -21,14 +21,17 @@ type Requests struct {
 type ServedRequest struct {
 	Seq  uint64
 	Time time.Time
+	// Content is that of its events.RequestID.
+	Content events.Digest `json:",omitempty"`
 }
 
-// Seq returns the last event of the commit that a published event made, or 0.
-func (r *Requests) Seq(author string, request *events.RequestID, now time.Time) uint64 {
+// Find returns what is remembered of a published event. Its Seq is the last of the
+// commit that the event made, or 0 if there was none.
+func (r *Requests) Find(author string, request *events.RequestID, now time.Time) ServedRequest {
 	if served := r.Served[requestDigest(author, request)]; now.Sub(served.Time) <= RequestMemory {
-		return served.Seq
+		return served
 	}
-	return 0
+	return ServedRequest{}
 }
 
 // expire forgets the requests that are far from the times of two commits in a row.
@@ -57,7 +60,7 @@ func (r *Requests) fold(s *State, e *events.Event) {
 			r.Served = map[events.Digest]ServedRequest{}
 		}
 		digest := requestDigest(e.Author, request)
-		r.Served[digest], r.Order = ServedRequest{Seq: e.Seq, Time: s.Time}, append(r.Order, digest)
+		r.Served[digest], r.Order = ServedRequest{Seq: e.Seq, Time: s.Time, Content: request.Content}, append(r.Order, digest)
 	}
 }
 

@@ -12,11 +12,11 @@ func TestRequestsAreRememberedForADay(t *testing.T) {
 	request := &events.RequestID{Source: "ci", ID: "1"}
 	s.Time = start
 	s.Requests.fold(s, &events.Event{Seq: 7, Author: "a", Data: &events.ObjectDeleted{Request: request}})
-	if s.Requests.Seq("a", request, start.Add(RequestMemory)) != 7 || s.Requests.Seq("b", request, start) != 0 {
+	if s.Requests.Find("a", request, start.Add(RequestMemory)).Seq != 7 || s.Requests.Find("b", request, start).Seq != 0 {
 		t.Errorf("within a day: %+v", s.Requests)
 	}
 	s.Time = start.Add(RequestMemory + time.Second)
-	if s.Requests.Seq("a", request, s.Time) != 0 {
+	if s.Requests.Find("a", request, s.Time).Seq != 0 {
 		t.Error("the request is known after more than a day")
 	}
 	future := start.AddDate(50, 0, 0)

@@ -7,7 +7,9 @@ import (
 	"context"
 	"crypto/aes"
 	"crypto/cipher"
+	"crypto/hkdf"
 	"crypto/rand"
+	"crypto/sha256"
 	"encoding/hex"
 	"errors"
 	"fmt"
@@ -48,6 +50,8 @@ type Vault struct {
 	js     jetstream.JetStream
 	stream jetstream.Stream
 	aead   cipher.AEAD
+	// fingerprintKey derives from the vault's key.
+	fingerprintKey []byte
 
 	mu     sync.Mutex
 	cache  Values
@@ -62,6 +66,9 @@ func New(ctx context.Context, conn *nats.Conn, replicas int, key []byte) (*Vault
 	}
 	v := &Vault{cache: Values{}}
 	if v.aead, err = cipher.NewGCMWithRandomNonce(block); err != nil {
+		return nil, err
+	}
+	if v.fingerprintKey, err = hkdf.Expand(sha256.New, key, "fingerprint", sha256.Size); err != nil {
 		return nil, err
 	}
 	if v.js, err = jetstream.New(conn); err != nil {

@@ -1,0 +1,61 @@
+package members
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/pennant-fleet/pennant/services/internal/engine/runner"
+	"github.com/pennant-fleet/pennant/services/internal/engine/state"
+	"github.com/pennant-fleet/pennant/services/internal/net/bus"
+	"github.com/pennant-fleet/pennant/services/internal/net/wire"
+	"github.com/pennant-fleet/pennant/services/members/facts"
+)
+
+// maxTrial bounds the manifests that one dry run sends to an agent.
+const maxTrial = 32 << 20
+
+// Try has a cluster's agent make a dry run. It needs no members service in the process.
+func Try(ctx context.Context, b *bus.Bus, r *runner.Runner, cluster string, trial wire.Trial) (tried wire.Tried, err error) {
+	size := 0
+	for _, manifest := range trial.Manifests {
+		size += len(manifest.Body)
+	}
+	if size > maxTrial {
+		return tried, fmt.Errorf("the objects pass the limit of %d MiB for a dry run", maxTrial>>20)
+	}
+	agent := wire.Agent{Cluster: cluster}
+	r.Read(func(s *state.State) { agent.Key = facts.Of(s).Identities.Agents[cluster].Key })
+	exchange := wire.TrialOf(agent, rand.Text())
+	answers, err := b.Fleet.SubscribeSync(exchange.Subject())
+	if err != nil {
+		return tried, err
+	}
+	defer func() { _ = answers.Unsubscribe() }() // the connection may have closed first
+	parts, err := wire.EncodeAnswer(exchange.Answer(), &trial, nil)
+	for _, part := range parts {
+		// The reply subject lets the server say at once that nobody listens.
+		part.Reply = exchange.Subject()
+		err = errors.Join(err, b.Fleet.PublishMsg(part))
+	}
+	if err != nil {
+		return tried, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, wire.TrialTime)
+	defer cancel()
+	for assembler := new(wire.Assembler); ; {
+		msg, err := answers.NextMsgWithContext(ctx)
+		switch {
+		case errors.Is(err, nats.ErrNoResponders):
+			return tried, errors.New("its agent is not connected, or is too old to make dry runs")
+		case err != nil:
+			return tried, fmt.Errorf("its agent did not answer within %s", wire.TrialTime)
+		}
+		if answer, whole := assembler.Add(msg); whole {
+			return wire.DecodeAnswer[wire.Tried](answer)
+		}
+	}
+}
