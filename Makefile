@@ -13,7 +13,7 @@ CONCURRENT := ./events/... ./services/agent/... ./services/api ./services/member
 	./services/hub ./services/internal/net/bus/... ./services/internal/engine/runner/... \
 	./services/internal/log/eventlog/... ./services/internal/log/vault/...
 
-.PHONY: build demo test race-build race e2e pods pods-all node-tools bench bench-small lint generate release tools
+.PHONY: build demo test race-build race e2e pods pods-all node-tools bench bench-small year lint generate release tools
 
 build:
 	go build -o bin/ ./services/cmd/...
@@ -46,6 +46,10 @@ bench: build tools
 
 bench-small:
 	$(MAKE) bench BENCH=-small
+
+# A simulated year with scheduled compaction; docs/growth.md has its figures.
+year:
+	go test -v -count 1 -timeout 30m ./services/hub/compact -months 12
 
 lint: tools
 	go vet ./... ./e2e/...

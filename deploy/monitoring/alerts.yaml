@@ -38,6 +38,12 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Server {{ $labels.server }} is running out of room for the log.
+      - alert: PennantStorageFillingUp
+        expr: min by (server) (pennant_storage_full_seconds) < 7 * 86400
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: At the present rate, server {{ $labels.server }} is full in {{ $value | humanizeDuration }}. Add space, or run pennant compact.
       - alert: PennantClustersInTrouble
         expr: max by (state) (pennant_clusters{state=~"lost|held|skewed|duplicate_agent"}) > 0
         for: 10m

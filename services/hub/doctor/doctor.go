@@ -15,6 +15,7 @@ import (
 	"github.com/pennant-fleet/pennant/services/hub/damage"
 	"github.com/pennant-fleet/pennant/services/internal/engine/runner"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
+	"github.com/pennant-fleet/pennant/services/internal/log/base"
 	"github.com/pennant-fleet/pennant/services/internal/net/bus"
 	"github.com/pennant-fleet/pennant/services/internal/net/pki"
 )
@@ -44,6 +45,7 @@ type Monitor struct {
 	scrubber *damage.Scrubber
 	// services are all that a hub should be running.
 	services []string
+	trends   trends
 }
 
 // New returns a monitor.
@@ -57,10 +59,12 @@ type survey struct {
 	// logErr is why the log takes no writes. Without one, first and last bound the stream.
 	logErr              error
 	first, last, folded uint64
+	origin              base.Origin
 
 	servers    int
 	storage    []bus.Storage
 	storageErr error
+	forecasts  map[string]forecast
 	caExpires  time.Time
 	// health is nil until the first background check has ended.
 	health *damage.Health
@@ -87,7 +91,11 @@ func (m *Monitor) survey(ctx context.Context) *survey {
 	v := &survey{now: time.Now(), services: m.services, health: m.scrubber.Last()}
 	var asking sync.WaitGroup
 	defer asking.Wait()
-	asking.Go(func() { v.storage, v.servers, v.storageErr = m.bus.Storage(ctx) })
+	asking.Go(func() {
+		v.storage, v.servers, v.storageErr = m.bus.Storage(ctx)
+		v.forecasts = m.trends.forecasts(v.now, v.storage)
+	})
+	asking.Go(func() { v.origin, _ = m.runner.Log.Origin(ctx) }) // If the log does not answer, logErr says so.
 	asking.Go(func() { v.present = m.rollCall(ctx) })
 	if v.first, v.last, v.logErr = m.runner.Log.Bounds(ctx); v.logErr == nil {
 		v.logErr = m.bus.Room()

@@ -89,6 +89,8 @@ func (v *survey) judgeLog(f *Findings) {
 		f.Add("log", Failure, "takes no writes: %v", v.logErr)
 	case v.last > v.folded+farBehind:
 		f.Add("log", Warning, "this process is %d events behind; give it more CPU", v.last-v.folded)
+	case v.origin.Seq > 0:
+		f.Add("log", OK, "%d events after the checkpoint at event %d, with which history starts", v.last-min(v.last, v.origin.Seq), v.origin.Seq)
 	default:
 		f.Add("log", OK, "%d events, of which %d are archived", v.last, max(v.first, 1)-1)
 	}
@@ -101,9 +103,9 @@ func (v *survey) judgeDisks(f *Findings) {
 		f.Add("log", Warning, "only %d of %d NATS servers store events; bring the others back", len(v.storage), v.servers)
 	}
 	for _, s := range v.storage {
-		text := fmt.Sprintf("server %s stores %d MiB and has room for %d MiB", s.Server, s.Used>>20, s.Free>>20)
-		if s.Free < lowSpace || s.Free < s.Used/5 {
-			f.Add("disk", Warning, "%s; add space, or trim the log with --keep", text)
+		text := fmt.Sprintf("server %s stores %d MiB and has room for %d MiB%s", s.Server, s.Used>>20, s.Free>>20, v.forecasts[s.Server])
+		if s.Free < lowSpace || s.Free < s.Used/5 || v.forecasts[s.Server].trustedFull() < fullSoon {
+			f.Add("disk", Warning, "%s; add space, or drop old history with `pennant compact`", text)
 		} else {
 			f.Add("disk", OK, "%s", text)
 		}

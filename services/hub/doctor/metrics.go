@@ -23,6 +23,7 @@ var (
 	natsServers  = gauge("nats_servers", "NATS servers, by whether they store events at present.", "state")
 	storageUsed  = gauge("storage_used_bytes", "What a NATS server stores.", "server")
 	storageFree  = gauge("storage_free_bytes", "How much more a NATS server can store.", "server")
+	storageFull  = gauge("storage_full_seconds", "How long until a NATS server is full at the present rate, up to ten years.", "server")
 	caExpiry     = gauge("ca_expiry_timestamp_seconds", "When the hub's CA expires.")
 	clusterCount = gauge("clusters", "Member clusters, by state.", "state")
 	placements   = gauge("placements", "Placements, by their worst health on any cluster.", "health")
@@ -83,6 +84,7 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 	for _, s := range v.storage {
 		set(storageUsed, float64(s.Used), s.Server)
 		set(storageFree, float64(s.Free), s.Server)
+		set(storageFull, v.forecasts[s.Server].trustedFull().Seconds(), s.Server)
 	}
 	set(caExpiry, float64(v.caExpires.Unix()))
 	for _, name := range clusterStates {
