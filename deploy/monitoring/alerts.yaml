@@ -14,6 +14,11 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: The log has no quorum or no room. Run pennant doctor.
+      - alert: PennantStorageDamaged
+        expr: max(pennant_storage_damaged) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: Some of what the hub stores cannot be read. Run pennant doctor.
       - alert: PennantServiceDown
         expr: max by (service) (pennant_service_up) == 0
         for: 2m
