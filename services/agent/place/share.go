@@ -37,6 +37,8 @@ func (p *Placer) awaitAgreement() *result.Result {
 // PlaceForAll applies the manifest that counts, and gives each placement that
 // wants the object its result. held is the owner's claim.
 func (p *Placer) PlaceForAll(ctx context.Context, held inventory.Claim, results map[events.PlacementID]*result.Result) {
+	p.Turn.Claims.GiveWay()
+	held, _ = p.Turn.Claims.Of(held.Placement)
 	if r := p.awaitAgreement(); r != nil {
 		results[held.Placement] = r
 		return
