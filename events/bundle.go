@@ -102,6 +102,8 @@ type BundleChart struct {
 	Sum                string         `json:"sum"`
 	Release            string         `json:"release"`
 	Namespace          string         `json:"namespace"`
+	SkipHooks          bool           `json:"skipHooks,omitempty"`
+	SkipCRDs           bool           `json:"skipCRDs,omitempty"`
 	ClusterScopedKinds []string       `json:"clusterScopedKinds,omitempty"`
 	Layers             []ValuesLayer  `json:"layers,omitempty"`
 	Author             pennant.Author `json:"author"`

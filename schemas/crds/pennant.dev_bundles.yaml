@@ -178,6 +178,14 @@ spec:
                       The default is the bundle's name.
                     pattern: ^[a-z0-9]([a-z0-9.-]{0,51}[a-z0-9])?$
                     type: string
+                  skipCRDs:
+                    description: SkipCRDs leaves out the chart's folder crds, as Helm's
+                      --skip-crds does.
+                    type: boolean
+                  skipHooks:
+                    description: SkipHooks leaves out the chart's hooks, as Helm's
+                      --no-hooks does.
+                    type: boolean
                   values:
                     description: Values can hold variables, such as ${MEMBER-CLUSTER-NAME}.
                     type: object

@@ -85,7 +85,11 @@ type HelmSettings struct {
 	// ReleaseName is what templates see as .Release.Name. The default is the bundle's name.
 	// +kubebuilder:validation:Pattern=`^[a-z0-9]([a-z0-9.-]{0,51}[a-z0-9])?$`
 	ReleaseName string `json:"releaseName,omitempty"`
-	HelmValues  `json:",inline"`
+	// SkipHooks leaves out the chart's hooks, as Helm's --no-hooks does.
+	SkipHooks bool `json:"skipHooks,omitempty"`
+	// SkipCRDs leaves out the chart's folder crds, as Helm's --skip-crds does.
+	SkipCRDs   bool `json:"skipCRDs,omitempty"`
+	HelmValues `json:",inline"`
 	// ClusterValues are for some clusters. Every entry that matches applies, in order, after the values for all.
 	// +kubebuilder:validation:MaxItems=1000
 	ClusterValues []ClusterValues `json:"clusterValues,omitempty"`

@@ -168,6 +168,9 @@ func (a *App) printPlacement(p queries.PlacementStatus, past bool) {
 		a.printMoment(p.Cursor, p.Time)
 	}
 	a.Printf("%s\n", describeSummary(p.Summary))
+	for _, bundle := range p.Bundles {
+		a.Printf("From: %s\n", Plain(bundle.String(), ""))
+	}
 	if len(p.Clusters)+len(p.Leaving) == 0 {
 		return
 	}

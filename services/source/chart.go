@@ -77,6 +77,7 @@ func (r *refreshing) setChart(ctx context.Context, files *render.Chart, layers [
 	chart.Source.Interval = nil
 	if spec.Helm != nil {
 		chart.Release = cmp.Or(spec.Helm.ReleaseName, chart.Release)
+		chart.SkipHooks, chart.SkipCRDs = spec.Helm.SkipHooks, spec.Helm.SkipCRDs
 	}
 	r.charts[chart.Sum], r.last.chart = files, chart.Sum
 	if r.current != nil && r.current.Chart != nil && !r.misplaced && sameChart(*chart, *r.current.Chart) {

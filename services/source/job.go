@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/pennant-fleet/pennant/events"
@@ -162,7 +163,7 @@ func (j *job) request(ctx context.Context, source *pennant.BundleSource, namespa
 		if load.Credentials[name], err = j.secretValue(ctx, token); err != nil {
 			return load, err
 		}
-		if name != "username" {
+		if !slices.Contains([]string{"username", "known_hosts", "ca.crt"}, name) {
 			secrets.hide(string(load.Credentials[name]))
 		}
 	}

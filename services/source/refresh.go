@@ -29,7 +29,7 @@ type attempt struct {
 	fleet  events.Digest
 	layers []events.ValuesLayer
 	// settled is set if another try with the same source and spec would end the same way.
-	settled bool
+	settled, failed bool
 }
 
 // refreshing is one try at a bundle's content.
@@ -80,6 +80,7 @@ func (j *job) refresh(ctx context.Context, poll bool) (asked bool, err error) {
 	}
 	if err != nil {
 		r.answer.Failure, r.answer.Content, r.first = r.sealer.secrets.redact(err), nil, nil
+		j.last.failed = true
 	}
 	if err := r.record(ctx); err != nil {
 		j.last = attempt{}
@@ -132,7 +133,9 @@ func (r *refreshing) fetch(ctx context.Context, stale bool) error {
 	}
 	asked, _ := json.Marshal([]any{spec.Source, load.ValuesFiles}) // they came from JSON
 	same := last.mark == mark && last.loaded == string(asked)
-	if same && last.settled && !stale && layersErr == nil {
+	// Another replica may have recorded something else since.
+	recorded := r.before.Tried == last.origin && (r.before.Failure != "") == last.failed
+	if same && last.settled && recorded && !stale && layersErr == nil {
 		r.last = last
 		return errNoNews
 	}

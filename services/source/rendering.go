@@ -33,7 +33,10 @@ type rendering struct {
 // render returns what a cluster's rendering depended on, and its objects.
 func (r *rendering) render(ctx context.Context, w *want) (made events.Rendering, objects []events.ManifestRef, err error) {
 	made = events.Rendering{Input: w.input, Upgrade: w.upgrade}
-	release := render.Release{Name: r.chart.Release, Namespace: r.chart.Namespace, Revision: 1, Kubernetes: w.cluster.Facts.Kubernetes, APIs: w.served}
+	release := render.Release{
+		Name: r.chart.Release, Namespace: r.chart.Namespace, Revision: 1, SkipCRDs: r.chart.SkipCRDs, SkipHooks: r.chart.SkipHooks,
+		Kubernetes: w.cluster.Facts.Kubernetes, APIs: w.served,
+	}
 	if w.upgrade {
 		release.Revision = max(2, r.number)
 	}

@@ -65,6 +65,8 @@ type PlacementStatus struct {
 	status.Summary
 	// Objects counts those of the wanted revision.
 	Objects int `json:"objects"`
+	// Bundles says where the wanted revision's objects from bundles came from.
+	Bundles []events.BundleVersion `json:"bundles,omitempty"`
 	// Clusters lists all that are scheduled, troubled ones first.
 	Clusters []status.Standing `json:"clusters"`
 	Leaving  []status.Leftover `json:"leaving,omitempty"`
@@ -92,7 +94,7 @@ var Placement = query.NewQuery(query.Query[PlacementRequest, PlacementStatus]{
 		res.Summary = status.Summarize(s, p, res.Clusters)
 		res.Warnings = status.Warnings(s, p)
 		if wanted := rollout.WantedRevision(s, p); wanted != nil {
-			res.Objects = len(wanted.Objects)
+			res.Objects, res.Bundles = len(wanted.Objects), wanted.Bundles
 		}
 		return res, nil
 	},

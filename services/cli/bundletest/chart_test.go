@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	"github.com/pennant-fleet/pennant/events"
+	"github.com/pennant-fleet/pennant/services/internal/engine/state"
+	"github.com/pennant-fleet/pennant/services/source/facts"
 )
 
 var chart = files{
@@ -159,4 +161,54 @@ func TestAChartWaitsForItsFirstCluster(t *testing.T) {
 	f.applyInVain(clusterBundle(`  helm: {valuesFiles: ["../envs/${MEMBER-CLUSTER-NAME}.yaml"]}`)+placement, "does not exist")
 	f.join("east", "prod")
 	f.await("east", func() bool { return f.data("east", a, "value") == "from-a-file 1 float64 34" })
+}
+
+func TestTheManualsExampleLeavesNothingBehind(t *testing.T) {
+	t.Parallel()
+	f := newFleet(t)
+	f.join("east", "prod")
+	f.join("lab", "dev")
+	const settings = "ConfigMap/ingress/a"
+	template := func(version string) files {
+		return files{
+			"charts/ingress/Chart.yaml":       chart["app/Chart.yaml"],
+			"charts/ingress/templates/a.yaml": configMap("a", version+" {{ .Values.replicas }} {{ .Values.host }}"),
+		}
+	}
+	f.git.Commit("First", template("v1"))
+	text, err := os.ReadFile("../../../docs/examples/bundle.yaml")
+	f.must(err)
+	example := strings.Replace(string(text), "https://git.example.com/platform", "$GIT", 1)
+	f.apply(example)
+	f.wantData("east", settings, "value", "v1 3 east.example.com")
+	f.wantData("lab", settings, "value", "v1 1 ")
+	f.git.Commit("Second", template("v2"))
+	f.run(0, "", "fetch ingress --wait")
+	f.wantData("east", settings, "value", "v2 3 east.example.com")
+	f.run(0, "", "status ingress", "ClusterBundle ingress at main@.* by Platform Team")
+
+	f.run(0, example, "delete -f - --wait")
+	f.hub.Runner.Read(func(s *state.State) {
+		if left := facts.Of(s); len(left.Bundles)+len(left.Contents)+len(left.Held)+len(left.Stored) > 0 {
+			t.Errorf("the facts are %+v", left)
+		}
+		for _, manifest := range s.Manifests {
+			if s.Objects[manifest.Key] == nil {
+				t.Errorf("the state still holds %s", manifest.Key)
+			}
+		}
+	})
+}
+
+func TestVariablesInAnOverride(t *testing.T) {
+	t.Parallel()
+	f := newFleet(t)
+	f.join("east", "prod")
+	f.annotate("east", "arn:aws:iam::1:role/a")
+	reading := strings.Replace(override, "MEMBER-CLUSTER-NAME", "MEMBER-CLUSTER-ANNOTATION-KEY-example.com/replicas", 1)
+	f.run(0, configMap("a", "1")+placement+reading, "apply -f - --bundle app -n shop --wait")
+	f.wantData("east", a, "cluster", "arn:aws:iam::1:role/a")
+	f.annotate("east", `10.0.0.0/8, "b"`)
+	f.await("the new annotation", func() bool { return f.data("east", a, "cluster") == `10.0.0.0/8, "b"` })
+	f.run(1, strings.Replace(override, "NAME", "NAEM", 1), "apply -f -", `NAEM} is not a variable`)
 }

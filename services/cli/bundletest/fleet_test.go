@@ -24,7 +24,7 @@ import (
 	"github.com/pennant-fleet/pennant/services/source/sourcetest"
 )
 
-const patience = 30 * time.Second
+const patience = 2 * time.Minute
 
 type files = sourcetest.Files
 

@@ -3,6 +3,7 @@ package render
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -18,6 +19,7 @@ import (
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
 	chartutil "helm.sh/helm/v4/pkg/chart/v2/util"
 	"helm.sh/helm/v4/pkg/engine"
+	"sigs.k8s.io/yaml"
 )
 
 // Release is all that a chart's output depends on, besides the chart and what it looks up.
@@ -25,6 +27,8 @@ type Release struct {
 	Name, Namespace string
 	// Revision is 1 for an install, and higher for an upgrade.
 	Revision int
+	// SkipCRDs leaves out the folder crds, and SkipHooks the hooks.
+	SkipCRDs, SkipHooks bool
 	// Values are merged in order.
 	Values []Values
 	// Kubernetes is the cluster's version, and APIs are the kinds that it serves by
@@ -102,10 +106,23 @@ func (r *Renderer) Render(ctx context.Context, release Release, lookup Lookup) (
 		return nil, r.templateError(c, err)
 	}
 	for _, crd := range c.CRDObjects() {
-		outputs[crd.Filename] = string(crd.File.Data)
+		if !release.SkipCRDs {
+			outputs[crd.Filename] = string(crd.File.Data)
+		}
 	}
 	rendering.Objects, err = r.decodeAll(c, outputs)
+	if release.SkipHooks {
+		rendering.Objects = slices.DeleteFunc(rendering.Objects, isHook)
+	}
 	return rendering, err
+}
+
+func isHook(object Object) bool {
+	const annotation = "helm.sh/hook"
+	var head struct {
+		Metadata struct{ Annotations map[string]json.RawMessage }
+	}
+	return bytes.Contains(object.JSON, []byte(annotation)) && json.Unmarshal(object.JSON, &head) == nil && head.Metadata.Annotations[annotation] != nil
 }
 
 func (r *Renderer) topValues(c *chart.Chart, release Release, capabilities *common.Capabilities) (common.Values, error) {
@@ -120,7 +137,7 @@ func (r *Renderer) topValues(c *chart.Chart, release Release, capabilities *comm
 		}
 		own, err := loader.LoadValues(bytes.NewReader(layer.Text))
 		if err != nil {
-			if _, err := decode(layer.Origin, string(layer.Text)); err != nil {
+			if _, err := decodeFile(layer.Origin, layer.Text); err != nil {
 				return nil, err
 			}
 			return nil, fmt.Errorf("%s does not hold a map of values", layer.Origin)
@@ -156,7 +173,7 @@ func (r *Renderer) decodeAll(c *chart.Chart, outputs map[string]string) (objects
 			continue
 		}
 		if r.last[name].text != text {
-			found, err := decode("the output of "+path.Join(r.chart.Dir, below(c.Name(), name)), text)
+			found, err := decode("the output of "+path.Join(r.chart.Dir, below(c.Name(), name)), text, helmSeparator, yaml.YAMLToJSON)
 			if err != nil {
 				return nil, err
 			}

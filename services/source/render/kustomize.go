@@ -112,7 +112,7 @@ func (f *treeFS) ReadFile(name string) ([]byte, error) {
 
 // check refuses a kustomization that names anything outside the tree, before Kustomize goes to fetch it.
 func (f *treeFS) check(name string, data []byte) error {
-	if _, err := decode(name, string(data)); err != nil {
+	if _, err := decodeFile(name, data); err != nil {
 		return err
 	}
 	var k types.Kustomization

@@ -5,12 +5,16 @@ package render
 
 import (
 	"bytes"
+	"encoding/json"
+	"errors"
 	"fmt"
+	"io"
 	"path"
 	"regexp"
 	"slices"
 	"strings"
 
+	goyaml "go.yaml.in/yaml/v2"
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -69,7 +73,7 @@ func Manifests(tree *fetch.Tree, root string) (objects []Object, err error) {
 		if err != nil {
 			return nil, fmt.Errorf("%s:%d: the text is not UTF-8", name, 1+bytes.Count(text, []byte("\n")))
 		}
-		found, err := decode(name, string(text))
+		found, err := decodeFile(name, text)
 		if err != nil {
 			return nil, err
 		}
@@ -80,8 +84,8 @@ func Manifests(tree *fetch.Tree, root string) (objects []Object, err error) {
 
 var (
 	lineBreaks = strings.NewReplacer("\r\n", "\n", "\r", "\n")
-	// separator is as lenient as Helm's, since templates often leave text on its line.
-	separator = regexp.MustCompile(`(?m)^---`)
+	// In a file, a separator stands apart. Helm also takes one with text right after it, which templates often leave.
+	fileSeparator, helmSeparator = regexp.MustCompile(`(?m)^---( |\t|$)`), regexp.MustCompile(`(?m)^---`)
 	// preamble matches the blank lines and comments before a document's content.
 	preamble = regexp.MustCompile(`^(\s*(#.*)?\n)*`)
 	// yamlLine finds the line in the parser's errors.
@@ -90,15 +94,57 @@ var (
 	yamlQuote = regexp.MustCompile("(?s)[`'].{2,}|map\\[.*|: [^:]*$")
 )
 
-// decode splits a file into its documents. It leaves out empty ones.
-func decode(name, text string) (objects []Object, err error) {
+// decodeFile reads a file that someone wrote.
+func decodeFile(name string, text []byte) (objects []Object, err error) {
+	if path.Ext(name) != ".json" {
+		return decode(name, string(text), fileSeparator, oneObject)
+	}
+	for values := json.NewDecoder(bytes.NewReader(text)); ; {
+		var value json.RawMessage
+		err := values.Decode(&value)
+		end := int(values.InputOffset())
+		if mistake, ok := errors.AsType[*json.SyntaxError](err); ok {
+			end = min(int(mistake.Offset), len(text))
+		}
+		origin := fmt.Sprintf("%s:%d", name, 1+bytes.Count(text[:end-len(value)], []byte("\n")))
+		switch {
+		case errors.Is(err, io.EOF):
+			return objects, nil
+		case err != nil:
+			return nil, fmt.Errorf("%s: invalid JSON: %w", origin, err)
+		}
+		objects = append(objects, Object{JSON: value, Origin: origin})
+	}
+}
+
+// oneObject is yaml.YAMLToJSON, but refuses two objects with no separator between
+// them. The parser would drop one, and the members would prune it.
+func oneObject(document []byte) ([]byte, error) {
+	data, err := yaml.YAMLToJSON(document)
+	if err != nil || !bytes.HasPrefix(data, []byte("{")) {
+		return data, err
+	}
+	var fields goyaml.MapSlice
+	documents := goyaml.NewDecoder(bytes.NewReader(document))
+	if err := documents.Decode(&fields); err != nil {
+		return nil, err
+	}
+	kinds := slices.DeleteFunc(fields, func(field goyaml.MapItem) bool { return field.Key != "kind" })
+	if len(kinds) > 1 || !errors.Is(documents.Decode(new(struct{})), io.EOF) {
+		return nil, errors.New("a line with --- is missing after this object")
+	}
+	return data, nil
+}
+
+// decode splits YAML into its documents. It leaves out empty ones.
+func decode(name, text string, separator *regexp.Regexp, toJSON func([]byte) ([]byte, error)) (objects []Object, err error) {
 	line := 1
 	for _, document := range separator.Split(lineBreaks.Replace(text), -1) {
 		start := line + strings.Count(preamble.FindString(document), "\n")
-		data, err := yaml.YAMLToJSON([]byte(document))
+		data, err := toJSON([]byte(document))
 		if err != nil {
 			// With blank lines in front, the parser counts as the file does.
-			_, err = yaml.YAMLToJSON([]byte(strings.Repeat("\n", line-1) + document))
+			_, err = toJSON([]byte(strings.Repeat("\n", line-1) + document))
 			return nil, syntaxError(name, start, err)
 		}
 		if string(data) != "null" {

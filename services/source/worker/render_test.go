@@ -21,6 +21,9 @@ func TestErrorsNameFileAndLine(t *testing.T) {
 		"syntax/a.yaml":               configMap("a") + "---\n" + secret + "metadata:\n\tname: x\n",
 		"key/a.yaml":                  "---\n{[hunter2]: x}\n",
 		"latin/a.yaml":                "a: b\nc: \xe9\n",
+		"joined/a.yaml":               configMap("a") + "---\n" + configMap("b") + configMap("c"),
+		"flow/a.yaml":                 "{kind: A}\n{kind: B}\n",
+		"json/a.json":                 "{}\n{\n\t\"a\": hunter2}",
 		"nested/x/kustomization.yaml": "resources: []",
 		"missing/kustomization.yaml":  "resources:\n- gone.yaml\n",
 		"broken/kustomization.yaml":   "resources:\n- ../syntax/a.yaml\n",
@@ -39,6 +42,7 @@ func TestErrorsNameFileAndLine(t *testing.T) {
 	})
 	for path, want := range map[string]string{
 		"syntax": "syntax/a.yaml:9: invalid YAML", "key": "key/a.yaml:2: invalid YAML", "latin": "latin/a.yaml:2: the text is not UTF-8",
+		"joined": "joined/a.yaml:5: invalid YAML: a line with --- is missing", "flow": "flow/a.yaml:1: invalid YAML: a line with ---", "json": "json/a.json:3: invalid JSON",
 		"nested": "nested/x/kustomization.yaml is not a manifest", "missing": "missing/kustomization.yaml:2: gone.yaml does not exist",
 		"broken": "syntax/a.yaml:9", "inner": "inner/a.yaml:5", "nameless": "missing metadata.name", "literal": "kustomize literal", "typo": `unknown field "resource"`,
 		"remote": "remote/kustomization.yaml:3: the hub fetches no remote base", "bases": "bases/kustomization.yaml:2: the hub fetches no remote base",
