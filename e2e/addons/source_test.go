@@ -5,10 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"testing"
-
-	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/pennant-fleet/pennant/e2e/rig"
 	"github.com/pennant-fleet/pennant/services/source/sourcetest"
@@ -32,11 +29,6 @@ spec:
   resourceSelectors:
   - {group: pennant.dev, version: v1alpha1, kind: ClusterBundle, name: %[1]s}
 `
-
-// helmsMarks are what Helm adds to the objects of a release. A bundle makes no release.
-var helmsMarks = []string{
-	".metadata.annotations.meta.helm.sh/release-name", ".metadata.annotations.meta.helm.sh/release-namespace", ".metadata.labels.app.kubernetes.io/managed-by",
-}
 
 func TestASourceInGitDoesAsADirectInstall(t *testing.T) {
 	for _, entry := range rig.Must(os.ReadDir(*folder))(t) {
@@ -78,14 +70,6 @@ func trySource(t *testing.T, a *addon) {
 		t.Log(rig.Must(hub.Pennant(ctx, "fetch", a.name))(t))
 		awaitApplied(t, hub, "", a.name)
 
-		v.random = v.random.Union(sets.New[string]())
-		for _, earlier := range a.versions[:slices.Index(a.versions, v)+1] {
-			for _, o := range earlier.objects {
-				for _, mark := range helmsMarks {
-					v.random.Insert(o.GetKind() + "/" + o.GetName() + mark)
-				}
-			}
-		}
 		compare(t, "version "+filepath.Base(v.dir), v, direct, bundled)
 		last = v
 	}

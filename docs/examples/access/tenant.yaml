@@ -15,6 +15,9 @@ rules:
     resources: ["*"]
     verbs: [get, list, watch, create, update, patch, delete]
   - apiGroups: [pennant.dev]
+    resources: [bundles]
+    verbs: [get, list, watch, create, update, patch, delete]
+  - apiGroups: [pennant.dev]
     resources: [logs]
     verbs: [get]
 ---
