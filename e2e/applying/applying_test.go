@@ -256,3 +256,10 @@ func TestChangesThroughTheHub(t *testing.T) {
 		})
 	})
 }
+
+func TestAFlagSetsTheKubernetesVersion(t *testing.T) {
+	hub := rig.Must(rig.ForTest(t).Hub(t.Context(), "--kubernetes-version", "1.30"))(t)
+	if got := rig.Must(hub.Client.Discovery().ServerVersion())(t); got.GitVersion != "v1.30.0" || got.Minor != "30" {
+		t.Errorf("the hub reports %+v", *got)
+	}
+}

@@ -19,6 +19,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"golang.org/x/sync/errgroup"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	utilversion "k8s.io/apimachinery/pkg/util/version"
 	"k8s.io/apiserver/pkg/admission"
 	"k8s.io/apiserver/pkg/authentication/authenticator"
 	"k8s.io/apiserver/pkg/authentication/group"
@@ -69,6 +70,8 @@ type Config struct {
 	Ready func(context.Context) error
 	// Alive is a further check for /livez.
 	Alive func(context.Context) error
+	// KubernetesVersion, if set, is reported in place of the oldest member's.
+	KubernetesVersion *utilversion.Version
 	// Metrics is served on /metrics.
 	Metrics prometheus.Gatherer
 }
@@ -123,7 +126,7 @@ func New(config Config) (*Service, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.backend.userDefinition = s.server.UserDefinition
+	s.backend.userDefinition, s.backend.stageHelmHooks = s.server.UserDefinition, s.stageHelmHooks
 	return s, nil
 }
 

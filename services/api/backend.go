@@ -38,6 +38,8 @@ type backend struct {
 	lastHeard func(cluster string) time.Time
 	// userDefinition returns the CRD of a kind that a user defined, or nil.
 	userDefinition func(schema.GroupKind) *kubeapi.CRD
+	// stageHelmHooks adds to a write what follows from it, if it is that of a Helm release.
+	stageHelmHooks func(context.Context, *transaction, *change, kubeapi.Write) error
 }
 
 func newBackend(r *runner.Runner, v *vault.Vault) *backend {

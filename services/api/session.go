@@ -118,25 +118,31 @@ func (c *commands) end(from client) {
 }
 
 // write returns the id of the session that a write of an object with these labels
-// belongs to, or "".
-func (c *commands) write(from client, labels map[string]string) string {
+// belongs to, or "". Call done once the write is in the log.
+func (c *commands) write(from client, labels map[string]string) (id string, done func()) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	done = func() {}
 	// Helm stores its release as pending before it writes any object, and stores the
 	// outcome after the last. Its header is empty, also when another tool embeds it.
 	if status := labels["status"]; labels["owner"] == "helm" && from.address != "" && from.header == "" {
 		if strings.HasPrefix(status, "pending-") || status == "uninstalling" {
 			c.begin(from)
 		} else if status == "deployed" || status == "failed" {
-			c.end(from)
+			// This write may still take hooks back, which must not have gone out by then.
+			done = func() {
+				c.mu.Lock()
+				defer c.mu.Unlock()
+				c.end(from)
+			}
 		}
 	}
 	s := c.open[from.address][from.header]
 	if s == nil {
-		return ""
+		return "", done
 	}
 	s.logged = time.Now()
-	return s.id
+	return s.id, done
 }
 
 // tell appends news of a session that holds a placement. If that fails, the

@@ -15,8 +15,10 @@ import (
 // serveVersion answers /version. Helm renders a chart for the version that it
 // reads there, and what it renders must suit every member.
 func (s *Service) serveVersion(libraries http.Handler, w http.ResponseWriter, r *http.Request) {
-	var reported *utilversion.Version
-	s.config.Runner.Read(func(st *state.State) { reported = oldestKubernetes(st) })
+	reported := s.config.KubernetesVersion
+	if reported == nil {
+		s.config.Runner.Read(func(st *state.State) { reported = oldestKubernetes(st) })
+	}
 	if reported == nil {
 		libraries.ServeHTTP(w, r)
 		return

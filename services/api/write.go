@@ -44,14 +44,19 @@ func (b *backend) Write(ctx context.Context, w kubeapi.Write) (*kubeapi.Record, 
 	if who, ok := request.UserFrom(ctx); ok {
 		tx.author = who.GetName()
 	}
-	tx.session = b.commands.write(callFrom(ctx).client, result.Labels)
+	session, done := b.commands.write(callFrom(ctx).client, result.Labels)
+	defer done()
+	tx.session = session
 	tx.put(change)
+	if err := b.stageHelmHooks(ctx, tx, change, w); err != nil {
+		return nil, err
+	}
 	seq, err := b.committer.commit(ctx, tx)
 	if err != nil {
 		return nil, err
 	}
 	written := *result
-	b.runner.Read(func(s *state.State) { written.Version = s.Restores.FirstVersion(seq) })
+	b.runner.Read(func(s *state.State) { written.Version = s.Restores.FirstVersion(seq - tx.eventsAfter(change.key)) })
 	written.Written = written.Version
 	return &written, nil
 }
@@ -107,6 +112,7 @@ func (b *backend) storedForm(ctx context.Context, w kubeapi.Write, c *change) (*
 	if err := b.keepStatus(ctx, obj, w); err != nil {
 		return nil, err
 	}
+	b.markStandIn(c.key, obj)
 	plain, err := json.Marshal(obj.Object)
 	if err != nil {
 		return nil, err

@@ -48,6 +48,7 @@ which is all that kubectl and the other commands need.`,
 	flags.StringVar(&o.NATS, "nats", "", "the URLs of external NATS servers, separated by commas")
 	flags.StringSliceVar(&o.Services, "services", nil, "the services to run (default all: "+strings.Join(hub.Services(), ",")+")")
 	flags.Var((*age)(&o.CompactBefore), "compact-before", "drop the history older than this, such as 90d, for good (default: keep all)")
+	flags.StringVar(&o.KubernetesVersion, "kubernetes-version", "", "the Kubernetes version that the API reports, and Helm renders for (default: the oldest member's)")
 	flags.DurationVar(&o.Keep, "keep", 0, "move events older than this from NATS to the archive (default: never)")
 	flags.StringVar(&o.Archive, "archive", "", "the archive's folder, which all processes must share (default without --nats: DATA/archive)")
 	flags.StringArrayVar(&o.MetricsServers, "metrics-server", nil, "a Prometheus server that metric gates may name, as NAME=URL; may be repeated")

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	utilversion "k8s.io/apimachinery/pkg/util/version"
+
 	"github.com/pennant-fleet/pennant/services/api/access"
 	"github.com/pennant-fleet/pennant/services/hub/compact"
 	"github.com/pennant-fleet/pennant/services/hub/deciders"
@@ -44,6 +46,8 @@ type Options struct {
 	MetricsServers []string
 	// AllowedSources are the URL prefixes from which bundles may be fetched.
 	AllowedSources []string
+	// KubernetesVersion is what the API reports, such as v1.33.0. The default is the oldest member's.
+	KubernetesVersion string
 	// Archive is the folder for events older than Keep; a Keep of 0 trims none.
 	Archive string
 	Keep    time.Duration
@@ -76,6 +80,9 @@ func (o *Options) complete() error {
 	if o.CompactBefore != 0 && o.CompactBefore < compact.MinAge {
 		return fmt.Errorf("--compact-before must be at least %s; leave it out to keep all history", compact.MinAge)
 	}
+	if o.KubernetesVersion != "" && o.kubernetesVersion() == nil {
+		return fmt.Errorf("--kubernetes-version %q is not a version such as v1.33.0", o.KubernetesVersion)
+	}
 	for _, name := range o.Services {
 		if !slices.Contains(Services(), name) {
 			return fmt.Errorf("there is no service %q; choose from %s", name, strings.Join(Services(), ", "))
@@ -92,3 +99,9 @@ func (o *Options) complete() error {
 }
 
 func (o *Options) runs(service string) bool { return slices.Contains(o.Services, service) }
+
+// kubernetesVersion returns nil unless KubernetesVersion is a version.
+func (o *Options) kubernetesVersion() *utilversion.Version {
+	v, _ := utilversion.ParseGeneric(o.KubernetesVersion)
+	return v
+}

@@ -65,6 +65,7 @@ func (h *Hub) newAPI(ctx context.Context, certificate tls.Certificate) (*api.Ser
 		Authenticators: authenticators, Authorizer: authz, Settle: h.source.Settle,
 		Admission: admission.NewChainHandler(h.policy.Admission(), bundles.Admission{Hub: bundles.Hub(authz), Read: h.Runner.Read}),
 		Alive:     h.alive, Past: past.At, Metrics: h.monitor.Metrics(), Deciders: deciders.All(),
+		KubernetesVersion: h.options.kubernetesVersion(),
 		Routes: []rpc.Route{
 			audit.LogRoute(h.Runner.Log, authz), past.Route(), backup.Route(h.Runner, h.vault, h.keys, h.Scrubber.BeforeBackup),
 			audit.OriginRoute(h.Runner.Log), h.compactor().Route(),

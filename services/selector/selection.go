@@ -51,6 +51,7 @@ func selection(s *state.State, p *state.Placement) (sel selected, err error) {
 	if err := sel.addBundles(s, bundles); err != nil {
 		return sel, err
 	}
+	sel.objects = withHelmHooks(s, p, sel.objects)
 	state.SortRefs(sel.objects)
 	if len(bundles) > 0 {
 		sel.objects = withoutSpareNamespaces(sel.objects)
