@@ -28,7 +28,7 @@ faults: build tools
 
 # ADDONS is a folder of third-party software, as CONTRIBUTING.md describes. ONLY picks some of it by name.
 addons: build tools
-	go test -count 1 -timeout 4h -v -run '/$(ONLY)' ./e2e/addons -addons '$(abspath $(or $(ADDONS),e2e/addons/testdata))'
+	go test -count 1 -timeout 4h -v -run '/($(ONLY))' ./e2e/addons -addons '$(abspath $(or $(ADDONS),e2e/addons/testdata))'
 
 storage-faults:
 	go test -count 1 -timeout 2h -v -run TestStorageFaults ./services/hub/damage -faults $(STORAGE_FAULTS) -seed $(SEED)
