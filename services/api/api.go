@@ -81,6 +81,7 @@ type Service struct {
 	config    Config
 	server    *kubeapi.Server
 	backend   *backend
+	latest    *latestBackend
 	unchanged unchanged
 	started   chan struct{}
 	// draining asks servePublished to take no more events, and drained says that it has answered all.
@@ -91,6 +92,7 @@ type Service struct {
 func New(config Config) (*Service, error) {
 	s := &Service{config: config, backend: newBackend(config.Runner, config.Vault), started: make(chan struct{})}
 	s.draining, s.drained = make(chan struct{}), make(chan struct{})
+	s.latest = newLatestBackend(s.backend, config.Bus)
 	var admit admission.Interface = rules{s}
 	if config.Admission != nil {
 		admit = admission.NewChainHandler(admit, config.Admission)
@@ -112,7 +114,7 @@ func New(config Config) (*Service, error) {
 	s.server, err = kubeapi.New(kubeapi.Config{
 		Listener:      s.backend.commands.listen(config.Listener),
 		TLS:           &tls.Config{Certificates: []tls.Certificate{config.Certificate}, ClientAuth: tls.RequestClientCert},
-		Backend:       s.backend,
+		Backend:       routedBackend{s.backend, s.latest},
 		Authenticator: group.NewAuthenticatedGroupAdder(union.New(append([]authenticator.Request{certificates}, config.Authenticators...)...)),
 		Authorizer:    config.Authorizer,
 		CRDs:          schemas.CRDs(),
@@ -135,9 +137,11 @@ func (s *Service) Started() <-chan struct{} { return s.started }
 
 // Run serves until ctx ends, and closes the listener.
 func (s *Service) Run(ctx context.Context) error {
+	defer s.config.Runner.Observe(s.latest.watchFold)()
 	defer s.config.Runner.Observe(s.backend.observe)()
 	tasks, running := errgroup.WithContext(ctx)
 	tasks.Go(func() error { return s.backend.committer.run(running) })
+	tasks.Go(func() error { return s.latest.run(running) })
 	tasks.Go(func() error { return s.server.Run(running) })
 	tasks.Go(func() error { return s.servePublished(running) })
 	tasks.Go(func() error { return s.eraseSecrets(running) })

@@ -163,7 +163,10 @@ func (b *batch) attempt(ctx context.Context) (commit []*events.Event, seq uint64
 	}
 	tx.request = b.request
 	seq, err = b.service.backend.committer.commit(ctx, tx)
-	if err == nil && !tx.appended && b.request != nil {
+	if err == nil {
+		b.writeLatest(ctx, tx)
+	}
+	if err == nil && !tx.appended && b.request != nil && !b.failed() {
 		err = b.service.unchanged.record(ctx, b.unchangedSubject(), seq, b.request.Content)
 	}
 	return nil, seq, err

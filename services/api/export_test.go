@@ -29,3 +29,6 @@ func (s *Service) SweepTwice(ctx context.Context) error {
 	}
 	return s.sweep(ctx, time.Now().Add(vault.Grace))
 }
+
+// Expire removes the Events that would be too old at a time.
+func (s *Service) Expire(ctx context.Context, now time.Time) error { return s.latest.expire(ctx, now) }

@@ -44,6 +44,8 @@ type change struct {
 	needs []events.Key
 	// empties is set when a deletion begins, which takes an object's contents.
 	empties bool
+	// outOfLog is set for one of the latest values, whose data is never appended.
+	outOfLog bool
 }
 
 // holder reports whether the change concerns objects besides its own.
@@ -70,6 +72,8 @@ type transaction struct {
 	clustersAhead, clustersAdded int
 	// appended is set by the committer if the transaction had any event.
 	appended bool
+	// committed is set in the transaction that stands in for a batch after its commit; see writeLatest.
+	committed bool
 }
 
 type batchKey struct{}
@@ -123,7 +127,7 @@ func (tx *transaction) events(s *state.State) ([]*events.Event, error) {
 	swept := map[events.Key]bool{}
 	for _, key := range state.SortedKeys(tx.changes) {
 		switch c := tx.changes[key]; {
-		case c.data == nil:
+		case c.data == nil || c.outOfLog:
 		case c.holder():
 			for _, held := range contents(s, key) {
 				if tx.changes[held] == nil && !swept[held] {
@@ -195,6 +199,12 @@ func contents(s *state.State, holder events.Key) []events.Key {
 func (tx *transaction) check(s *state.State) error {
 	tx.clustersAdded = 0
 	for key, c := range tx.changes {
+		if c.outOfLog {
+			continue
+		}
+		if keptOutOfLog(s, refOf(key).Kind) { // The level has been raised meanwhile.
+			return kubeapi.ErrConflict
+		}
 		o := s.Objects[key]
 		if (o == nil) != (c.old == nil) || o != nil && o.Version != c.old.Written {
 			return kubeapi.ErrConflict

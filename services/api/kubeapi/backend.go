@@ -75,3 +75,9 @@ type Backend interface {
 	// History has every change up to the version that Get or List last returned.
 	History() *History
 }
+
+// Router is a Backend that leaves some built-in kinds to others, each with
+// versions and a History of its own.
+type Router interface {
+	For(kind schema.GroupKind) Backend
+}

@@ -114,6 +114,9 @@ func (h *History) Forget(version uint64) {
 	}
 }
 
+// Wake makes every watch look again, so that it finds its backend's new History.
+func (h *History) Wake() { h.Forget(0) }
+
 // since returns a kind's changes after a version, the version up to which that
 // is complete, and a channel that closes at the kind's next change.
 func (h *History) since(kind schema.GroupKind, version uint64) ([]Change, uint64, <-chan struct{}, error) {

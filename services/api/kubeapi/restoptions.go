@@ -32,6 +32,9 @@ func (o restOptions) GetRESTOptions(resource schema.GroupResource, _ runtime.Obj
 }
 
 func typedOptions(b Backend, kind schema.GroupKind, codec runtime.Codec) restOptions {
+	if router, ok := b.(Router); ok {
+		b = router.For(kind)
+	}
 	return restOptions{codec, func(prefix string, codec runtime.Codec, newFunc func() runtime.Object) (storage.Interface, error) {
 		return NewStore(b, kind, prefix, codec, newFunc), nil
 	}}

@@ -17,7 +17,7 @@ type safeguard struct {
 
 var safeguards = []safeguard{
 	{agent: "v0.2.0", what: "a release with hooks is refused, sync waves are ignored, and a discarded field or a warning is not reported"},
-	{level: 2, what: "objects are stored whole and uncompressed, and history cannot be compacted"},
+	{level: 2, what: "Leases and Events stay in the log for ever, objects are stored whole and uncompressed, and history cannot be compacted"},
 	{level: 2, what: "a first placement overwrites existing objects that differ on all its clusters at once"},
 	{level: 2, what: "an applyStrategy that writes more cannot be rolled out, and a freeze refuses a placement's deletion instead of making it wait"},
 	{level: 2, what: "on a hub of several processes, a release can still go out just after a pause, an undo or a freeze"},
