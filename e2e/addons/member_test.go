@@ -95,7 +95,7 @@ type fields map[string]string
 func (m *member) added(t *testing.T, v *version) map[string]fields {
 	added := map[string]fields{}
 	for _, object := range m.objects(t) {
-		if m.own.Has(keyOf(object)) || bookkeeping(object) {
+		if m.own.Has(keyOf(object)) || bookkeeping(object) || v.remade(object) {
 			continue
 		}
 		live, written := flatten(object), v.written(object)
@@ -120,13 +120,18 @@ var (
 // bookkeeping reports whether an object is the agent's, Helm's, or one that a controller makes from another.
 func bookkeeping(o *unstructured.Unstructured) bool {
 	const agent = "pennant-system"
-	// Kubernetes can write the rules of an aggregated role just after its deletion, which makes it anew.
-	if managers := o.GetManagedFields(); len(managers) == 1 && managers[0].Manager == "clusterrole-aggregation-controller" {
-		return true
-	}
 	return o.GetNamespace() == agent || o.GetKind() == "Namespace" && o.GetName() == agent || metav1.GetControllerOf(o) != nil ||
 		o.GetLabels()["owner"] == "helm" || o.GetLabels()["endpoints.kubernetes.io/managed-by"] != "" ||
 		o.GetName() == "kube-root-ca.crt" || o.GetKind() == "ServiceAccount" && o.GetName() == "default"
+}
+
+// remade reports whether an object is what is left of a deleted aggregated role.
+// Kubernetes can write such a role's rules just after its deletion, which makes it anew.
+func (v *version) remade(live *unstructured.Unstructured) bool {
+	return live.GetKind() == "ClusterRole" && len(live.GetLabels()) == 0 && live.Object["aggregationRule"] == nil &&
+		slices.ContainsFunc(v.objects, func(o *unstructured.Unstructured) bool {
+			return o.GetName() == live.GetName() && o.Object["aggregationRule"] != nil
+		})
 }
 
 // written returns the fields of a live object's manifest.
