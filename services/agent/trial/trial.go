@@ -18,6 +18,7 @@ import (
 	"github.com/pennant-fleet/pennant/services/agent/kube"
 	"github.com/pennant-fleet/pennant/services/agent/result"
 	"github.com/pennant-fleet/pennant/services/internal/kube/fields"
+	"github.com/pennant-fleet/pennant/services/internal/kube/hook"
 	"github.com/pennant-fleet/pennant/services/internal/net/wire"
 )
 
@@ -94,6 +95,9 @@ func changesIn(manifests []events.Manifest) changes {
 
 func (c changes) try(ctx context.Context, w *apply.Writer, claim inventory.Claim) (o outcome) {
 	key := claim.Manifest.Key
+	if hook.Of(claim.Manifest).IsHook() {
+		return outcome{skipped: "it is a hook"} // It replaces its last object, so a dry run against that proves nothing.
+	}
 	if c.kinds[key.GroupKind()] {
 		return outcome{skipped: "the definition of the kind changes with it"}
 	}
