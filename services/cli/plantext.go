@@ -58,7 +58,7 @@ func counted(tallies ...tally) string {
 func planFailure(sum plan.Summary) error {
 	switch {
 	case sum.Failures > 0:
-		return errors.New("an override cannot be rendered")
+		return errors.New("an override or a chart cannot be rendered")
 	case sum.Refused > 0:
 		return fmt.Errorf("members refuse %s", prose.Count(sum.Refused, "object"))
 	}

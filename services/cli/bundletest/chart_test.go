@@ -74,7 +74,7 @@ func TestAChartWithValuesPerCluster(t *testing.T) {
 	f.join("east", "prod")
 	f.git.Commit("Add the chart", chart)
 	all := clusterBundle(values) + placement + database("hunter2")
-	if plan := f.run(1, all, "plan -f -", `dev 1 float64 34`, `no annotation "example.com/replicas"`); strings.Contains(plan, "hunter2") {
+	if plan := f.run(2, all, "plan --hub-only -f -", `dev 1 float64 34`, `no annotation "example.com/replicas"`); strings.Contains(plan, "hunter2") {
 		t.Errorf("the plan shows a secret value:\n%s", plan)
 	}
 

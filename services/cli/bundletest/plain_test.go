@@ -19,7 +19,7 @@ func TestAFolderInGit(t *testing.T) {
 		"app/system.yaml": "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: dns, namespace: kube-system}\n",
 		"app/role.yaml":   "apiVersion: rbac.authorization.k8s.io/v1\nkind: ClusterRole\nmetadata: {name: reader, namespace: shop}\n",
 	})
-	f.run(1, clusterBundle("")+placement, "plan -f -", `\+.*kind: ClusterRole`, `app created`)
+	f.run(1, clusterBundle("")+placement, "plan --hub-only -f -", `\+.*kind: ClusterRole`, `app created`)
 	f.apply(clusterBundle("") + placement)
 	const kept = "ClusterRole.rbac.authorization.k8s.io/reader ConfigMap/kube-system/dns ConfigMap/shop/a "
 	f.wantKeys("east", "app", kept+"ConfigMap/shop/b Namespace/shop Secret/shop/login")
@@ -59,7 +59,7 @@ func TestAFolderInGit(t *testing.T) {
 	}
 	// An edit that fails makes a plan and a wait fail too.
 	elsewhere := strings.Replace(clusterBundle(""), "$GIT", "$GIT-other", 1)
-	f.run(2, elsewhere, "plan -f -", "may not fetch")
+	f.run(2, elsewhere, "plan --hub-only -f -", "may not fetch")
 	f.applyInVain(elsewhere, "may not fetch .*--allow-source")
 	f.wantKeys("east", "app", kept+"Namespace/shop Secret/shop/login")
 	f.wantNotInLog("hunter2", encoded)
@@ -105,12 +105,12 @@ func TestFilesFromCI(t *testing.T) {
 	f.wantKeys("east", "app", "ConfigMap/shop/a ConfigMap/shop/b Namespace/shop Secret/shop/login")
 	f.wantData("east", "ConfigMap/shop/a", "cluster", "east")
 	f.wantData("east", "Secret/shop/login", "password", encoded)
-	f.run(0, "", "plan"+command, "no changes")
+	f.run(0, "", "plan --hub-only"+command, "no changes")
 
 	delete(content, "more/b.yaml")
 	content["kustomization.yaml"] = "resources: [a.yaml, fleet.yaml]"
 	command = " --bundle app -n shop -k " + f.folder(content)
-	if plan := f.run(1, "", "plan"+command, "ConfigMap/shop/b", "pennant apply -n shop -k .* --bundle app|-n shop -k .* --bundle app"); strings.Contains(plan, "login") {
+	if plan := f.run(1, "", "plan --hub-only"+command, "ConfigMap/shop/b", "pennant apply -n shop -k .* --bundle app|-n shop -k .* --bundle app"); strings.Contains(plan, "login") {
 		t.Errorf("the Secret is unchanged, yet in the plan:\n%s", plan)
 	}
 	f.run(0, "", "apply --wait"+command)
@@ -141,10 +141,10 @@ func TestApplySet(t *testing.T) {
 	whole := namespace + strings.Replace(placement, "group: pennant.dev, version: v1alpha1, kind: ClusterBundle, name: app", `group: "", version: v1, kind: Namespace, name: shop`, 1)
 	f.run(0, whole+configMap("a", "1")+secret, "apply --wait"+command)
 	f.run(0, configMap("other", "1"), "apply -f - -n shop --wait")
-	f.run(1, whole+configMap("a", "1"), "plan"+command, "Secret/shop/login deleted")
+	f.run(1, whole+configMap("a", "1"), "plan --hub-only"+command, "Secret/shop/login deleted")
 	f.run(0, whole+configMap("a", "1"), "apply --wait"+command, "Secret/shop/login deleted")
 	f.wantKeys("east", "app", "ConfigMap/shop/a ConfigMap/shop/other Namespace/shop")
-	f.run(0, whole+configMap("a", "1"), "plan"+command, "no changes")
+	f.run(0, whole+configMap("a", "1"), "plan --hub-only"+command, "no changes")
 	f.run(1, configMap("a", "1"), "apply"+command, "Namespace/shop: it cannot be pruned while")
 	f.run(1, configMap("a", "1"), "apply -f - -n shop --prune --applyset configmaps/other", "is not this set's parent")
 }
