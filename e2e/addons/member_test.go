@@ -173,6 +173,8 @@ func differences(direct, other map[string]fields) (found []string) {
 			found = append(found, key+" is missing")
 		case want == nil:
 			found = append(found, key+" is extra")
+		case got[".metadata.deletionTimestamp"] != "":
+			found = append(found, key+" is still being deleted")
 		default:
 			for _, path := range sets.List(sets.KeySet(want).Union(sets.KeySet(got))) {
 				if got[path] != want[path] {
