@@ -81,7 +81,7 @@ func (s *Set) readPath(root string, recursive bool) error {
 			return fmt.Errorf("%s: %w", root, err)
 		case entry.IsDir() && path != "." && !recursive:
 			return fs.SkipDir
-		case !entry.IsDir() && slices.Contains(extensions, filepath.Ext(path)):
+		case !entry.IsDir() && slices.Contains(extensions, strings.ToLower(filepath.Ext(path))):
 			return s.readFile(filepath.Join(root, path))
 		}
 		return nil

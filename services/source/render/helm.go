@@ -19,7 +19,10 @@ import (
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
 	chartutil "helm.sh/helm/v4/pkg/chart/v2/util"
 	"helm.sh/helm/v4/pkg/engine"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
+
+	"github.com/pennant-fleet/pennant/schemas/pennant"
 )
 
 // Release is all that a chart's output depends on, besides the chart and what it looks up.
@@ -177,11 +180,30 @@ func (r *Renderer) decodeAll(c *chart.Chart, outputs map[string]string) (objects
 			if err != nil {
 				return nil, err
 			}
+			if slices.ContainsFunc(c.CRDObjects(), func(crd chart.CRD) bool { return crd.Filename == name }) {
+				markKept(found)
+			}
 			r.last[name] = decoded{text, found}
 		}
 		objects = append(objects, r.last[name].objects...)
 	}
 	return objects, nil
+}
+
+// markKept has agents keep the objects of a folder crds. Helm never deletes those, so
+// a chart may drop one that other software still needs.
+func markKept(objects []Object) {
+	const keep = pennant.Group + "/keep"
+	for i, object := range objects {
+		var obj unstructured.Unstructured
+		if obj.UnmarshalJSON(object.JSON) != nil {
+			continue // It is refused later, with its origin.
+		}
+		annotations := map[string]string{keep: "true"}
+		maps.Copy(annotations, obj.GetAnnotations())
+		obj.SetAnnotations(annotations)
+		objects[i].JSON, _ = json.Marshal(obj.Object) // it was JSON a moment ago
+	}
 }
 
 // templateError puts Helm's error on one line, and names files by their paths in the source.

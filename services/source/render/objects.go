@@ -59,7 +59,7 @@ func Manifests(tree *fetch.Tree, root string) (objects []Object, err error) {
 		return nil, err
 	}
 	for _, name := range names {
-		if name != root && !slices.Contains([]string{".yaml", ".yml", ".json"}, path.Ext(name)) {
+		if name != root && !slices.Contains([]string{".yaml", ".yml", ".json"}, extension(name)) {
 			continue
 		}
 		if base := path.Base(name); base == chartFile || slices.Contains(kustomizationFiles, base) {
@@ -94,9 +94,11 @@ var (
 	yamlQuote = regexp.MustCompile("(?s)[`'].{2,}|map\\[.*|: [^:]*$")
 )
 
+func extension(name string) string { return strings.ToLower(path.Ext(name)) }
+
 // decodeFile reads a file that someone wrote.
 func decodeFile(name string, text []byte) (objects []Object, err error) {
-	if path.Ext(name) != ".json" {
+	if extension(name) != ".json" {
 		return decode(name, string(text), fileSeparator, oneObject)
 	}
 	for values := json.NewDecoder(bytes.NewReader(text)); ; {

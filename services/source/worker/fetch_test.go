@@ -95,7 +95,7 @@ func TestGitRefs(t *testing.T) {
 	g, w := sourcetest.NewGit(t), newWorker(t)
 	first := g.Commit("First\n\nWith a body.", files{"app/a.yaml": configMap("a"), "app/README.md": "text", "app/.hidden/x.yaml": "{", "other.yaml": "{"})
 	g.Run("tag", "--annotate", "--message", "one", "v1")
-	second := g.Commit("Second", files{"app/deep/b.yml": "---\n# none\n---\n" + configMap("b") + "---\n" + configMap("c")})
+	second := g.Commit("Second", files{"app/deep/b.YML": "---\n# none\n---\n" + configMap("b") + "---\n" + configMap("c")})
 	before := probe(t, fromGit(g, "main", "app"))
 	third := g.Commit("Third", files{"app/a.yaml": ""})
 	if probe(t, fromGit(g, "main", "app")) == before {
@@ -108,7 +108,7 @@ func TestGitRefs(t *testing.T) {
 		}
 	}
 	g.Run("config", "uploadpack.allowReachableSHA1InWant", "true")
-	if loaded := mustLoad(t, w, fromGit(g, second, "app/deep/b.yml")); loaded.Origin.Message != "Second" || loaded.Objects[1].Origin != "app/deep/b.yml:8" {
+	if loaded := mustLoad(t, w, fromGit(g, second, "app/deep/b.YML")); loaded.Origin.Message != "Second" || loaded.Objects[1].Origin != "app/deep/b.YML:8" {
 		t.Errorf("got %+v, %s", loaded.Origin, loaded.Objects[1].Origin)
 	}
 	refuses(t, w, fromGit(g, "gone", "app"), `no branch or tag "gone"`)

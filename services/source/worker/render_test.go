@@ -155,6 +155,9 @@ func TestChartSeesItsRelease(t *testing.T) {
 		if got := names(t, rendering.Objects); got != "crd r true chart file text false 33 true false old 0 1" {
 			t.Errorf("got %q", got)
 		}
+		if crd := string(rendering.Objects[0].JSON); !strings.Contains(crd, `"pennant.dev/keep":"true"`) {
+			t.Errorf("an object of crds/ is not kept: %s", crd)
+		}
 		if !maps.Equal(rendering.Asked, map[string]bool{"x/v1/X": true, "y/v1": false}) || rendering.AllAPIs {
 			t.Errorf("asked about %v, all: %t", rendering.Asked, rendering.AllAPIs)
 		}
