@@ -46,7 +46,7 @@ func (w Write) Manifests(obj *unstructured.Unstructured) ([]events.Manifest, err
 		return nil, nil
 	case gvk.Group == placement.Group && (gvk.Kind == placement.KindResourceEnvelope || gvk.Kind == placement.KindClusterResourceEnvelope):
 		return contents(obj)
-	case staysOnHub(obj), obj.GetLabels()[ApplySetLabel] != "":
+	case staysOnHub(obj):
 		return nil, nil
 	}
 	obj = obj.DeepCopy()
@@ -101,6 +101,9 @@ func staysOnHub(obj *unstructured.Unstructured) bool {
 // hubsOwn is true of what is written for the hub, and not for members.
 func hubsOwn(obj *unstructured.Unstructured) bool {
 	kind, labels := obj.GroupVersionKind().GroupKind(), obj.GetLabels()
+	if labels[ApplySetLabel] != "" {
+		return true
+	}
 	switch kind.Group {
 	case placement.Group, cluster.Group, "pennant.dev", "events.k8s.io", "metrics.k8s.io":
 		return true
