@@ -14,6 +14,7 @@ import (
 	"github.com/pennant-fleet/pennant/e2e/rig"
 )
 
+// An edition leaves the pods alone, so that no rollout waits for them to stay up.
 const app = `
 {apiVersion: v1, kind: Namespace, metadata: {name: shop}}
 ---
@@ -21,13 +22,13 @@ const app = `
 ---
 apiVersion: apps/v1
 kind: Deployment
-metadata: {name: web, namespace: shop}
+metadata: {name: web, namespace: shop, annotations: {edition: "%[1]s"}}
 spec:
   replicas: 1
   selector: {matchLabels: {app: web}}
   template:
     metadata: {labels: {app: web}}
-    spec: {containers: [{name: web, image: "%[1]s"}]}
+    spec: {containers: [{name: web, image: web}]}
 ---
 apiVersion: placement.kubernetes-fleet.io/v1
 kind: ClusterResourcePlacement
@@ -250,8 +251,8 @@ func (m *member) has(ctx context.Context, edition string) error {
 	if err != nil {
 		return err
 	}
-	if value, image := string(secret.Data["edition"]), d.Spec.Template.Spec.Containers[0].Image; value != edition || image != edition {
-		return fmt.Errorf("%s has the secret %q and the image %q, not %q", m.Name, value, image, edition)
+	if value, marked := string(secret.Data["edition"]), d.Annotations["edition"]; value != edition || marked != edition {
+		return fmt.Errorf("%s has the secret %q and the Deployment %q, not %q", m.Name, value, marked, edition)
 	}
 	return nil
 }

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
 
@@ -24,8 +23,6 @@ const (
 	blockSize = 8 << 20
 	// leastStored is less than NATS stores of any event apart from its data.
 	leastStored = 200
-	// lateWrites is far longer than a write can take from its packing to the log.
-	lateWrites = 5 * time.Minute
 )
 
 // Start is what a log's history can start with.
@@ -124,37 +121,6 @@ func (l *Log) fillBase(ctx context.Context, w *base.Writer, start Start, bridge 
 	for _, doc := range start.Objects {
 		if err := w.Object(ctx, doc); err != nil {
 			return err
-		}
-	}
-	return l.keepOvertaken(ctx, w, start.Origin)
-}
-
-// keepOvertaken adds the versions that decisions just after the origin are deltas
-// to. The checkpoint lacks one that was edited while the decision was in flight.
-func (l *Log) keepOvertaken(ctx context.Context, w *base.Writer, origin base.Origin) error {
-	_, last, err := l.Bounds(ctx)
-	if err != nil {
-		return err
-	}
-	for e, err := range l.read(ctx, origin.Seq+1, last, asStored) {
-		if err != nil || e.Time.Sub(origin.Time) > lateWrites && e.Basis.Seq >= origin.Seq && e.Source != usersSource {
-			return err
-		}
-		head, err := packed.HeadOf(e.Raw)
-		if err != nil {
-			return fmt.Errorf("event %d: %w", e.Seq, err)
-		}
-		for _, ref := range head.Bases {
-			if ref.Seq > origin.Seq {
-				continue
-			}
-			doc, _, err := l.version(ctx, ref)
-			if err == nil {
-				err = w.Object(ctx, doc)
-			}
-			if err != nil {
-				return err
-			}
 		}
 	}
 	return nil

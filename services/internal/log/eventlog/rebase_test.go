@@ -2,7 +2,6 @@ package eventlog
 
 import (
 	"bytes"
-	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -31,7 +30,6 @@ type scribe struct {
 
 func (*scribe) Packs() bool                          { return true }
 func (s *scribe) Object(events.Key) (uint64, []byte) { return s.big.Seq, s.big.JSON }
-func (*scribe) Sync(context.Context) error           { return nil }
 
 func (s *scribe) last() events.Position { return s.at[len(s.at)-1] }
 
@@ -100,7 +98,10 @@ func TestDeltasOutliveTheVersionsThatTheyAreTo(t *testing.T) {
 	atCut := s.big
 	// This decision was packed before the edit, and has landed after it.
 	s.big = overtaken
-	s.append("override", &events.Event{Data: &events.ManifestsStored{Manifests: []events.Manifest{{Key: bigKey, Body: overtaken.JSON}}}})
+	late := s.append("override", &events.Event{Data: &events.ManifestsStored{Manifests: []events.Manifest{{Key: bigKey, Body: overtaken.JSON}}}})
+	if message, err := s.log.stream.GetMsg(t.Context(), late); err != nil || bytes.Contains(message.Data, []byte(`"bases"`)) {
+		t.Errorf("a decision is a delta, whose base a compaction could drop before it lands: %v", err)
+	}
 	s.big = atCut
 	s.wantHistory(0)
 	s.compact(cut, atCut.JSON)

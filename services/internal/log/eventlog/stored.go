@@ -22,8 +22,6 @@ type Fold interface {
 	// Object returns an object as far as the fold has come, and the event that
 	// wrote it. The sequence is 0 if there is no such object.
 	Object(events.Key) (seq uint64, doc []byte)
-	// Sync waits until the fold has every acknowledged write.
-	Sync(context.Context) error
 }
 
 // Follow tells the log of the fold that its writers decide on. Until then it
@@ -57,9 +55,10 @@ func (l *Log) pack(ctx context.Context, e *events.Event) ([]byte, error) {
 		return e.Raw, nil
 	}
 	fold, keys := *l.fold.Load(), packed.Keys(e.Data)
-	// A compaction keeps the versions that were current at about its cut, and no
-	// older ones. Users' writes are fenced against those; others must catch up.
-	if len(keys) > 0 && e.Source != usersSource && fold.Sync(ctx) != nil {
+	// A compaction keeps the versions that were current at its cut, and no older ones.
+	// The fence makes sure that a user's write lands while its base is current. Any
+	// other event could land after an edit and a compaction, so it must stand alone.
+	if e.Source != usersSource {
 		keys = nil
 	}
 	var versions []packed.Version

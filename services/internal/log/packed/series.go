@@ -14,7 +14,7 @@ type Series struct {
 	Older func(Ref) []byte
 
 	// latest holds each object's last version, and former the one before that,
-	// which a decision in flight at the time of the edit may still refer to.
+	// to which a second edit in the same commit refers.
 	latest, former map[events.Key]Version
 }
 
