@@ -126,7 +126,8 @@ func TestTheHashCoversEveryField(t *testing.T) {
 		"cause": func(e *Event) { e.Cause++ }, "remaining": func(e *Event) { e.Remaining++ }, "data": func(e *Event) { e.Raw = []byte(`{ }`) },
 	} {
 		edited := base
-		if edit(&edited); before.Next(&edited) == before.Next(&base) {
+		edit(&edited)
+		if before.Next(&edited) == before.Next(&base) {
 			t.Errorf("the hash misses a change of %s", name)
 		}
 	}

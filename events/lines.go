@@ -28,11 +28,13 @@ func ReadLines(r io.Reader) iter.Seq2[*Event, error] {
 		lines := bufio.NewReaderSize(r, 64<<10)
 		for n, ended := 1, false; !ended; n++ {
 			line, err := lines.ReadBytes('\n')
-			if ended = errors.Is(err, io.EOF); err != nil && !ended {
+			ended = errors.Is(err, io.EOF)
+			if err != nil && !ended {
 				yield(nil, err)
 				return
 			}
-			if line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\ufeff"))); len(line) == 0 {
+			line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\ufeff")))
+			if len(line) == 0 {
 				continue
 			}
 			e := new(Event)

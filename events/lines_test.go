@@ -14,7 +14,8 @@ func TestASecondEventOnALineIsRefusedNotDropped(t *testing.T) {
 	for separator, wantEvents := range map[string]int{"\n": 2, "\r\n": 2, "\r": 0, " ": 0, "": 0} {
 		read, failed := 0, false
 		for _, err := range ReadLines(strings.NewReader(line + separator + line)) {
-			if failed = err != nil; !failed {
+			failed = err != nil
+			if !failed {
 				read++
 			}
 		}

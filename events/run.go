@@ -117,7 +117,8 @@ func (d *RunAssigned) Summary() string {
 		if group.Stage == NoStage {
 			name = "no stage"
 		}
-		if sizes[name] += len(group.Clusters); !slices.Contains(stages, name) {
+		sizes[name] += len(group.Clusters)
+		if !slices.Contains(stages, name) {
 			stages = append(stages, name)
 		}
 	}

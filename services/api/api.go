@@ -62,7 +62,7 @@ type Config struct {
 	Authenticators []authenticator.Request
 	// Admission runs after the service's own.
 	Admission admission.Interface
-	// Past answers queries about an earlier state; see rpc.Handler.
+	// Past answers queries about an earlier state.
 	Past func(ctx context.Context, at string) (*state.State, error)
 	// Routes are served beside the Kubernetes API, queries and plans.
 	Routes []rpc.Route

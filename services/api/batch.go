@@ -154,7 +154,8 @@ func (b *batch) attempt(ctx context.Context) (commit []*events.Event, seq uint64
 		if err := b.commitDefinitions(ctx, tx, pending); err != nil {
 			return nil, 0, err
 		}
-		if tx, pending = b.stage(ctx); b.failed() {
+		tx, pending = b.stage(ctx)
+		if b.failed() {
 			return nil, 0, nil
 		}
 		if len(pending) > 0 {

@@ -96,7 +96,8 @@ func independent(proposals []*proposal) int {
 			if keys[key] || change.holder() || change.checkedAgainstOthers() {
 				return i
 			}
-			if keys[key] = true; change.record != nil {
+			keys[key] = true
+			if change.record != nil {
 				size += 2 * len(change.record.Data)
 			}
 		}
@@ -121,7 +122,8 @@ func combine(s *state.State, group []*proposal, ends []int) (commit []*events.Ev
 		if p.tx.clustersAhead, p.err = clusters, p.ctx.Err(); p.err == nil {
 			own, p.err = p.tx.events(s)
 		}
-		if p.tx.appended = len(own) > 0; p.tx.appended {
+		p.tx.appended = len(own) > 0
+		if p.tx.appended {
 			commit, clusters = append(commit, own...), clusters+p.tx.clustersAdded
 		}
 		ends[i] = len(commit)

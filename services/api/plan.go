@@ -95,7 +95,8 @@ func (h *planHandler) run(ctx context.Context, planner plan.Planner, result *pla
 		}
 	}
 	var before *state.State
-	if h.service.config.Runner.Read(func(s *state.State) { before, err = s.Clone() }); err != nil {
+	h.service.config.Runner.Read(func(s *state.State) { before, err = s.Clone() })
+	if err != nil {
 		return apierrors.NewInternalError(err)
 	}
 	if settle := h.service.config.Settle; settle != nil {

@@ -231,7 +231,8 @@ func testDefinitionsFirst(t *testing.T, p publisher) {
 		t.Errorf("a batch with a bad ConfigMap committed its CRD: %+v", answer)
 	}
 	answer := p.publish(t, widget(1), widgetCRD)
-	if expectActions(t, answer, events.Created, events.Created); answer.DefinitionsSeq != before+1 {
+	expectActions(t, answer, events.Created, events.Created)
+	if answer.DefinitionsSeq != before+1 {
 		t.Errorf("answer %+v", answer)
 	}
 	answer = p.publish(t, widget(10), strings.Replace(widgetCRD, "maximum: 9", "maximum: 8", 1))
@@ -258,7 +259,8 @@ func testStructured(t *testing.T, p publisher) {
 		}
 	}
 	answer, reply := p.ask(t, envelope("dev.pennant.apply.v1", `{`+objects+`}`))
-	if expectActions(t, answer, events.Created); reply.Header.Get("Content-Type") != "application/cloudevents+json" {
+	expectActions(t, answer, events.Created)
+	if reply.Header.Get("Content-Type") != "application/cloudevents+json" {
 		t.Errorf("answered with %v", reply.Header)
 	}
 }
@@ -294,7 +296,8 @@ func testAnyText(t *testing.T, p publisher) {
 		commit, answer := p.service.Stage(t.Context(), &user.DefaultInfo{Name: "admin"}, &events.Apply{Objects: []json.RawMessage{doc}})
 		check(r, answer.Err())
 		var placed struct{ Data map[string]string }
-		if check(r, json.Unmarshal(commit[0].Data.(*events.ObjectApplied).Placed[0].Body, &placed)); placed.Data["k"] != value {
+		check(r, json.Unmarshal(commit[0].Data.(*events.ObjectApplied).Placed[0].Body, &placed))
+		if placed.Data["k"] != value {
 			r.Fatalf("%q became %q", value, placed.Data["k"])
 		}
 	})

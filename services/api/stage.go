@@ -41,7 +41,8 @@ func (b *batch) apply(ctx context.Context, it *item) error {
 		Method: http.MethodPatch, Path: it.path() + "?force=true&fieldValidation=Strict&fieldManager=" + fieldManager,
 		ContentType: string(types.ApplyYAMLPatchType), Body: escapeForYAML(body),
 	})
-	if it.warnings = answer.Warnings; err != nil {
+	it.warnings = answer.Warnings
+	if err != nil {
 		return err
 	}
 	it.action = settle(batchFrom(ctx).get(it.key))

@@ -215,7 +215,8 @@ func (tx *transaction) check(s *state.State) error {
 			}
 		}
 		if _, isCluster := key.Cluster(); isCluster && o == nil {
-			if tx.clustersAdded++; len(s.Clusters)+tx.clustersAhead+tx.clustersAdded > MaxClusters {
+			tx.clustersAdded++
+			if len(s.Clusters)+tx.clustersAhead+tx.clustersAdded > MaxClusters {
 				return apierrors.NewForbidden(schema.GroupResource{Group: cluster.Group, Resource: "memberclusters"}, key.Name(),
 					fmt.Errorf("a hub holds at most %d clusters", MaxClusters))
 			}

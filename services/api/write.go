@@ -149,7 +149,8 @@ func (b *backend) keepStatus(ctx context.Context, obj *unstructured.Unstructured
 	if err := utiljson.Unmarshal(w.Old.Data, &stored); err != nil {
 		return err
 	}
-	if obj.Object["status"] = stored["status"]; stored["status"] == nil {
+	obj.Object["status"] = stored["status"]
+	if stored["status"] == nil {
 		delete(obj.Object, "status")
 	}
 	return nil

@@ -109,7 +109,8 @@ func (p *publication) run(ctx context.Context) error {
 	}
 	stop := p.app.whileWaiting(func() string { return "publishing " + prose.Count(len(in.set), "object") })
 	answer, err := hub.PublishOnce(ctx, p.id, p.request(in))
-	if stop(); answer == nil {
+	stop()
+	if answer == nil {
 		return err
 	}
 	if answer.DefinitionsSeq != 0 {

@@ -30,7 +30,8 @@ It exits with 0 for no change, 1 for changes and 2 for a failure.`,
 	cmd.Flags().Var((*moment)(&options.To), "to", "the later moment (default now)")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		defer log.close()
-		if options.Namespace = app.Namespace; len(args) > 0 {
+		options.Namespace = app.Namespace
+		if len(args) > 0 {
 			options.Placement = app.Placement(args[0])
 		}
 		diff, err := slowly(app, func() (*audit.Diff, error) { return log.diff(cmd.Context(), options) })

@@ -57,7 +57,8 @@ the hub's value and "+" the member's. OBJECT is written as the list shows it.`,
 }
 
 func (a *App) episodes(ctx context.Context, req drift.Request, args []string) (*rpc.Client, []driftfacts.Episode, error) {
-	if req.Namespace = a.Namespace; len(args) > 0 {
+	req.Namespace = a.Namespace
+	if len(args) > 0 {
 		req.Placement = a.Placement(args[0])
 	}
 	if len(args) > 1 {

@@ -39,7 +39,8 @@ the place of the cluster's earlier agent.`,
 			if options.Labels, err = parseLabels(labels); err != nil {
 				return err
 			}
-			if options.Name = args[0]; options.Lifetime <= 0 {
+			options.Name = args[0]
+			if options.Lifetime <= 0 {
 				return errors.New("--ttl must be more than 0s")
 			}
 			config, err := app.Config()
@@ -113,7 +114,7 @@ func (a *App) adviseInstall(file *wire.JoinFile, path string) {
 	say("%s is registered. Its join token works once, until %s.\n", file.Cluster, file.Expires.Format(time.RFC3339))
 	say("Install the agent, with kubectl's context set to that cluster:\n\n")
 	// To Helm a comma separates values.
-	say("  helm upgrade --install pennant-agent deploy/charts/pennant-agent --namespace pennant-system --create-namespace --set-file %s\n\n",
+	say("  helm upgrade --install pennant-agent deploy/charts/pennant-agent --namespace %s --create-namespace --set-file %s\n\n", wire.AgentNamespace,
 		shellWord("join="+strings.NewReplacer(`\`, `\\`, ",", `\,`).Replace(path)))
 	say("Or run it outside the cluster:\n\n  pennant-agent --join %s --kubeconfig MEMBER_KUBECONFIG\n", shellWord(path))
 	if u, err := url.Parse(file.URLs[0]); err == nil && (u.Hostname() == "localhost" || net.ParseIP(u.Hostname()).IsLoopback()) {

@@ -63,7 +63,8 @@ filters, that is an exported log, which --log reads with no hub running.`,
 		cmd.RegisterFlagCompletionFunc("type", cobra.FixedCompletions(audit.TypeNames(), cobra.ShellCompDirectiveNoFileComp))))
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		defer log.close()
-		if options.Namespace = app.Namespace; placement != "" {
+		options.Namespace = app.Namespace
+		if placement != "" {
 			options.Placement = app.Placement(placement)
 		}
 		source, err := log.replayer()
@@ -159,7 +160,8 @@ func (p *eventPrinter) print(e *events.Event) (err error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	line := p.out.AvailableBuffer()
-	switch p.printed++; p.format {
+	p.printed++
+	switch p.format {
 	case JSON:
 		line = append(e.AppendJSON(line), '\n')
 	case YAML:

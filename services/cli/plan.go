@@ -62,7 +62,8 @@ func (a *App) plan(ctx context.Context, files *fileFlags, request plan.Request) 
 	request.Apply = in.apply()
 	stop := a.whileWaiting(func() string { return "planning" })
 	result, err := plan.Make.Ask(ctx, hub, request)
-	if stop(); err != nil {
+	stop()
+	if err != nil {
 		return nil, err
 	}
 	return result, in.explain(&result.Answer)

@@ -52,12 +52,14 @@ this minor release comes out otherwise.`,
 		stop := app.whileWaiting(func() string { return fmt.Sprintf("%d events read", read.Load()) })
 		report, err := audit.Replay(func(yield func(*events.Event, error) bool) {
 			for e, err := range source.Replay(cmd.Context(), options) {
-				if read.Add(1); !yield(e, err) {
+				read.Add(1)
+				if !yield(e, err) {
 					return
 				}
 			}
 		}, again...)
-		if stop(); err != nil {
+		stop()
+		if err != nil {
 			return err
 		}
 		if err := app.Print(*format, report, func() { app.printReplay(report) }); err != nil {

@@ -79,7 +79,8 @@ func Main(ctx context.Context, args []string, in io.Reader, out, errOut io.Write
 	if _, compares := cmd.Annotations[comparing]; compares {
 		exit.Code = 2
 	}
-	if errors.As(err, &exit); exit.Err != nil {
+	errors.As(err, &exit)
+	if exit.Err != nil {
 		app.Progress("error: %v", app.advise(err))
 	}
 	return exit.Code

@@ -155,7 +155,8 @@ upgrades. Changing only soak times does not.`,
 		if err := app.saveSequence(cmd.Context(), client, seq); err != nil {
 			return err
 		}
-		if app.Printf("sequence %s updated\n", seq.Name); layout != sequence.Layout(&seq.Spec) {
+		app.Printf("sequence %s updated\n", seq.Name)
+		if layout != sequence.Layout(&seq.Spec) {
 			app.printCancelled(seq)
 		}
 		return nil

@@ -81,7 +81,8 @@ func (a *App) fleetStatus(ctx context.Context, source query.Source) (fleetStatus
 		return fleet, a.suggestNamespace(err)
 	}
 	clusters, err := queries.AllClusters(ctx, source)
-	if fleet.Clusters = clusters.Items; apierrors.IsForbidden(err) {
+	fleet.Clusters = clusters.Items
+	if apierrors.IsForbidden(err) {
 		err = nil
 	}
 	return fleet, err

@@ -34,7 +34,8 @@ which --from goes on. The agent is not disturbed, and no secret value is shown.`
 	cmd.Flags().UintVar(&limit, "count", 0, "stop after `N` updates")
 	cmd.MarkFlagsMutuallyExclusive("from", "snapshot")
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
-		if request.Cluster = args[0]; from != "" {
+		request.Cluster = args[0]
+		if from != "" {
 			if request.From, err = events.ParseCursor(from); err != nil {
 				return err
 			}
@@ -48,7 +49,8 @@ which --from goes on. The agent is not disturbed, and no secret value is shown.`
 			if err == nil {
 				err = app.printUpdate(*format, update)
 			}
-			if printed++; err != nil || printed == limit {
+			printed++
+			if err != nil || printed == limit {
 				return interrupted(cmd.Context(), err)
 			}
 		}

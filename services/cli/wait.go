@@ -135,7 +135,8 @@ func (w *waiter) poll(ctx context.Context) error {
 			w.show(id, describeSummary(summaries[i]))
 		}
 	}
-	if w.pending = pending; w.total > listedWaits {
+	w.pending = pending
+	if w.total > listedWaits {
 		w.show("", fmt.Sprintf("%d of %d placements are done", w.total-len(pending), w.total))
 	}
 	return nil

@@ -60,7 +60,8 @@ func TestOnlyLoopbackIsServed(t *testing.T) {
 
 func TestOnlyButtonsCommandsAreSent(t *testing.T) {
 	r, w := httptest.NewRequest("POST", "/act?command=join-token", nil), httptest.NewRecorder()
-	if new(console).routes().ServeHTTP(w, r); w.Code != http.StatusBadRequest {
+	new(console).routes().ServeHTTP(w, r)
+	if w.Code != http.StatusBadRequest {
 		t.Errorf("got %d", w.Code)
 	}
 }

@@ -60,13 +60,15 @@ func loadHistory(ctx context.Context, p *page) (_ *historyPage, err error) {
 }
 
 func (d *historyPage) loadEntries(ctx context.Context, p *page, options events.ReplayOptions) error {
-	if options.To.Seq = p.Shown.Seq; p.Shown.Seq == 0 {
+	options.To.Seq = p.Shown.Seq
+	if p.Shown.Seq == 0 {
 		return nil
 	}
 	if through, err := strconv.ParseUint(p.Params.Get("through"), 10, 64); err == nil && through > 0 {
 		options.To.Seq = min(through, p.Shown.Seq)
 	}
-	if options.Tail = eventsPerPage; options.Namespace+string(options.Placement)+options.Cluster+options.Author != "" {
+	options.Tail = eventsPerPage
+	if options.Namespace+string(options.Placement)+options.Cluster+options.Author != "" {
 		options.Tail = searchDepth
 	}
 	for e, err := range p.log.Replay(ctx, options) {
@@ -76,7 +78,8 @@ func (d *historyPage) loadEntries(ctx context.Context, p *page, options events.R
 		d.Entries = append(d.Entries, entryOf(e, options))
 	}
 	slices.Reverse(d.Entries)
-	if d.Older = options.To.Seq - min(options.Tail, options.To.Seq); len(d.Entries) > eventsPerPage {
+	d.Older = options.To.Seq - min(options.Tail, options.To.Seq)
+	if len(d.Entries) > eventsPerPage {
 		d.Entries, d.Older = d.Entries[:eventsPerPage], d.Entries[eventsPerPage].Seq
 	}
 	return nil

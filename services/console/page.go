@@ -68,7 +68,8 @@ func (c *console) open(r *http.Request, name string) (p *page, err error) {
 	p.At = p.Params.Get("at")
 	p.source = &rpc.Client{REST: c.hub.REST, At: p.At}
 	p.Last, err = queries.Head.Ask(r.Context(), c.hub, struct{}{})
-	if p.Shown = p.Last; err == nil && p.At != "" {
+	p.Shown = p.Last
+	if err == nil && p.At != "" {
 		p.Shown, err = queries.Head.Ask(r.Context(), p.source, struct{}{})
 	}
 	return p, err
@@ -96,7 +97,8 @@ func address(view string, params url.Values, pairs []any) string {
 	for i := 0; i+1 < len(pairs); i += 2 {
 		params.Set(fmt.Sprint(pairs[i]), fmt.Sprint(pairs[i+1]))
 	}
-	if maps.DeleteFunc(params, func(_ string, values []string) bool { return values[0] == "" }); len(params) == 0 {
+	maps.DeleteFunc(params, func(_ string, values []string) bool { return values[0] == "" })
+	if len(params) == 0 {
 		return view
 	}
 	return view + "?" + params.Encode()

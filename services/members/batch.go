@@ -66,7 +66,8 @@ func (b *batch) find(s *state.State, c *state.Cluster) {
 
 // observe takes a cluster's facts, and its APIs unless those are nil.
 func (b *batch) observe(s *state.State, c *state.Cluster, facts events.Facts, apis events.APIs) {
-	// An agent that has not reached its API server since it started knows only that.
+	// An agent that has not reached its API server since it started has no facts but that
+	// it is unhealthy.
 	if !facts.Healthy && facts.Kubernetes == "" {
 		agent := facts.Agent
 		facts = c.Facts
@@ -75,7 +76,8 @@ func (b *batch) observe(s *state.State, c *state.Cluster, facts events.Facts, ap
 	observation := events.Observation{Name: c.Name, Facts: facts}
 	if apis != nil {
 		if sum := apis.Sum(); sum != c.APIs {
-			if observation.APIs = sum; s.APIs[sum] == nil {
+			observation.APIs = sum
+			if s.APIs[sum] == nil {
 				b.observed.APIs[sum] = apis
 			}
 		}

@@ -15,8 +15,8 @@ import (
 )
 
 const (
-	// An agent's requests draw on a budget: one unit each and one for each 4 KiB,
-	// and more for a hello, whose answer is dear.
+	// An agent's requests draw on a budget: one unit each, and one more for each 4 KiB. A
+	// hello costs more, since answering it takes much work.
 	requestRate  = 2000
 	requestBurst = 4000
 	helloCost    = 20
@@ -66,8 +66,10 @@ func (m *Service) hear(request wire.Request, size int) (_ *peer, slot wire.Kind)
 	if p == nil {
 		return nil, ""
 	}
-	if slot = request.Kind; request.Agent != p.agent {
-		// Other keys share one slot, and none of the agent's budget.
+	slot = request.Kind
+	if request.Agent != p.agent {
+		// Requests under any other key share one slot, and do not use up the real agent's
+		// budget.
 		slot = "stranger"
 	} else if !m.afford(p, request, size) {
 		return nil, ""
@@ -90,7 +92,8 @@ func (m *Service) afford(p *peer, request wire.Request, size int) bool {
 	if p.requests.AllowN(p.heardAt, cost) {
 		return true
 	}
-	if p.dropped += cost; p.dropped > floodDrops && p.heardAt.After(p.bannedUntil) {
+	p.dropped += cost
+	if p.dropped > floodDrops && p.heardAt.After(p.bannedUntil) {
 		p.bannedUntil = p.heardAt.Add(floodBan)
 		m.options.Log.Warn("an agent floods the hub and is shut out", "cluster", request.Cluster, "for", floodBan)
 		m.revoked.Send()
@@ -161,7 +164,8 @@ func (m *Service) welcomed(p *peer, request wire.Request) bool {
 // confirm runs a check on the state. It believes a failure only of a state that
 // has caught up, since another replica may have written what the check needs.
 func (m *Service) confirm(ctx context.Context, check func(*state.State) error) (err error) {
-	if m.options.Runner.Read(func(s *state.State) { err = check(s) }); err == nil {
+	m.options.Runner.Read(func(s *state.State) { err = check(s) })
+	if err == nil {
 		return nil
 	}
 	if err := m.options.Runner.View(ctx, func(s *state.State) { err = check(s) }); err != nil {

@@ -26,15 +26,15 @@ type draft struct {
 	news   map[events.PlacementID]news
 }
 
-// news is a withdrawal, or releases of which the last counts. The earlier ones
-// are there for their manifests.
+// news is a withdrawal, or a series of releases. Only the last release counts; the
+// earlier ones are kept because it may need their manifests.
 type news struct {
 	withdrawal *events.Withdrawal
 	parcels    []*parcel
 }
 
-// parcel is one release as all the clusters get it that had the same before.
-// It is encoded once for them all.
+// parcel is the encoded form of one release. All the clusters that had the same
+// variant before share it.
 type parcel struct {
 	assignment events.Assignment
 	lacking    []*events.Manifest

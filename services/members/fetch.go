@@ -61,7 +61,8 @@ func released(s *state.State, cluster string, wanted map[events.PlacementID][]ev
 			if !allowed[digest] {
 				return nil, failure(wire.CodeStale, "a manifest asked for is not released to this cluster")
 			}
-			if manifests = append(manifests, s.Manifests[digest]); len(manifests) > wire.MaxAsked {
+			manifests = append(manifests, s.Manifests[digest])
+			if len(manifests) > wire.MaxAsked {
 				return nil, failure(wire.CodeInvalid, "a fetch names at most %d manifests", wire.MaxAsked)
 			}
 		}
@@ -77,7 +78,8 @@ func (m *Service) claims(ctx context.Context, p *peer, _ wire.Request, asked *wi
 	answer := &wire.Claims{Placement: asked.Placement}
 	var refusal error
 	err := m.options.Runner.View(ctx, func(s *state.State) {
-		if refusal = mayWork(s, p.agent); refusal != nil {
+		refusal = mayWork(s, p.agent)
+		if refusal != nil {
 			return
 		}
 		if asked.Rival != "" {

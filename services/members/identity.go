@@ -93,7 +93,8 @@ func (m *Service) enrol(ctx context.Context, _ *peer, request wire.Request, enro
 	if enrol.Token != "" {
 		var refusal error
 		err := m.recorder.record(ctx, 0, func(s *state.State, b *batch) {
-			if refusal = mayJoin(s, request.Agent, enrol.Token); refusal == nil && speaksFor(s, request.Agent) != nil {
+			refusal = mayJoin(s, request.Agent, enrol.Token)
+			if refusal == nil && speaksFor(s, request.Agent) != nil {
 				b.enrolled.Agents = append(b.enrolled.Agents, events.Enrolment{
 					Cluster: request.Cluster, Key: request.Key, Token: wire.TokenSum(enrol.Token),
 				})

@@ -46,7 +46,8 @@ func (m *Service) keepTime(ctx context.Context) {
 			reconnects = now
 			m.resume(away)
 		}
-		// A late tick counts as one, since the process may have been paused.
+		// A late tick counts as a single tick, since this process may have been paused and
+		// deaf meanwhile.
 		m.checkPeers()
 		last = time.Now()
 	}
@@ -89,7 +90,8 @@ func (m *Service) checkPeers() {
 	// A large fleet takes a while to come back.
 	grace := 4 * spread(len(m.peers))
 	for name, p := range m.peers {
-		if p.dropped = 0; p.credit < maxIdleCredit {
+		p.dropped = 0
+		if p.credit < maxIdleCredit {
 			p.credit += creditPerTick
 		}
 		if !p.served || !p.joined {

@@ -81,7 +81,8 @@ func (m *Service) track(s *state.State, name string) {
 		p.heartbeat = min(time.Duration(seconds)*time.Second, maxHeartbeat)
 	}
 	resumed := p.held && !c.Held
-	if p.held = c.Held; p.served && (resumed || p.session != "" && p.told != p.heartbeat) {
+	p.held = c.Held
+	if p.served && (resumed || p.session != "" && p.told != p.heartbeat) {
 		m.publisher.notify(p.agent, events.Cursor{})
 	}
 }
@@ -96,7 +97,8 @@ func (m *Service) rebalance(all bool) {
 		if served && (all || !p.served) && p.agent.Key != "" {
 			m.publisher.notify(p.agent, events.Cursor{})
 		}
-		if p.served = served; !served {
+		p.served = served
+		if !served {
 			p.session = ""
 		}
 	}

@@ -19,10 +19,11 @@ import (
 	"github.com/pennant-fleet/pennant/services/internal/wake"
 )
 
-// Messages go out at once while they are few: a burst covers two changes to the
-// whole fleet. Past that they are paced, since one message with ten releases
-// costs little more than one with a single release. A rush that lasts halves the
-// pace, and once the news stops there is nothing to wait for.
+// Messages go out at once while they are few: the burst allows two changes to the
+// whole fleet. Past that they are paced, since one message with ten releases costs
+// little more than one with a single release. After longRush of steady load they go
+// half as often, so that more releases share a message. When no news has come for
+// newsStopped, the rest go at once.
 const (
 	messagesPerCore = 750 // a second
 	minBurst        = 5000
@@ -71,7 +72,8 @@ func (p *publisher) add(s *state.State, c *state.Cluster, stream *state.StreamCh
 	if burst := 2 * len(s.Clusters); burst > p.pace.Burst() {
 		p.pace.SetBurst(burst)
 	}
-	if p.lastNews = time.Now(); len(p.queue) == 0 {
+	p.lastNews = time.Now()
+	if len(p.queue) == 0 {
 		p.idle = p.lastNews
 	}
 	d := p.open[c.Name]
@@ -148,7 +150,7 @@ func (p *publisher) run(ctx context.Context) {
 		if err := p.send(next); err != nil && p.conn.IsConnected() {
 			p.log.Error("cannot publish a member stream", "err", err)
 		}
-		// Waiting in steps of some length lets the sockets' writes share a wake-up.
+		// Sleeping in longer steps lets several messages be written on each wake-up.
 		now := time.Now()
 		if delay := p.pace.ReserveN(now, p.cost(now)).Delay(); delay > paceStep {
 			time.Sleep(delay)

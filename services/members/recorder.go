@@ -71,12 +71,14 @@ func (r *recorder) take() []*job {
 	defer r.mu.Unlock()
 	n := 0
 	for size := 0; n < min(len(r.queue), maxJobs); n++ {
-		if size += r.queue[n].size; n > 0 && size > maxJobBytes {
+		size += r.queue[n].size
+		if n > 0 && size > maxJobBytes {
 			break
 		}
 	}
 	jobs := r.queue[:n]
-	if r.queue = slices.Clone(r.queue[n:]); len(r.queue) > 0 {
+	r.queue = slices.Clone(r.queue[n:])
+	if len(r.queue) > 0 {
 		r.wake.Send()
 	}
 	return jobs

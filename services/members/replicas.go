@@ -58,7 +58,8 @@ func (r *replicas) hear(msg *nats.Msg) {
 	}
 	r.mu.Lock()
 	_, known := r.others[id]
-	if r.others[id] = 0; msg.Subject == goneSubject {
+	r.others[id] = 0
+	if msg.Subject == goneSubject {
 		delete(r.others, id)
 	}
 	r.mu.Unlock()
@@ -75,7 +76,8 @@ func (r *replicas) tick() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for id := range r.others {
-		if r.others[id]++; r.others[id] > missedBeacons {
+		r.others[id]++
+		if r.others[id] > missedBeacons {
 			delete(r.others, id)
 			r.changed.Send()
 		}

@@ -45,11 +45,13 @@ func (m *Service) report(ctx context.Context, p *peer, request wire.Request, rec
 	}
 	var refusal error
 	err = m.recordFor(ctx, p, size, func(s *state.State, c *state.Cluster, b *batch) {
-		if refusal = mayWork(s, p.agent); refusal != nil {
+		refusal = mayWork(s, p.agent)
+		if refusal != nil {
 			return
 		}
 		var next bool
-		if next, refusal = m.takeReport(b, p, request, report.Counter); next {
+		next, refusal = m.takeReport(b, p, request, report.Counter)
+		if next {
 			b.report(s, c, &report.MemberReport)
 		}
 	})
@@ -81,7 +83,8 @@ func (m *Service) recordFor(ctx context.Context, p *peer, size int, fill func(*s
 	}
 	var revoked error
 	err := m.recorder.record(ctx, size, func(s *state.State, b *batch) {
-		if revoked = speaksFor(s, p.agent); revoked == nil {
+		revoked = speaksFor(s, p.agent)
+		if revoked == nil {
 			fill(s, s.Clusters[p.agent.Cluster], b)
 		}
 	})

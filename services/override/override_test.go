@@ -82,7 +82,8 @@ func variants(f *simtest.Fleet) string {
 				text += fmt.Sprintf("  without %s\n", key)
 			}
 		}
-		if groups[text] = append(groups[text], name); len(groups[text]) == 1 {
+		groups[text] = append(groups[text], name)
+		if len(groups[text]) == 1 {
 			order = append(order, text)
 		}
 	}

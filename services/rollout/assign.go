@@ -81,7 +81,8 @@ func (rd *round) assign(run *facts.Run) {
 	groups := map[slot][]string{}
 	all, rendered := selectorsOf(run.Strategy), rd.p.Revision(run.Revision).Rendered
 	gated := rd.gatedVariants(run)
-	// After its end a run follows the fleet, but not an edit of the policy.
+	// A run that has ended still takes in clusters that join, unless the policy has been
+	// edited since.
 	takesIn := run.Result == "" || run.Policy == facts.PolicyOf(rd.p)
 	for cluster, t := range rd.p.Targets {
 		member := run.Members[cluster]
@@ -92,7 +93,8 @@ func (rd *round) assign(run *facts.Run) {
 		if member != nil && member.Variant != "" && (member.Stage == to.stage || member.Started != 0) {
 			to.variant = member.Variant
 		} else if gated != nil && (member == nil || member.Stage != to.stage || to.stage == events.NoStage) {
-			if to.variant = gated(cluster); to.variant == "" {
+			to.variant = gated(cluster)
+			if to.variant == "" {
 				to.stage = events.NoStage
 			}
 		}
@@ -122,8 +124,9 @@ func (rd *round) assign(run *facts.Run) {
 	}
 }
 
-// gatedVariants returns nil unless overrides have been edited since a run's first
-// assignment. Then it finds what a cluster would have got, if any cluster did.
+// gatedVariants returns nil unless overrides have been edited since a run first
+// assigned clusters. Otherwise it looks up the variant that a cluster would have got
+// from the run's own overrides, if some cluster got it.
 func (rd *round) gatedVariants(run *facts.Run) func(cluster string) events.Digest {
 	if !run.Assigned || run.OverridesChanged == rd.p.OverridesChanged {
 		return nil

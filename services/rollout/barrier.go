@@ -93,8 +93,9 @@ func (rd *round) order(cluster string) string {
 	return ""
 }
 
-// availableOn is true only of the revision that is wanted, so that two
-// placements that are edited together go out in order.
+// availableOn reports whether a placement's wanted revision is available on a cluster.
+// An older one does not count, so two placements that are edited together go out in
+// order.
 func availableOn(s *state.State, p *state.Placement, cluster string) bool {
 	if p.Pending() || p.SettingsPending() || p.Targets[cluster].Interim != nil || p.Targets[cluster].Phase() != events.PhaseAvailable {
 		return false

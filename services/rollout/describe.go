@@ -98,7 +98,8 @@ func (rd *round) describeRolling() StageReport {
 }
 
 func (report *StageReport) count(m stage.Member) {
-	switch report.Total++; {
+	report.Total++
+	switch {
 	case m.Offline:
 		report.Offline++
 	case m.State == stage.Done:

@@ -13,7 +13,8 @@ import (
 func (v *survey) explain() {
 	var failing, busy []stage.Member
 	for _, m := range v.down {
-		if v.wakeBy(m.Until); m.State == stage.Failed {
+		v.wakeBy(m.Until)
+		if m.State == stage.Failed {
 			failing = append(failing, m)
 		} else {
 			busy = append(busy, m)
@@ -43,7 +44,8 @@ func (v *survey) explain() {
 	case v.scheduled == 0 && facts.PolicyOf(v.p).Wanted != 0:
 		v.wait(because("the placement is not scheduled on any cluster; see pennant explain"))
 	case len(v.offline) > 0:
-		// The rollout is over if any cluster could vouch for it.
+		// Offline clusters do not keep the rollout open, as long as at least one cluster has
+		// run the revision.
 		v.onlyOffline = len(v.offline) < v.scheduled
 		v.wait(because("waiting for offline %s", some(v.offline)))
 	}

@@ -71,7 +71,8 @@ var History = query.NewQuery(query.Query[Ref, []RevisionRecord]{
 		}
 		records := make([]RevisionRecord, len(p.Revisions))
 		for i, revision := range p.Revisions {
-			if records[i] = revisionRecord(s, p, revision); i > 0 {
+			records[i] = revisionRecord(s, p, revision)
+			if i > 0 {
 				records[i].Changed = changedObjects(p.Revisions[i-1], revision)
 			}
 		}

@@ -26,9 +26,9 @@ type survey struct {
 	waits waits
 	// scheduled counts the clusters wanted, and holding those that count against the surge.
 	scheduled, holding int
-	// Each of these can go now, budget allowing. fresh have had nothing; stale
-	// serve something else, and unproven too, without having been trusted yet;
-	// leaving serve but were let go.
+	// These clusters can be changed now if the budget allows. fresh have nothing yet.
+	// stale serve another variant. unproven also do, but have not been available for long
+	// enough to be trusted. leaving still serve, though the scheduler has dropped them.
 	fresh, stale, unproven, leaving []string
 	// impaired could go too, and are unavailable on what they have. suspects counts
 	// clusters by the aim of the newest content that may have harmed them, and
@@ -42,10 +42,12 @@ type survey struct {
 	down []stage.Member
 	// absent counts scheduled clusters that do not serve and cannot be made to now.
 	absent int
-	// lingering counts serving clusters that were let go and have to stay.
+	// lingering counts clusters that the scheduler has dropped, and that must go on
+	// serving for now.
 	lingering int
 	blocked   []stage.Member
-	// offline are behind and away; removing have yet to finish a withdrawal.
+	// offline clusters are out of date and unreachable. removing have yet to finish a
+	// withdrawal.
 	offline, removing []string
 }
 
@@ -81,7 +83,8 @@ func (rd *round) roll() {
 }
 
 func (v *survey) sortScheduled(cluster string, t *state.Target) {
-	if v.scheduled++; t.Released() {
+	v.scheduled++
+	if t.Released() {
 		v.holding++
 	}
 	want := v.want(cluster, t)
@@ -91,7 +94,8 @@ func (v *survey) sortScheduled(cluster string, t *state.Target) {
 		if !behind && v.cutOff(cluster, t) {
 			return
 		}
-		// It uses no budget, but until it has served it replaces no other.
+		// A cluster that has never been available uses no budget, and does not count as a
+		// replacement for another.
 		if !t.Up() {
 			v.absent++
 		}
@@ -140,7 +144,8 @@ func (v *survey) sortDropped(cluster string, t *state.Target) {
 	}
 	switch serves := reachable && v.serving(t); {
 	case barrier.Why != "":
-		if v.block(cluster, barrier); serves {
+		v.block(cluster, barrier)
+		if serves {
 			v.lingering++
 		}
 	case serves:
@@ -160,8 +165,8 @@ func (v *survey) spend() {
 	limit := scaled(v.spec.MaxUnavailable, v.scheduled)
 	v.mend(limit)
 	unavailable := len(v.down) + len(v.impaired)
-	// Clusters on their way out make up for new ones that are not ready, but do
-	// not let a revision reach more of those that stay.
+	// A cluster that is about to be removed stands in for a new one that is not ready. It
+	// does not raise how many of the remaining clusters may be updated at once.
 	spare := limit + len(v.leaving) + v.lingering - unavailable - len(v.fresh)
 	removed := take(&v.leaving, spare-v.absent)
 	v.withdrawals = append(v.withdrawals, removed...)

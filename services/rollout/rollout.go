@@ -41,9 +41,11 @@ func keys(s *state.State, change *state.Change) (ids []string) {
 		return all(s)
 	}
 	for id, aspect := range change.Placements {
-		// A question is followed by its answer, which is when there is work.
+		// A change that only asks the selector or the override service gives no work yet.
+		// Their answer follows, and does.
 		if aspect.Has(^(state.SelectionAsked | state.RenderAsked)) {
-			if ids = appendIDs(ids, facts.Of(s).Dependents[id]); aspect != state.ProgressChanged || awaitsReports(s, s.Placements[id]) {
+			ids = appendIDs(ids, facts.Of(s).Dependents[id])
+			if aspect != state.ProgressChanged || awaitsReports(s, s.Placements[id]) {
 				ids = append(ids, string(id))
 			}
 		}

@@ -31,7 +31,7 @@ type round struct {
 	withdrawals []string
 	// obstacle is the first thing found to hold the rollout up.
 	obstacle stage.Obstacle
-	// onlyOffline is set if that is no more than clusters which are away.
+	// onlyOffline is set if unreachable clusters are the only obstacle.
 	onlyOffline bool
 	// waits holds the obstacle of each run that has one.
 	waits map[events.Key]stage.Obstacle

@@ -64,7 +64,8 @@ func (rd *round) tidyRuns() bool {
 			made = append(made, key)
 		}
 	}
-	if removed = append(removed, made[:max(0, len(made)-keptRuns)]...); len(removed) > 0 {
+	removed = append(removed, made[:max(0, len(made)-keptRuns)]...)
+	if len(removed) > 0 {
 		rd.emit(&events.RunsRemoved{Placement: rd.id, Runs: removed})
 	}
 	return len(rd.Events) > 0
@@ -113,7 +114,8 @@ func (rd *round) initialize(run *facts.Run) {
 	revision := rd.p.Newest()
 	if spec.ResourceSnapshotIndex != "" {
 		index, err := strconv.Atoi(spec.ResourceSnapshotIndex)
-		if revision = rd.p.Revision(index); err != nil || revision == nil {
+		revision = rd.p.Revision(index)
+		if err != nil || revision == nil {
 			rd.end(run, events.RunFailed, fmt.Sprintf("revision %s is not retained; see pennant rollout history", spec.ResourceSnapshotIndex))
 			return
 		}
@@ -128,7 +130,8 @@ func (rd *round) initialize(run *facts.Run) {
 		return
 	}
 	strategy := state.Decode[placement.StagedUpdateStrategy](object).Spec
-	// Nobody is there to replace a run that the hub made, so it takes the fleet as it is.
+	// No user would correct a run that the hub made, so it goes ahead with the fleet as it
+	// is.
 	if misfit := rd.misfit(&strategy); misfit != "" && !run.Made {
 		rd.end(run, events.RunFailed, misfit)
 		return

@@ -42,7 +42,8 @@ func (r *round) timeSilences(scheduled []string) {
 			continue
 		}
 		watch := recorded.Resume(r.now)
-		if r.silent[name] = watch.Elapsed(r.now).Milliseconds(); watch.Counted >= watch.Length {
+		r.silent[name] = watch.Elapsed(r.now).Milliseconds()
+		if watch.Counted >= watch.Length {
 			continue
 		}
 		if r.now.Before(recorded.LapEnd()) {

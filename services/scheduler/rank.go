@@ -60,7 +60,8 @@ func (r *round) pickBest(candidates []candidate, n int) {
 		}
 		r.picked = append(r.picked, best.waiting[0])
 		spread.add(best.domains, 1)
-		if best.waiting = best.waiting[1:]; len(best.waiting) == 0 {
+		best.waiting = best.waiting[1:]
+		if len(best.waiting) == 0 {
 			queues = slices.DeleteFunc(queues, func(q *queue) bool { return q == best })
 		}
 	}

@@ -131,7 +131,8 @@ func (r *round) shortlist() []string {
 	// A cluster that was picked may stay without the label.
 	names := slices.AppendSeq(r.s.ClustersLabelled(first.Key, first.Values), maps.Keys(r.p.Targets))
 	slices.Sort(names)
-	if names = slices.Compact(names); len(names) < len(all) {
+	names = slices.Compact(names)
+	if len(names) < len(all) {
 		r.rejected[first.Unmet()] += len(all) - len(names)
 	}
 	return names
@@ -158,7 +159,8 @@ func (r *round) candidates(names []string) (passed []candidate) {
 func (r *round) event() *events.Scheduled {
 	d := &events.Scheduled{PlacementRef: r.p.Ref(), Generation: r.p.Generation, Policy: r.digest, Removed: r.removed, SilentMillis: r.silent}
 	var bounded bool
-	if d.Wanted, bounded = r.policy.Wanted(); !bounded {
+	d.Wanted, bounded = r.policy.Wanted()
+	if !bounded {
 		d.Wanted = r.size()
 	}
 	if r.unmet || !bounded {

@@ -38,7 +38,8 @@ func (s *secretTexts) addValues(document []byte) {
 			s.values = append(s.values, text, strings.TrimSpace(text), base64.StdEncoding.EncodeToString([]byte(text)), escape(text))
 			// A chart may indent each line of a longer text.
 			for line := range strings.Lines(text) {
-				if line = strings.TrimSpace(line); len(line) >= minPart {
+				line = strings.TrimSpace(line)
+				if len(line) >= minPart {
 					s.values = append(s.values, line)
 				}
 			}

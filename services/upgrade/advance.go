@@ -31,7 +31,8 @@ func (r *round) advanceAll() {
 	})
 	for i, u := range r.active {
 		before := len(r.Events)
-		if r.advance(u, r.active[:i]); len(r.Events) > before {
+		r.advance(u, r.active[:i])
+		if len(r.Events) > before {
 			r.Cause = cmp.Or(r.Cause, r.s.Objects[events.UpgradeKey(u.Rollout)].Seq)
 		}
 	}
@@ -80,7 +81,8 @@ func (r *round) runStages(u *facts.Upgrade, earlier []*facts.Upgrade, news *even
 		news.End, news.Message = pennant.Cancelled, "cancelled, since the stages of its sequence were edited"
 		return nil
 	}
-	if news.Transitions, news.Message = out.Transitions, out.Obstacle.String(); out.End == stage.Finished {
+	news.Transitions, news.Message = out.Transitions, out.Obstacle.String()
+	if out.End == stage.Finished {
 		news.End, news.Message = pennant.Completed, "every stage is complete"
 	}
 	if !out.Wake.IsZero() {
@@ -120,8 +122,8 @@ func (r *round) standings(u *facts.Upgrade) [][]standing {
 	return byStage
 }
 
-// stage describes one to the engine. Ineligible clusters hold it only while no
-// other has been verified, so that no version passes a stage untried.
+// stage describes a stage to the stage engine. Ineligible clusters hold it only while
+// no other cluster has been verified, so that no version passes a stage untried.
 func (r *round) stage(u *facts.Upgrade, index int, standings []standing) stage.Stage {
 	spec := &r.spec.Stages[index]
 	described := stage.Stage{Name: strconv.Itoa(index + 1), Soak: sequence.Length(spec.SoakDuration, 0), Metrics: spec.MetricGates}

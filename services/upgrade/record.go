@@ -16,7 +16,8 @@ func record(u *facts.Upgrade, news *events.UpgradeProgressed, stages []stage.Sta
 	var soaks []pennant.Span
 	present := map[string]bool{}
 	for i := range stages {
-		if soaks = append(soaks, sequence.SpanOf(stages[i].Soak)); i < u.Progress.Current() {
+		soaks = append(soaks, sequence.SpanOf(stages[i].Soak))
+		if i < u.Progress.Current() {
 			soaks[i] = u.Soaks[i]
 		}
 		for _, st := range standings[i] {

@@ -80,7 +80,8 @@ func disturb(t *rapid.T, f *simtest.Fleet, name string) {
 		send(f, upgrade.Control, events.UpgradeControlled{Rollout: rapid.SampledFrom(active).Draw(t, "rollout").Rollout, Control: control})
 	case step == "restart":
 		before := steps(f)
-		if f.RestartFromCheckpoint(); steps(f) != before {
+		f.RestartFromCheckpoint()
+		if steps(f) != before {
 			t.Fatalf("a restart found work that had been missed")
 		}
 	default:

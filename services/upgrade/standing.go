@@ -61,7 +61,8 @@ func (r *round) standing(u *facts.Upgrade, target kubeversion.Version, c *state.
 		return as(pennant.Ineligible, stage.Waiting, err.Error())
 	}
 	st := as(pennant.Pending, stage.Waiting, "")
-	if st.Why, st.Until = r.hindrance(c, u.Type, last.Failure != ""); last.Failure != "" {
+	st.Why, st.Until = r.hindrance(c, u.Type, last.Failure != "")
+	if last.Failure != "" {
 		return r.failed(st, &last)
 	}
 	return st

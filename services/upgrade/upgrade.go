@@ -137,7 +137,8 @@ func decideSequence(s *state.State, name string, now time.Time) decide.Result {
 		r.clusters, r.contested = sequence.Clusters(s, r.spec), sequence.Contested(s, name)
 	}
 	for _, step := range []func(){r.endAttempts, r.followChannels, r.advanceAll} {
-		if step(); len(r.Events) > 0 {
+		step()
+		if len(r.Events) > 0 {
 			break
 		}
 	}

@@ -103,7 +103,8 @@ func valueOf(schema *jsonschema.Schema, t reflect.Type, omitted bool) *jsonschem
 
 func orNull(schema *jsonschema.Schema) *jsonschema.Schema {
 	inner := *schema
-	if inner.Description = ""; inner.Type == "" && inner.Ref == "" {
+	inner.Description = ""
+	if inner.Type == "" && inner.Ref == "" {
 		return schema
 	}
 	return &jsonschema.Schema{Description: schema.Description, AnyOf: []*jsonschema.Schema{&inner, {Type: "null"}}}

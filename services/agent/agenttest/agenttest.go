@@ -109,7 +109,8 @@ func (h *Harness) CrashAfter(n int) (crashed func() bool) {
 		}
 		mu.Lock()
 		defer mu.Unlock()
-		if n--; n > 0 {
+		n--
+		if n > 0 {
 			return send()
 		}
 		if n == 0 {

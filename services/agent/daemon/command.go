@@ -57,7 +57,8 @@ func (f flags) run(ctx context.Context) (err error) {
 	var missing error
 	if f.join != "" {
 		// An agent that has joined needs the file no more.
-		if options.Join, missing = os.ReadFile(f.join); missing != nil && !errors.Is(missing, fs.ErrNotExist) {
+		options.Join, missing = os.ReadFile(f.join)
+		if missing != nil && !errors.Is(missing, fs.ErrNotExist) {
 			return fmt.Errorf("read the join file: %w", missing)
 		}
 	}

@@ -98,7 +98,8 @@ func (c *Client) List(ctx context.Context, s Scope, each func(Item)) (string, er
 			item.Listed = true
 			each(item)
 		}
-		if next = page.Metadata.Continue; next == "" {
+		next = page.Metadata.Continue
+		if next == "" {
 			return page.Metadata.ResourceVersion, nil
 		}
 	}

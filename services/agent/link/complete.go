@@ -44,7 +44,8 @@ func (f *follower) complete(ctx context.Context, update *events.MemberUpdate) (r
 	if err := f.fetch(ctx, update.Assignments, have); err != nil {
 		return nil, false, err
 	}
-	if blocked = len(have.blocked) > 0; blocked {
+	blocked = len(have.blocked) > 0
+	if blocked {
 		refuseIf(have.blockage)
 	}
 	update.Manifests, err = have.take(update.Assignments)
@@ -88,7 +89,8 @@ func (f *follower) fetch(ctx context.Context, assignments []events.Assignment, h
 		}
 		maps.Copy(have.blocked, fetched.Blocked)
 		before := len(lacking)
-		if lacking = slices.DeleteFunc(lacking, func(w want) bool { return have.settled(w.digest) }); len(lacking) == before {
+		lacking = slices.DeleteFunc(lacking, func(w want) bool { return have.settled(w.digest) })
+		if len(lacking) == before {
 			return errors.New("the hub sent none of the manifests asked for")
 		}
 	}
@@ -102,7 +104,8 @@ func (s stock) add(manifests []events.Manifest, secrets map[events.SealedRef]str
 			return fmt.Errorf("the manifest of %s does not match its digest", manifest.Key)
 		}
 		var opened bool
-		if manifest.Body, opened = events.Unseal(manifest.Body, secrets); opened {
+		manifest.Body, opened = events.Unseal(manifest.Body, secrets)
+		if opened {
 			s.ready[manifest.Digest] = manifest
 		}
 	}

@@ -71,7 +71,8 @@ func (f *follower) run() error {
 		} else if ctx.Err() != nil || errors.Is(err, errGap) {
 			continue
 		}
-		if failures++; failures > 1 || !failed(err, wire.CodeStale) {
+		failures++
+		if failures > 1 || !failed(err, wire.CodeStale) {
 			f.complain(err)
 			f.pause(ctx, min(refusedPause, eagerPause<<min(failures, 5))+rand.N(f.spread+1))
 		}

@@ -128,7 +128,8 @@ func (k *keyring) pass(id *identity) wire.Pass {
 func (k *keyring) certify(ctx context.Context, id *identity, enrolled wire.Enrolled) (*identity, error) {
 	next, certified := *k, *id
 	certified.Certificate, certified.RenewAt = enrolled.Certificate, time.Now().Round(0).Add(enrolled.Lifetime*2/3)
-	if next.Current = &certified; id == k.Joining {
+	next.Current = &certified
+	if id == k.Joining {
 		next.Joining = nil
 	}
 	if err := next.save(ctx); err != nil {

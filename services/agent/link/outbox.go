@@ -106,7 +106,8 @@ func (o *outbox) next() *wire.Report {
 	// APIs go only with facts. Facts do not wait for them, since an agent whose API
 	// server is down cannot know them and must still say so.
 	if o.facts != nil && (o.factsDue || o.apisDue) {
-		if report.Facts = o.facts; o.apisDue {
+		report.Facts = o.facts
+		if o.apisDue {
 			report.APIs = o.apis
 		}
 		o.factsDue, o.apisDue = false, false
@@ -147,7 +148,8 @@ func (o *outbox) settle(report *wire.Report, at events.Position) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if o.sending == report {
-		if o.sending = nil; at.Seq != 0 {
+		o.sending = nil
+		if at.Seq != 0 {
 			o.receipt = at
 		}
 	}

@@ -113,7 +113,8 @@ func appendDiff(list []events.ObjectDiff, diff *events.ObjectDiff, budget *int) 
 	brief := *diff
 	brief.Fields = nil
 	for _, field := range diff.Fields {
-		if *budget -= len(field.Path) + len(field.Hub) + len(field.Member); *budget < 0 {
+		*budget -= len(field.Path) + len(field.Hub) + len(field.Member)
+		if *budget < 0 {
 			brief.Fields = append(brief.Fields, events.FieldDiff{Path: field.Path})
 			break
 		}

@@ -218,7 +218,8 @@ func (j *Journal) create(ctx context.Context, secret *corev1.Secret) error {
 	exists := false
 	err := j.store.write(ctx, func() error {
 		obj, err := j.store.client.Create(ctx, kube.Secrets, secret.Namespace, secret, kube.Write{})
-		if exists = apierrors.IsAlreadyExists(err); err == nil {
+		exists = apierrors.IsAlreadyExists(err)
+		if err == nil {
 			j.parts[j.next] = obj.GetUID()
 		}
 		return err

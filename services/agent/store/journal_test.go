@@ -26,7 +26,8 @@ type lossy struct {
 func (l *lossy) RoundTrip(r *http.Request) (*http.Response, error) {
 	response, err := l.RoundTripper.RoundTrip(r)
 	if r.Method == http.MethodPost && err == nil {
-		if l.writesLeft--; l.writesLeft == 0 {
+		l.writesLeft--
+		if l.writesLeft == 0 {
 			return nil, errors.Join(errors.New("the answer was lost"), response.Body.Close())
 		}
 	}
@@ -58,7 +59,8 @@ func (f *fixture) reopen(damaged bool, want ...string) {
 	for i, data := range entries.Data {
 		f.must(json.Unmarshal(data, &got[i]))
 	}
-	if f.journal = journal; !slices.Equal(got, want) || entries.Damaged != damaged {
+	f.journal = journal
+	if !slices.Equal(got, want) || entries.Damaged != damaged {
 		f.Fatalf("got %.10q, damaged: %v; want %.10q", got, entries.Damaged, want)
 	}
 }
@@ -126,7 +128,8 @@ func TestJournal(t *testing.T) {
 				more, err = f.journal.Trim(f.ctx)
 				f.must(err)
 			}
-			if f.reopen(false, "new base", "last"); len(f.parts()) != 2 {
+			f.reopen(false, "new base", "last")
+			if len(f.parts()) != 2 {
 				f.Errorf("%d parts are left", len(f.parts()))
 			}
 		},

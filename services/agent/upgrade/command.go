@@ -141,7 +141,8 @@ func (c *command) run(lock *os.File, attempt record, args ...string) error {
 		_ = c.save(attempt) // Without the PID, the lock alone says that it runs.
 		err = cmd.Wait()
 	}
-	if attempt.PID, attempt.Ended = 0, true; err != nil {
+	attempt.PID, attempt.Ended = 0, true
+	if err != nil {
 		err = fmt.Errorf("%s: %w%s", filepath.Base(c.program), err, lastLine(output))
 		attempt.Error = err.Error()
 	}

@@ -119,7 +119,8 @@ func (m *member) Receive(ctx context.Context, update *events.MemberUpdate) error
 	for _, order := range update.Orders.Upgrades {
 		id := attemptID(order)
 		result, taken := m.open[id]
-		if open[id] = result; !taken {
+		open[id] = result
+		if !taken {
 			go m.run(update.Cluster, order)
 		} else if result != nil {
 			m.report(result) // The hub may have lost it.

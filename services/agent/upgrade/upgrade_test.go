@@ -41,7 +41,8 @@ func newBench(t *testing.T, script string) *bench {
 }
 
 func (b *bench) must(err error) {
-	if b.Helper(); err != nil {
+	b.Helper()
+	if err != nil {
 		b.Fatal(err)
 	}
 }

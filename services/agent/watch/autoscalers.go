@@ -74,7 +74,8 @@ func (a *Autoscalers) retarget(autoscaler, target events.Key) {
 		return
 	}
 	delete(a.targets, autoscaler)
-	if a.counts[before]--; a.counts[before] <= 0 {
+	a.counts[before]--
+	if a.counts[before] <= 0 {
 		delete(a.counts, before)
 	}
 	if target != "" {

@@ -72,7 +72,8 @@ func (p *Policy) set(key events.Key, o *state.Object) {
 	defer p.mu.Unlock()
 	namespace := key.Namespace()
 	delete(p.roles, key)
-	if delete(p.bindings[namespace], key); len(p.bindings[namespace]) == 0 {
+	delete(p.bindings[namespace], key)
+	if len(p.bindings[namespace]) == 0 {
 		delete(p.bindings, namespace)
 	}
 	// A finalizer must not keep a grant alive.

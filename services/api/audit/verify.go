@@ -142,7 +142,8 @@ func (c *Comparison) add(first *events.Event, recorded, replayed []*events.Event
 	if slices.EqualFunc(recorded, replayed, func(a, b *events.Event) bool { return a.Type == b.Type && bytes.Equal(a.Raw, b.Raw) }) {
 		return
 	}
-	if c.Differing++; c.Differing <= maxListed {
+	c.Differing++
+	if c.Differing <= maxListed {
 		c.Differences = append(c.Differences, Difference{
 			Seq: first.Seq, Service: first.Source, Subject: first.Subject, Release: first.Release,
 			Recorded: outcomesOf(recorded), Replayed: outcomesOf(replayed),

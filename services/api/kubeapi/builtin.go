@@ -28,7 +28,8 @@ func (s *Server) installBuiltins() error {
 		if group == nil {
 			group = new(genericserver.NewDefaultAPIGroupInfo(gv.Group, c.scheme, metav1.ParameterCodec, c.codecs))
 			group.PrioritizedVersions = nil
-			if byName[gv.Group] = group; gv.Group != "" {
+			byName[gv.Group] = group
+			if gv.Group != "" {
 				named = append(named, group)
 			}
 		}

@@ -172,7 +172,8 @@ func (s *store) page(ctx context.Context, sc scope, records []*Record) (items []
 		if err != nil {
 			return nil, 0, err
 		}
-		if read++; obj != nil {
+		read++
+		if obj != nil {
 			items = append(items, obj)
 		}
 	}

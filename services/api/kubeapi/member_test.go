@@ -114,14 +114,16 @@ func testWorkload(t *testing.T, c clients) {
 
 	d := must(deployments.Get(ctx, "web", metav1.GetOptions{}))(t)
 	d.Spec.Paused, d.Status = true, appsv1.DeploymentStatus{ReadyReplicas: 2}
-	if d = must(deployments.UpdateStatus(ctx, d, metav1.UpdateOptions{}))(t); d.Spec.Paused || d.Status.ReadyReplicas != 2 || d.Generation != 1 {
+	d = must(deployments.UpdateStatus(ctx, d, metav1.UpdateOptions{}))(t)
+	if d.Spec.Paused || d.Status.ReadyReplicas != 2 || d.Generation != 1 {
 		t.Errorf("after a status update: %+v", d)
 	}
 
 	scale := must(deployments.GetScale(ctx, "web", metav1.GetOptions{}))(t)
 	scale.Spec.Replicas = 5
 	must(deployments.UpdateScale(ctx, "web", scale, metav1.UpdateOptions{FieldManager: "scaler"}))(t)
-	if d = must(deployments.Get(ctx, "web", metav1.GetOptions{}))(t); *d.Spec.Replicas != 5 || d.Generation != 2 || d.Status.ReadyReplicas != 2 {
+	d = must(deployments.Get(ctx, "web", metav1.GetOptions{}))(t)
+	if *d.Spec.Replicas != 5 || d.Generation != 2 || d.Status.ReadyReplicas != 2 {
 		t.Errorf("after scaling: %+v", d)
 	}
 	if _, err := c.apply(t, "deployments", deployment); !apierrors.IsConflict(err) || !strings.Contains(err.Error(), "scaler") {

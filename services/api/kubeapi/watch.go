@@ -76,7 +76,8 @@ func (s *store) startOf(ctx context.Context, sc scope, opts storage.ListOptions)
 	if err != nil {
 		return start, err
 	}
-	if start.listed = from == 0; opts.SendInitialEvents != nil {
+	start.listed = from == 0
+	if opts.SendInitialEvents != nil {
 		start.listed = *opts.SendInitialEvents
 		start.markEnd = start.listed && opts.Predicate.AllowWatchBookmarks
 	}

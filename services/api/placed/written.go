@@ -157,7 +157,8 @@ func sameItem(a, b any) (same, known bool) {
 	y, _ := b.(map[string]any)
 	for _, key := range []string{"name", "key", "type", "port", "containerPort", "protocol", "mountPath", "devicePath", "topologyKey", "ip"} {
 		if x[key] != nil && y[key] != nil {
-			if known = true; !reflect.DeepEqual(x[key], y[key]) {
+			known = true
+			if !reflect.DeepEqual(x[key], y[key]) {
 				return false, true
 			}
 		}

@@ -45,7 +45,8 @@ func matchFields(fields map[string]any, t reflect.Type, w written) {
 			continue
 		}
 		at := w.field(name)
-		if matchZeros(fields[name], f.Type, at); !meansAbsence(fields[name], f.Type) {
+		matchZeros(fields[name], f.Type, at)
+		if !meansAbsence(fields[name], f.Type) {
 			continue
 		}
 		// Bytes are left out: an empty caBundle waits for a controller to fill it.

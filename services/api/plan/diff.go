@@ -33,7 +33,8 @@ func readable(body, other []byte, side string) []byte {
 	}
 	masks, shared := map[events.SealedRef]string{}, events.SealedRefs(other)
 	for _, ref := range events.SealedRefs(body) {
-		if masks[ref] = "***"; other != nil && !slices.Contains(shared, ref) {
+		masks[ref] = "***"
+		if other != nil && !slices.Contains(shared, ref) {
 			masks[ref] += " (" + side + ")"
 		}
 	}

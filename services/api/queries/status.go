@@ -85,7 +85,8 @@ var Placement = query.NewQuery(query.Query[PlacementRequest, PlacementStatus]{
 		p, err := query.FindPlacement(s, req.Placement)
 		if err != nil {
 			var left bool
-			if res.Summary, left = status.SummarizeID(s, req.Placement); !left {
+			res.Summary, left = status.SummarizeID(s, req.Placement)
+			if !left {
 				return res, err
 			}
 			return res, nil

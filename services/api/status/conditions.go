@@ -125,7 +125,8 @@ func worst(standings []Standing) (first Standing, count int) {
 			first, count = st, 0
 		}
 		if st.stop == first.stop {
-			if count++; st.status == first.status && st.compare(first) < 0 || st.status != first.status && st.status == metav1.ConditionUnknown {
+			count++
+			if st.status == first.status && st.compare(first) < 0 || st.status != first.status && st.status == metav1.ConditionUnknown {
 				first = st
 			}
 		}

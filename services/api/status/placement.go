@@ -77,14 +77,16 @@ func Placement(s *state.State, p *state.Placement, detail display.Detail) placem
 
 // listed chooses the clusters that a status describes. It sorts the standings.
 func listed(p *state.Placement, standings []Standing) []Standing {
-	if slices.SortFunc(standings, Standing.compare); len(standings) <= smallFleet {
+	slices.SortFunc(standings, Standing.compare)
+	if len(standings) <= smallFleet {
 		return standings
 	}
 	var telling, others []Standing
 	for _, st := range standings {
 		o := p.Targets[st.Cluster].Outcome
 		if st.Health.Compare(Stale) <= 0 || o != nil && len(o.Problems)+len(o.Drifts)+len(o.Diffs) > 0 {
-			if telling = append(telling, st); len(telling) == display.MaxListedClusters {
+			telling = append(telling, st)
+			if len(telling) == display.MaxListedClusters {
 				break
 			}
 		} else if len(others) < sampledClusters {

@@ -58,7 +58,8 @@ func stagedStrategy(r *report, _, strategy *placement.StagedUpdateStrategy) {
 	for i, stage := range strategy.Spec.Stages {
 		path := specPath.Child("stages").Index(i)
 		names = append(names, stage.Name)
-		if r.labelSelector(path.Child("labelSelector"), stage.LabelSelector); stage.LabelSelector == nil {
+		r.labelSelector(path.Child("labelSelector"), stage.LabelSelector)
+		if stage.LabelSelector == nil {
 			r.warn(path.Child("labelSelector"), "an absent selector matches no cluster; {} matches all")
 		}
 		if key := stage.SortingLabelKey; key != "" {

@@ -24,7 +24,8 @@ func TestTheDemoShowsEachStepAndStaysUp(t *testing.T) {
 	}()
 	var text strings.Builder
 	for lines := bufio.NewScanner(output); lines.Scan(); {
-		if text.WriteString(lines.Text() + "\n"); strings.Contains(lines.Text(), "us.kubeconfig") {
+		text.WriteString(lines.Text() + "\n")
+		if strings.Contains(lines.Text(), "us.kubeconfig") {
 			checkEvents(t, filepath.Join(dir, "hub", "admin.kubeconfig"))
 			stop()
 		}

@@ -79,7 +79,8 @@ func TestClientOutlastsARestart(t *testing.T) {
 			if text := string(e.Raw); update.Previous != cursor || strings.Contains(text, "hunter") || strings.Contains(text, "aHVudGVy") {
 				t.Fatalf("after %s came %s", cursor, text)
 			}
-			if cursor = update.Cursor; len(update.Assignments) > 0 {
+			cursor = update.Cursor
+			if len(update.Assignments) > 0 {
 				seen = update.Assignments[0].Revision
 			}
 		}

@@ -43,7 +43,8 @@ func must[T any](value T, err error) func(testing.TB) T {
 func await(h *hubtest.Hub, check func(*state.State) bool) error {
 	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(5 * time.Millisecond) {
 		var done bool
-		if h.Runner.Read(func(s *state.State) { done = check(s) }); done {
+		h.Runner.Read(func(s *state.State) { done = check(s) })
+		if done {
 			return nil
 		}
 	}

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -17,15 +16,14 @@ import (
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	kjson "k8s.io/apimachinery/pkg/util/json"
 	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
+	"k8s.io/cli-runtime/pkg/resource"
 
 	"github.com/pennant-fleet/pennant/events"
 )
-
-// extensions are those of the files that count in a folder.
-var extensions = []string{".json", ".yaml", ".yml"}
 
 // Object is one manifest.
 type Object struct {
@@ -67,33 +65,31 @@ func Read(paths []string, recursive bool, stdin io.Reader) (set Set, err error) 
 	return set, nil
 }
 
+// readPath lets kubectl's own code find the files. Its decoder is not used: that
+// loses documents after a lone CR, and its errors quote the text, secrets included.
 func (s *Set) readPath(root string, recursive bool) error {
-	info, err := os.Stat(root)
+	if info, err := os.Stat(root); err == nil && info.IsDir() {
+		root += string(filepath.Separator) // which follows a link to a folder
+	}
+	files, err := resource.ExpandPathsToFileVisitors(nil, root, recursive, nil, nil)
 	if err != nil {
 		return err
 	}
-	if !info.IsDir() {
-		return s.readFile(root)
-	}
-	return fs.WalkDir(os.DirFS(root), ".", func(path string, entry fs.DirEntry, err error) error {
-		switch {
-		case err != nil:
-			return fmt.Errorf("%s: %w", root, err)
-		case entry.IsDir() && path != "." && !recursive:
-			return fs.SkipDir
-		case !entry.IsDir() && slices.Contains(extensions, strings.ToLower(filepath.Ext(path))):
-			return s.readFile(filepath.Join(root, path))
+	for _, file := range files {
+		path := file.(*resource.FileVisitor).Path
+		// Unlike kubectl, this does not pass over a file named APP.YAML.
+		if path != root && !slices.Contains(resource.FileExtensions, strings.ToLower(filepath.Ext(path))) {
+			continue
 		}
-		return nil
-	})
-}
-
-func (s *Set) readFile(path string) error {
-	data, err := os.ReadFile(path)
-	if err != nil {
-		return err
+		data, err := os.ReadFile(path)
+		if err == nil {
+			err = s.decode(path, bytes.NewReader(data))
+		}
+		if err != nil {
+			return err
+		}
 	}
-	return s.decode(path, bytes.NewReader(data))
+	return nil
 }
 
 // decode numbers the documents that are not empty.
@@ -131,7 +127,8 @@ func (s *Set) decode(name string, r io.Reader) error {
 func hint(text string) string {
 	n := 0
 	for line := range strings.Lines(text) {
-		switch n++; {
+		n++
+		switch {
 		case strings.HasPrefix(strings.TrimLeft(line, " "), "\t"):
 			return fmt.Sprintf("; line %d of the file is indented with a tab, which YAML forbids", n)
 		case strings.HasPrefix(line, "```"):
@@ -169,31 +166,18 @@ func (s *Set) add(origin string, doc json.RawMessage) error {
 		})
 		return nil
 	}
-	var items []json.RawMessage
-	if head.Items != nil && json.Unmarshal(head.Items, &items) != nil {
-		return fmt.Errorf("%s: items is not a list", origin)
+	// This also completes the items of a typed list, which have no apiVersion and kind.
+	var list unstructured.UnstructuredList
+	if list.UnmarshalJSON(doc) != nil {
+		return fmt.Errorf("%s: items is not a list of objects", origin)
 	}
-	for i, item := range items {
-		if head.Kind != "List" {
-			item = withKind(item, head.APIVersion, strings.TrimSuffix(head.Kind, "List"))
-		}
+	for i := range list.Items {
+		item, _ := json.Marshal(list.Items[i].Object) // it was JSON a moment ago
 		if err := s.add(fmt.Sprintf("%s, item %d", origin, i+1), item); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-// withKind completes an item of a typed list, which an API server writes
-// without apiVersion and kind.
-func withKind(item json.RawMessage, apiVersion, kind string) json.RawMessage {
-	var fields map[string]any
-	if kjson.Unmarshal(item, &fields) != nil || fields == nil || fields["kind"] != nil || fields["apiVersion"] != nil {
-		return item
-	}
-	fields["apiVersion"], fields["kind"] = apiVersion, kind
-	completed, _ := json.Marshal(fields) // it was JSON a moment ago
-	return completed
 }
 
 // JSON returns the manifests as a request carries them.

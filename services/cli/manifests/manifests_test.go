@@ -69,6 +69,12 @@ func TestFolders(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
+	if err := os.Symlink("app", "link"); err != nil {
+		t.Fatal(err)
+	}
+	if set, err := Read([]string{"link"}, false, nil); err != nil || len(set) != 2 {
+		t.Errorf("a link to the folder: got %v, %v", set, err)
+	}
 	for recursive, want := range map[bool][]string{false: {"a.json", "b.yml"}, true: {"a.json", "b.yml", "c.yaml"}} {
 		set, err := Read([]string{"app"}, recursive, nil)
 		if err != nil || !slices.EqualFunc(set, want, func(o Object, name string) bool { return strings.Contains(o.Origin, name) }) {

@@ -36,7 +36,8 @@ func TestScript(t *testing.T) {
 		"until": func(ts *testscript.TestScript, _ bool, args []string) {
 			for deadline := time.Now().Add(time.Minute); ; time.Sleep(20 * time.Millisecond) {
 				var out strings.Builder
-				if run(args[1:], &out, &out); regexp.MustCompile(args[0]).MatchString(out.String()) {
+				run(args[1:], &out, &out)
+				if regexp.MustCompile(args[0]).MatchString(out.String()) {
 					return
 				}
 				if time.Now().After(deadline) {

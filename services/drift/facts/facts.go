@@ -107,7 +107,7 @@ func (d *Drifts) observe(s *state.Folding, data *events.DifferencesObserved) {
 		waiting[observed.Object.Key] = true
 	}
 	for _, difference := range data.Differences {
-		// An agent that restarts says again what stands.
+		// An agent that restarts reports its open differences again. Those are not new.
 		if key := difference.Object.Key; waiting[key] || !d.Open[data.Cluster][key].Says(difference) {
 			d.Numbered++
 			waiting[key] = true
@@ -122,7 +122,8 @@ func (d *Drifts) judge(s *state.Folding, decision *events.Drifts, apply func(eve
 		return
 	}
 	rest := slices.DeleteFunc(d.Observed[decision.Cluster], func(o Observed) bool { return o.Number <= decision.Through })
-	if delete(d.Observed, decision.Cluster); len(rest) > 0 {
+	delete(d.Observed, decision.Cluster)
+	if len(rest) > 0 {
 		d.Observed[decision.Cluster] = rest
 	}
 	for _, drift := range decision.Drifts {
@@ -150,7 +151,8 @@ func (d *Drifts) end(s *state.Folding, cluster string, key events.Key, resolutio
 	if episode == nil {
 		return
 	}
-	if delete(d.Open[cluster], key); len(d.Open[cluster]) == 0 {
+	delete(d.Open[cluster], key)
+	if len(d.Open[cluster]) == 0 {
 		delete(d.Open, cluster)
 	}
 	episode.Resolution, episode.Ended = resolution, s.Event.Time
@@ -188,7 +190,8 @@ func setRepair(s *state.Folding, cluster string, key events.Key, seq uint64) {
 	} else if len(orders) == len(c.Orders.Repairs) {
 		return
 	}
-	if c.Orders.Repairs = orders; len(orders) == 0 {
+	c.Orders.Repairs = orders
+	if len(orders) == 0 {
 		c.Orders.Repairs = nil
 	}
 	s.StreamChanged(c)

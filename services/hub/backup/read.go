@@ -46,7 +46,8 @@ func Check(r io.Reader) (Summary, error) {
 		s, compacted = start, start.Cursor.Seq
 		return nil
 	}, func(e *events.Event) (err error) {
-		if commit = append(commit, e); e.Remaining == 0 {
+		commit = append(commit, e)
+		if e.Remaining == 0 {
 			_, err = s.Fold(commit)
 			commit = nil
 		}

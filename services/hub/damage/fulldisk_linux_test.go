@@ -92,7 +92,8 @@ func supervise(t *testing.T, d disk) *supervised {
 func (s *supervised) working(t *testing.T) *running {
 	var h *hub.Hub
 	eventually(t, func() error {
-		if h = s.current.Load(); h == nil {
+		h = s.current.Load()
+		if h == nil {
 			return fmt.Errorf("the hub has not started")
 		}
 		ctx, cancel := context.WithTimeout(t.Context(), 3*time.Second)

@@ -119,7 +119,8 @@ func (r *remains) records(stream blocks.Stream) iter.Seq2[*blocks.Record, *block
 	return func(yield func(*blocks.Record, *blocks.Flaw) bool) {
 		for record, flaw := range stream.All() {
 			if flaw != nil {
-				if record = r.mend(stream, flaw); record != nil {
+				record = r.mend(stream, flaw)
+				if record != nil {
 					flaw = nil
 				}
 			}

@@ -97,7 +97,8 @@ func (m *Monitor) survey(ctx context.Context) *survey {
 	})
 	asking.Go(func() { v.origin, _ = m.runner.Log.Origin(ctx) }) // If the log does not answer, logErr says so.
 	asking.Go(func() { v.present = m.rollCall(ctx) })
-	if v.first, v.last, v.logErr = m.runner.Log.Bounds(ctx); v.logErr == nil {
+	v.first, v.last, v.logErr = m.runner.Log.Bounds(ctx)
+	if v.logErr == nil {
 		v.logErr = m.bus.Room()
 	}
 	if block, _ := pem.Decode(m.keys.CAPEM()); block != nil {

@@ -27,6 +27,9 @@ var safeguards = []safeguard{
 	{level: 2, what: "a revision that fails soon after its rollout stays listed as good, and is rolled back only if it came by a rolling update"},
 	{level: 2, what: "kept objects can be deleted only on their member, and adopted ones cannot be made Pennant's own"},
 	{level: 2, what: "the reason why a decision was set aside is only in the hub's output"},
+	{level: 2, what: "each object that kubectl or Helm writes makes a revision of its own"},
+	{level: 2, what: "an --id that is used again with other content is taken for a repeat"},
+	{agent: "v0.2.0", what: "a plan gets no dry run"},
 	{level: 2, what: "windows follow the time zone files of each hub process's machine, which can disagree"},
 }
 

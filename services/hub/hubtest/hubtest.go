@@ -33,7 +33,8 @@ func StartWith(t testing.TB, options hub.Options) *Hub {
 	if options.Data == "" {
 		options.Data = t.TempDir()
 	}
-	if options.Listen = cmp.Or(options.Listen, "127.0.0.1:0"); options.NATS == "" {
+	options.Listen = cmp.Or(options.Listen, "127.0.0.1:0")
+	if options.NATS == "" {
 		options.BusListen = cmp.Or(options.BusListen, "127.0.0.1:0")
 	}
 	ctx, cancel := context.WithCancel(context.WithoutCancel(t.Context()))

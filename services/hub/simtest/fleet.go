@@ -126,7 +126,8 @@ func (f *Fleet) applied(obj *unstructured.Unstructured) *events.ObjectApplied {
 	if old := f.State.Objects[self.Key]; old != nil {
 		var stored map[string]any
 		f.Must(json.Unmarshal(old.JSON, &stored))
-		if uid, generation = old.UID, old.Generation; !reflect.DeepEqual(stored["spec"], obj.Object["spec"]) {
+		uid, generation = old.UID, old.Generation
+		if !reflect.DeepEqual(stored["spec"], obj.Object["spec"]) {
 			generation++
 		}
 	}

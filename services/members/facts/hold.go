@@ -37,7 +37,8 @@ func HoldDifferences(s *state.State, c *state.Cluster) (differences []HoldDiffer
 		case !assigned && !withdrawn:
 			continue
 		}
-		if delete(unknown, id); effect != "" {
+		delete(unknown, id)
+		if effect != "" {
 			differences = append(differences, HoldDifference{id, effect})
 		}
 	}

@@ -53,7 +53,8 @@ func (m *Mirrors) report(s *state.Folding, entry *events.Progress) {
 			if !mirror.holds(s, reported.Key) {
 				continue
 			}
-			if state.Put(&m.Statuses, reported.Key, mirror); !bytes.Equal(old.Status, mirror.Status) {
+			state.Put(&m.Statuses, reported.Key, mirror)
+			if !bytes.Equal(old.Status, mirror.Status) {
 				s.Touch(reported.Key)
 			}
 		}

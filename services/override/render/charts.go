@@ -38,7 +38,8 @@ func (r *Renderer) Ready(c *state.Cluster) bool {
 func (r *Renderer) basisOf(c *state.Cluster) *basis {
 	renderings, ids := make([]*events.Rendering, len(r.charts)), ""
 	for i, chart := range r.charts {
-		if renderings[i] = chart.For(c); renderings[i] == nil {
+		renderings[i] = chart.For(c)
+		if renderings[i] == nil {
 			return &basis{name: "none", err: errNotRendered}
 		}
 		ids += string(renderings[i].ID)

@@ -28,8 +28,8 @@ var Of = state.Register("rollout", 40, (*Rollouts).fold)
 
 // Rollout is what is known of one placement's rollouts beyond its targets.
 type Rollout struct {
-	// Settings sums the settings last released. Resent is the release that last
-	// changed them, which went to every cluster without taking any down.
+	// Settings is the digest of the settings last released. Resent is the release that
+	// last changed them, which took no cluster down.
 	Settings events.Digest `json:",omitempty"`
 	Resent   uint64        `json:",omitempty"`
 	// Edition is the event that last changed the content: a new revision, or a
@@ -66,8 +66,8 @@ type Rollout struct {
 	// Active is the run that has begun and not ended; Last the latest that succeeded.
 	Active events.Key `json:",omitempty"`
 	Last   events.Key `json:",omitempty"`
-	// Made counts the runs that the hub has made, and AutoRun is the placement as
-	// the latest automatic one found it.
+	// Made counts the runs that the hub has made. AutoRun marks the placement's state when
+	// the latest automatic run began, so that only a later change starts another.
 	Made    int  `json:",omitempty"`
 	AutoRun Mark `json:",omitzero"`
 }

@@ -18,7 +18,8 @@ const (
 type Update struct {
 	// Before is the variant of that revision which it had, if it had one.
 	Before events.Digest `json:",omitempty"`
-	// Down is since when it has been reachable and not available, or zero.
+	// Down is when the cluster, while reachable, stopped being available. It is zero
+	// otherwise.
 	Down time.Time `json:",omitzero"`
 }
 
@@ -72,7 +73,8 @@ func (v *Rollouts) released(s *state.Folding, p *state.Placement, d *events.Rele
 			} else {
 				r.noteRelease(name, before, replaces[before] || r.owesPods(s.State, name, sent))
 			}
-			if v.noteMember(s, p, name); last == nil || last.Members[name] == nil || last.Members[name].Variant != variant.ID {
+			v.noteMember(s, p, name)
+			if last == nil || last.Members[name] == nil || last.Members[name].Variant != variant.ID {
 				r.noteUpdate(s, p, name)
 			}
 		}
@@ -152,7 +154,8 @@ func (v *Rollouts) progressed(s *state.Folding, d *events.Progressed) {
 			}
 			v.noteMember(s, p, name)
 		}
-		if s.Touch(r.Active); entry.Outcome.Phase == events.PhaseAvailable {
+		s.Touch(r.Active)
+		if entry.Outcome.Phase == events.PhaseAvailable {
 			r.deriveGood(s, p)
 		}
 	}

@@ -30,8 +30,8 @@ type Run struct {
 	Strategy    *placement.StagedStrategySpec `json:",omitempty"`
 	Initialized time.Time                     `json:",omitzero"`
 	Revision    int
-	// Edition is the placement's at initialization. Policy and Apply follow the
-	// placement until the run ends.
+	// Edition is the placement's Edition when the run was initialized. Policy and Apply
+	// follow the placement until the run ends.
 	Edition uint64
 	Policy  RunPolicy
 	Apply   placement.ApplyStrategy `json:",omitzero"`
@@ -43,9 +43,12 @@ type Run struct {
 	Assigned bool                    `json:",omitempty"`
 	Members  map[string]*RunMember   `json:",omitempty"`
 	Changes  []placement.FleetChange `json:",omitempty"`
-	// Overrides are those that clusters were first assigned with, which pass the gates.
+	// Overrides are those in force when the run first assigned clusters. Only these have
+	// passed the run's gates.
 	Overrides []*state.Override `json:",omitempty"`
-	// OverridesChanged is the placement's of that moment.
+	// OverridesChanged is a copy of Placement.OverridesChanged from the run's first
+	// assignment. The rollout service compares the two to notice a later edit of
+	// overrides.
 	OverridesChanged uint64 `json:",omitempty"`
 	// Removed lists the clusters that were withdrawn from during the run.
 	Removed []string `json:",omitempty"`
@@ -120,7 +123,8 @@ func placementOf(s *state.State, run *Run) *state.Placement {
 }
 
 func runChanged(s *state.Folding, run *Run) {
-	if s.Touch(run.Key); s.Placements[run.Placement] != nil {
+	s.Touch(run.Key)
+	if s.Placements[run.Placement] != nil {
 		s.Changed(s.Placements[run.Placement], state.RolloutChanged)
 	}
 }
@@ -270,7 +274,8 @@ func (v *Rollouts) initialize(s *state.Folding, run *Run, d *events.RunInitializ
 		run.Settings = new(p.WantedSettings())
 	}
 	if run.Made && RunSpec(s.State, run).ResourceSnapshotIndex == "" && p.Newest().Index == d.Revision && p.OverridesChanged <= s.Event.Basis.Seq {
-		// It has taken whatever was edited while it waited.
+		// The run includes the edits made while it waited, so they must not start another
+		// automatic run.
 		v.of(p).AutoRun = v.of(p).Mark(p)
 	}
 	run.follow(s, p)

@@ -61,7 +61,8 @@ func (r *Rollout) noteUndone(s *state.Folding, p *state.Placement, from, to *sta
 	noted := map[events.Key]bool{}
 	note := func(cluster string, before, after []events.ManifestRef) {
 		for _, change := range differences(before, after) {
-			if change.Cluster = cluster; !noted[change.Key] {
+			change.Cluster = cluster
+			if !noted[change.Key] {
 				noted[change.Key] = true
 				r.Undone.Changes = append(r.Undone.Changes, change)
 			}

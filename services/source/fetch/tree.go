@@ -46,7 +46,8 @@ func NewTree(files map[string][]byte) (*Tree, error) {
 func emptyTree() *Tree { return &Tree{entries: map[string]*entry{".": {mode: fs.ModeDir}}} }
 
 func (t *Tree) add(name string, mode fs.FileMode, data []byte) error {
-	if name = path.Clean(name); !fs.ValidPath(name) {
+	name = path.Clean(name)
+	if !fs.ValidPath(name) {
 		return fmt.Errorf("the file name %q leads out of the source", name)
 	}
 	old := t.entries[name]
@@ -81,7 +82,8 @@ func (t *Tree) Resolve(name string) (resolved string, isDir bool, err error) {
 		case e.mode == submodule:
 			return "", false, fmt.Errorf("%s is a Git submodule, which the hub does not fetch", next)
 		case e.mode == fs.ModeSymlink:
-			if links++; links > maxLinks {
+			links++
+			if links > maxLinks {
 				return "", false, fmt.Errorf("%s leads through too many links", name)
 			}
 			rest = append(strings.Split(string(e.data), "/"), rest...)
@@ -140,7 +142,8 @@ func (t *Tree) Walk(root string, skip func(name string, isDir bool) bool) (names
 
 // unpack reads one entry into a tree, within the limits.
 func (c *Client) unpack(t *Tree, name string, mode fs.FileMode, size int64, content io.Reader) error {
-	if c.unpacked += size; size > c.limits.Unpacked || c.unpacked > c.limits.Unpacked {
+	c.unpacked += size
+	if size > c.limits.Unpacked || c.unpacked > c.limits.Unpacked {
 		return fmt.Errorf("unpacked, the source passes the limit of %d MiB", c.limits.Unpacked>>20)
 	}
 	if len(t.entries) > c.limits.Files {

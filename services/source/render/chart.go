@@ -14,7 +14,7 @@ import (
 
 	"github.com/Masterminds/semver/v3"
 	"helm.sh/helm/v4/pkg/chart/loader/archive"
-	chart "helm.sh/helm/v4/pkg/chart/v2"
+	"helm.sh/helm/v4/pkg/chart/v2"
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
 	"helm.sh/helm/v4/pkg/ignore"
 
@@ -83,7 +83,8 @@ func (c *Chart) addValuesFiles(tree *fetch.Tree, pattern string) error {
 		return !isDir && !matches
 	})
 	for _, name := range names {
-		if c.ValuesFiles[fromChart(name)], err = tree.ReadFile(name); err != nil {
+		c.ValuesFiles[fromChart(name)], err = tree.ReadFile(name)
+		if err != nil {
 			break
 		}
 	}

@@ -15,7 +15,7 @@ import (
 
 	"helm.sh/helm/v4/pkg/chart/common"
 	commonutil "helm.sh/helm/v4/pkg/chart/common/util"
-	chart "helm.sh/helm/v4/pkg/chart/v2"
+	"helm.sh/helm/v4/pkg/chart/v2"
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
 	chartutil "helm.sh/helm/v4/pkg/chart/v2/util"
 	"helm.sh/helm/v4/pkg/engine"
@@ -134,7 +134,8 @@ func (r *Renderer) topValues(c *chart.Chart, release Release, capabilities *comm
 		if layer.File != "" {
 			var found bool
 			layer.Origin = path.Join(r.chart.Dir, layer.File)
-			if layer.Text, found = r.chart.ValuesFiles[path.Clean(layer.File)]; !found {
+			layer.Text, found = r.chart.ValuesFiles[path.Clean(layer.File)]
+			if !found {
 				return nil, fmt.Errorf("the file of values %s does not exist", layer.Origin)
 			}
 		}
@@ -169,7 +170,8 @@ func (r *Renderer) decodeAll(c *chart.Chart, outputs map[string]string) (objects
 	size := 0
 	for _, name := range slices.Sorted(maps.Keys(outputs)) {
 		text := outputs[name]
-		if size += len(text); size > r.maxBytes {
+		size += len(text)
+		if size > r.maxBytes {
 			return nil, fmt.Errorf("the chart's output passes the limit of %d MiB", r.maxBytes>>20)
 		}
 		if strings.HasSuffix(name, "NOTES.txt") {

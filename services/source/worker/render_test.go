@@ -182,7 +182,8 @@ func TestAFailedRenderingSaysWhereAndFailsAlone(t *testing.T) {
 	}
 	w.Limits.RenderTime = 300 * time.Millisecond
 	_, err := w.Render(t.Context(), inline(files{"templates/a.yaml": `{{ range 9000000000000 }}{{ end }}`}), render.Release{}, nothing)
-	if wantError(t, err, "the rendering passes the limit of 300ms"); !errors.Is(err, worker.ErrLimit) {
+	wantError(t, err, "the rendering passes the limit of 300ms")
+	if !errors.Is(err, worker.ErrLimit) {
 		t.Errorf("%v is not marked as a limit", err)
 	}
 	w.Limits = worker.DefaultLimits

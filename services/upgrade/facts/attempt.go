@@ -68,7 +68,8 @@ func (v *Upgrades) ended(s *state.Folding, d *events.UpgradesEnded) {
 			continue
 		}
 		c := u.Clusters[name]
-		if c.State, c.Reason, c.Updated = pennant.Succeeded, d.Error, s.Event.Time; d.Error != "" {
+		c.State, c.Reason, c.Updated = pennant.Succeeded, d.Error, s.Event.Time
+		if d.Error != "" {
 			c.State, c.Failure, c.Failed = pennant.Failed, d.Error, s.Event.Time
 		}
 		u.moved(s)

@@ -261,7 +261,8 @@ func (v *Upgrades) progress(s *state.Folding, d *events.UpgradeProgressed) bool 
 	if u == nil {
 		return false
 	}
-	if u.Layout = cmp.Or(u.Layout, d.Layout); d.Soaks != nil {
+	u.Layout = cmp.Or(u.Layout, d.Layout)
+	if d.Soaks != nil {
 		u.Soaks = d.Soaks
 	}
 	u.Progress.Apply(now, d.Transitions...)
@@ -275,7 +276,8 @@ func (v *Upgrades) progress(s *state.Folding, d *events.UpgradeProgressed) bool 
 	for _, name := range d.Left {
 		delete(u.Clusters, name)
 	}
-	if u.End, u.Message = d.End, d.Message; u.End != "" {
+	u.End, u.Message = d.End, d.Message
+	if u.End != "" {
 		u.Ended = now
 		s.Touch(events.SequenceKey(u.Sequence))
 	}

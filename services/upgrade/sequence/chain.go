@@ -53,7 +53,8 @@ func readLink(fields item) (l link, err error) {
 		take(fields, "soak-duration", &l.soak, "a time with a unit, such as 7d"),
 		noneLeft(fields, "fleet, upstream-fleet and soak-duration"),
 	)
-	if l.fleet, l.upstream = fleetName(l.fleet), fleetName(l.upstream); err == nil && l.fleet == "" {
+	l.fleet, l.upstream = fleetName(l.fleet), fleetName(l.upstream)
+	if err == nil && l.fleet == "" {
 		err = errors.New("it names no fleet")
 	}
 	return l, err

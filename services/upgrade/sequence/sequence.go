@@ -36,7 +36,8 @@ func Check(spec *pennant.SequenceSpec) (errs field.ErrorList) {
 	for i, stage := range spec.Stages {
 		errs = append(errs, checkStage(spec, i)...)
 		if soak := Length(stage.SoakDuration, 0); soak <= maxSoak && total <= maxTotalSoak {
-			if total += soak; total > maxTotalSoak {
+			total += soak
+			if total > maxTotalSoak {
 				errs = append(errs, StageError(i, "soakDuration", stage.SoakDuration, "the soaks add up to %s here, and the limit is 90 days", SpanOf(total)))
 			}
 		}

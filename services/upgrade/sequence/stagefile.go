@@ -77,7 +77,8 @@ func fleetName(project string) string {
 // take decodes a field, if it is there, and removes it.
 func take[T any](fields item, key string, value *T, want string) error {
 	raw := fields[key]
-	if delete(fields, key); raw != nil && json.Unmarshal(raw, value) != nil {
+	delete(fields, key)
+	if raw != nil && json.Unmarshal(raw, value) != nil {
 		return fmt.Errorf("%s is %.64s, and must be %s", key, raw, want)
 	}
 	return nil

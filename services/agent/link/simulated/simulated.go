@@ -150,7 +150,8 @@ func (m *Member) check(update *events.MemberUpdate) error {
 func (m *Member) forget(assignments []events.Assignment) {
 	for _, a := range assignments {
 		for _, ref := range a.Objects {
-			if m.users[ref.Digest]--; m.users[ref.Digest] == 0 {
+			m.users[ref.Digest]--
+			if m.users[ref.Digest] == 0 {
 				delete(m.users, ref.Digest)
 				delete(m.manifests, ref.Digest)
 			}

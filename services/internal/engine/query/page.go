@@ -28,7 +28,8 @@ func NewPage[N ~string, T any](s *state.State, now time.Time, names []N, after s
 		start++
 	}
 	p := Page[T]{Cursor: s.Cursor, Time: now, Items: []T{}}
-	if names = names[start:]; len(names) > size {
+	names = names[start:]
+	if len(names) > size {
 		names, p.Next = names[:size], string(names[size-1])
 	}
 	for _, name := range names {

@@ -17,7 +17,8 @@ type Permission struct {
 // name stands for all in its scope.
 func OnPlacement(verb string, id events.PlacementID) Permission {
 	p := Permission{Verb: verb, Group: placement.Group, Resource: "clusterresourceplacements", Name: id.Name()}
-	if p.Namespace = id.Namespace(); p.Namespace != "" {
+	p.Namespace = id.Namespace()
+	if p.Namespace != "" {
 		p.Resource = "resourceplacements"
 	}
 	return p
@@ -32,7 +33,8 @@ func OnCluster(verb, name string) Permission {
 // none, those of both kinds everywhere.
 func OnPlacements(namespace string) []Permission {
 	namespaced := OnPlacement("list", events.NewPlacementID(cmp.Or(namespace, "any"), ""))
-	if namespaced.Namespace = namespace; namespace != "" {
+	namespaced.Namespace = namespace
+	if namespace != "" {
 		return []Permission{namespaced}
 	}
 	return []Permission{OnPlacement("list", ""), namespaced}

@@ -34,7 +34,8 @@ func (r *Runner) Announce(ctx context.Context, name string, services []string, a
 		}
 	})
 	for retry := (time.Time{}); ; {
-		if wait(ctx, missing, retry); ctx.Err() != nil {
+		wait(ctx, missing, retry)
+		if ctx.Err() != nil {
 			break
 		}
 		retry = time.Time{}
@@ -43,7 +44,8 @@ func (r *Runner) Announce(ctx context.Context, name string, services []string, a
 			retry = time.Now().Add(errorPause)
 		}
 	}
-	if stop(); !alone {
+	stop()
+	if !alone {
 		last, cancel := context.WithTimeout(context.WithoutCancel(ctx), retireTimeout)
 		defer cancel()
 		// If this fails, the process stays listed like one that crashed.

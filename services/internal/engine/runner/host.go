@@ -20,7 +20,7 @@ const (
 	standbyPoll = 200 * time.Millisecond
 	errorPause  = time.Second
 
-	// One pass holds up the fold, so it is bounded.
+	// The fold waits while a decider makes a pass, so these limits keep a pass short.
 	passTime   = 25 * time.Millisecond
 	passEvents = 500
 	passBytes  = 8 << 20
@@ -41,9 +41,9 @@ type host struct {
 	// last is the service's last event that the host knows of.
 	last    uint64
 	standby bool
-	// stalled is since when a standby has seen work lie undone.
+	// stalled is when this standby first saw work that the leader has not done.
 	stalled time.Time
-	// takeovers is the runner's count when the leader was last heard of.
+	// takeovers is the value of Runner.takeovers when the leader last appended.
 	takeovers int64
 }
 
@@ -155,8 +155,8 @@ func (h *host) act(ctx context.Context, p pass) (pause time.Duration) {
 		if h.stalled.IsZero() {
 			h.stalled = time.Now()
 		}
-		// Leaders often share a process. Once one has proved dead, waiting for each
-		// of the others in turn would only add up.
+		// The leaders of several services often share a process. Once one of them has proved
+		// dead, take over the others without waiting again.
 		if time.Since(h.stalled) >= takeover {
 			h.runner.takeovers.Add(1)
 		} else if h.runner.takeovers.Load() == h.takeovers {

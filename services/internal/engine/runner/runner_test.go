@@ -105,7 +105,8 @@ func TestOneReplicaDecidesAndTheOtherTakesOver(t *testing.T) {
 				t.Fatal(err)
 			}
 			if e.Source == selector.Decider.Name {
-				if answers = append(answers, e.Subject); e.Cause != e.Seq-1 || e.Basis.Seq != e.Seq-1 {
+				answers = append(answers, e.Subject)
+				if e.Cause != e.Seq-1 || e.Basis.Seq != e.Seq-1 {
 					t.Errorf("event %d has cause %d and basis %d", e.Seq, e.Cause, e.Basis.Seq)
 				}
 			}

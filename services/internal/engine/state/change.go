@@ -5,7 +5,8 @@ import "github.com/pennant-fleet/pennant/events"
 // Change says what one commit did to the state.
 type Change struct {
 	Events []*events.Event
-	// Dropped lists the decisions that their basis no longer supported.
+	// Dropped lists the decisions that the fold ignored, because the state had changed
+	// since they were made.
 	Dropped []uint64
 	// Objects is in the order of resourceVersions.
 	Objects    []ObjectChange
@@ -41,7 +42,7 @@ func (c ObjectChange) SameObject() bool {
 type StreamChange struct {
 	// Previous is where the cluster's stream stood before.
 	Previous events.Position
-	// Placements maps each that changed to the variant that the cluster had
+	// Placements maps each placement that changed to the variant that the cluster had
 	// before, or nil.
 	Placements map[events.PlacementID]*Variant
 }
@@ -53,20 +54,20 @@ type Aspect uint16
 const (
 	// SpecChanged covers creation, deletion and, for a cluster, labels.
 	SpecChanged Aspect = 1 << iota
-	// LivenessChanged means that the cluster, or one of the placement's, joined,
-	// left, was lost or held, or came back.
+	// LivenessChanged means that a cluster joined, left, was lost, was held or came back.
+	// A placement gets it when that happens to one of its clusters.
 	LivenessChanged
 	// FactsChanged is a change of a cluster's health, properties or APIs.
 	FactsChanged
 	// SelectionAsked means that a selected object changed.
 	SelectionAsked
-	// SelectionAnswered means that the selector spoke.
+	// SelectionAnswered means that the selector recorded a decision.
 	SelectionAnswered
-	// ScheduleChanged means that the scheduler spoke or a target went away.
+	// ScheduleChanged means that the scheduler recorded a decision, or a target went away.
 	ScheduleChanged
 	// RenderAsked means that an input of the override service changed.
 	RenderAsked
-	// RenderAnswered means that the override service spoke.
+	// RenderAnswered means that the override service recorded a rendering.
 	RenderAnswered
 	// RolloutChanged covers releases, withdrawals and the state of runs.
 	RolloutChanged

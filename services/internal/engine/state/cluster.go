@@ -28,7 +28,8 @@ type Cluster struct {
 	Lost time.Time `json:",omitzero"`
 	// Held is set while the agent knows events that this log does not.
 	Held bool `json:",omitempty"`
-	// Hold is the latest one. It outlasts Held, as the cursor that is forgiven.
+	// Hold describes the cluster's latest hold. It stays after a resume, so that the
+	// agent's cursor from the lost history does not cause another.
 	Hold *Hold `json:",omitempty"`
 	// Concerns holds a message for each thing that is wrong with the agent.
 	// Flagged is when they last changed.
@@ -161,7 +162,8 @@ func (s *Folding) observeClusters(d *events.ClustersObserved) {
 			})
 		}
 		if c.Joined.IsZero() || !c.Lost.IsZero() {
-			if c.Lost = (time.Time{}); c.Joined.IsZero() {
+			c.Lost = (time.Time{})
+			if c.Joined.IsZero() {
 				c.Joined = now
 			}
 			s.livenessChanged(c)

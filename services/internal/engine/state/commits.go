@@ -16,7 +16,8 @@ func Commits(log iter.Seq2[*events.Event, error]) iter.Seq2[[]*events.Event, err
 				yield(nil, err)
 				return
 			}
-			if commit = append(commit, e); e.Remaining == 0 {
+			commit = append(commit, e)
+			if e.Remaining == 0 {
 				if !yield(commit, nil) {
 					return
 				}

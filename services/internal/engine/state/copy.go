@@ -113,7 +113,8 @@ func cloneValues[K comparable, V any](m map[K]*V) map[K]*V {
 
 func (s *State) reindex() {
 	for key, o := range s.Objects {
-		if s.indexObject(key); IsOverride(key) {
+		s.indexObject(key)
+		if IsOverride(key) {
 			s.indexOverride(o)
 		}
 	}

@@ -29,7 +29,8 @@ func TestTheLevelGovernsWhatIsWritten(t *testing.T) {
 	if features.Admit(older) != nil || features.Admit(newer) == nil {
 		t.Errorf("at level 1: %v for the older form and %v for the newer", features.Admit(older), features.Admit(newer))
 	}
-	if features.Raised = version.Level + 1; features.Admit(newer) != nil || features.Readable() == nil {
+	features.Raised = version.Level + 1
+	if features.Admit(newer) != nil || features.Readable() == nil {
 		t.Errorf("raised: admitting gives %v, and reading %v", features.Admit(newer), features.Readable())
 	}
 }
@@ -42,13 +43,16 @@ func TestTheLevelWaitsForEveryProcess(t *testing.T) {
 		return err
 	}
 	f.Emit("hub", &events.ProcessAnnounced{Process: "new", Level: next}, &events.ProcessAnnounced{Process: "old", Level: version.Level})
-	if f.RestartFromCheckpoint(); raise() == nil {
+	f.RestartFromCheckpoint()
+	if raise() == nil {
 		t.Error("the level was raised past a process")
 	}
-	if f.Emit("hub", &events.ProcessRetired{Process: "old"}); raise() != nil {
+	f.Emit("hub", &events.ProcessRetired{Process: "old"})
+	if raise() != nil {
 		t.Errorf("once it has retired: %v", raise())
 	}
-	if f.Emit("hub", &events.ProcessAnnounced{Process: "only", Level: version.Level, Alone: true}); raise() == nil || len(f.State.Features.Processes) != 1 {
+	f.Emit("hub", &events.ProcessAnnounced{Process: "only", Level: version.Level, Alone: true})
+	if raise() == nil || len(f.State.Features.Processes) != 1 {
 		t.Errorf("after a downgrade to one process: %v", f.State.Features.Processes)
 	}
 }

@@ -96,7 +96,8 @@ func TestACutThatAnEditOvertookCountsButLeavesThePlacementPending(t *testing.T) 
 	if body := string(f.State.Manifests[p.Newest().Objects[0].Digest].Body); !strings.Contains(body, `"v":"1"`) {
 		t.Errorf("the revision holds %s", body)
 	}
-	if late(f)(); p.Selection.Pending() || p.Newest().Index != 1 || len(p.Superseded) != 0 {
+	late(f)()
+	if p.Selection.Pending() || p.Newest().Index != 1 || len(p.Superseded) != 0 {
 		t.Errorf("after the second cut: %+v", p)
 	}
 }

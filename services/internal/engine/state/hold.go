@@ -40,7 +40,8 @@ func (s *Folding) flagClusters(d *events.ClustersFlagged) {
 		}
 		concerns := map[events.Concern]string{}
 		maps.Copy(concerns, c.Concerns)
-		if concerns[flag.Concern] = flag.Message; flag.Message == "" {
+		concerns[flag.Concern] = flag.Message
+		if flag.Message == "" {
 			delete(concerns, flag.Concern)
 		}
 		c.Concerns, c.Flagged = concerns, s.Event.Time

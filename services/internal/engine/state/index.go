@@ -21,7 +21,8 @@ func (g groups[T]) add(group string, member T) {
 }
 
 func (g groups[T]) remove(group string, member T) {
-	if delete(g[group], member); len(g[group]) == 0 {
+	delete(g[group], member)
+	if len(g[group]) == 0 {
 		delete(g, group)
 	}
 }

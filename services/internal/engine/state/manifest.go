@@ -28,7 +28,8 @@ func (s *State) retainManifests(refs []events.ManifestRef) {
 // releaseManifests forgets each manifest that has lost its last user.
 func (s *State) releaseManifests(refs []events.ManifestRef) {
 	for _, ref := range refs {
-		if s.ManifestUsers[ref.Digest]--; s.ManifestUsers[ref.Digest] == 0 {
+		s.ManifestUsers[ref.Digest]--
+		if s.ManifestUsers[ref.Digest] == 0 {
 			delete(s.ManifestUsers, ref.Digest)
 			delete(s.Manifests, ref.Digest)
 		}

@@ -17,28 +17,34 @@ type Placement struct {
 	// Spec and Selectors are read from the object, and never changed in place.
 	Spec      *placement.PlacementSpec `json:"-"`
 	Selectors []Selector               `json:"-"`
-	// Written is when Generation began; Changed is the last event to touch p.
+	// Written is when the spec last changed. Changed is the sequence of the last event
+	// that affected the placement.
 	Written time.Time
 	Changed uint64
 
-	// Selection and Rendering are the questions to selector and override.
+	// Selection and Rendering say whether the selector and the override service have seen
+	// the latest change to their inputs.
 	Selection, Rendering Question
 	// Invalid and Unmatched are from the selector's last answer.
 	Invalid   string   `json:",omitempty"`
 	Unmatched []string `json:",omitempty"`
 	// OverridesChanged is the last event that changed an applicable override.
 	OverridesChanged uint64 `json:",omitempty"`
-	// Superseded keeps manifests alive that a cut in flight may still name.
+	// Superseded keeps replaced manifests stored, since a revision that the selector is
+	// still appending may name them.
 	Superseded []Superseded `json:",omitempty"`
-	// Staged keeps stored manifests alive until the next Rendered event.
+	// Staged keeps manifests that the override service has stored until its next Rendered
+	// event uses them.
 	Staged []events.ManifestRef `json:",omitempty"`
 
 	// Revisions is the retained history, oldest first.
 	Revisions []*Revision
 	Variants  map[events.Digest]*Variant
-	// Renders counts Rendered events, to age unused variants.
+	// Renders counts Rendered events. A variant that goes unused for a few of them is
+	// dropped.
 	Renders int
-	// Pins keeps revisions and variants for their holders, such as runs.
+	// Pins keeps revisions and variants from being dropped while something, such as a
+	// staged run, needs them. The key names that holder.
 	Pins map[string]Pin
 
 	Schedule Schedule
@@ -57,7 +63,7 @@ type Placement struct {
 type Question struct {
 	// Asked is the last event that changed an input.
 	Asked uint64
-	// Answered is the basis of the last answer.
+	// Answered is the last event that the service had seen when it last decided.
 	Answered uint64
 	// Time is when either last happened.
 	Time time.Time

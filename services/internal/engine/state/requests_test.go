@@ -20,10 +20,12 @@ func TestRequestsAreRememberedForADay(t *testing.T) {
 		t.Error("the request is known after more than a day")
 	}
 	future := start.AddDate(50, 0, 0)
-	if s.Requests.expire(start, future); len(s.Requests.Order) != 1 {
+	s.Requests.expire(start, future)
+	if len(s.Requests.Order) != 1 {
 		t.Error("one event with a wrong time wiped the memory")
 	}
-	if s.Requests.expire(s.Time, s.Time); len(s.Requests.Served)+len(s.Requests.Order) > 0 {
+	s.Requests.expire(s.Time, s.Time)
+	if len(s.Requests.Served)+len(s.Requests.Order) > 0 {
 		t.Errorf("after a day: %+v", s.Requests)
 	}
 }

@@ -149,8 +149,8 @@ func (s *Folding) addRevision(p *Placement, revision *Revision) {
 	s.retainManifests(revision.Objects)
 	if newest := p.Newest(); newest != nil {
 		revision.Index = newest.Index + 1
-		// Under staged runs an index stands for what one run rolled out, as
-		// manifests that roll back by index expect. Edits between runs share one.
+		// Under staged runs, edits between two runs share one index. Each index then stands
+		// for what one run rolled out, which manifests that roll back by index expect.
 		if p.External() && !newest.Used {
 			revision.Index = newest.Index
 			s.dropRevisions(p, func(r *Revision) bool { return r == newest })

@@ -100,7 +100,8 @@ func (p *Placement) watched() []string {
 	}
 	names := make([]string, len(p.Selectors))
 	for i, sel := range p.Selectors {
-		if names[i] = sel.GroupKind; sel.Name != "" {
+		names[i] = sel.GroupKind
+		if sel.Name != "" {
 			names[i] += "/" + sel.Name
 		}
 	}

@@ -60,7 +60,8 @@ type Leftover struct {
 }
 
 func (s *Folding) release(p *Placement, d *events.Released) bool {
-	// Older settings could make members write what the spec now only audits.
+	// A release made with older settings is dropped: it could make members write what the
+	// spec now only compares.
 	if !SameSettings(d.Settings, p.WantedSettings()) || s.GateClosedSinceBasis(p, d.Clusters()...) {
 		return false
 	}
@@ -140,7 +141,8 @@ func (s *Folding) Withdraw(p *Placement, cluster string) {
 }
 
 func (s *State) removeLeftover(id events.PlacementID, cluster string) {
-	if delete(s.Leftovers[id], cluster); len(s.Leftovers[id]) == 0 {
+	delete(s.Leftovers[id], cluster)
+	if len(s.Leftovers[id]) == 0 {
 		delete(s.Leftovers, id)
 	}
 	if p := s.Placements[id]; p == nil || p.Targets[cluster] == nil {
@@ -167,7 +169,8 @@ func (s *Folding) progress(d *events.Progressed) {
 // release or withdrawal. p is nil for a deleted placement.
 func (s *Folding) progressOn(p *Placement, entry *events.Progress, cluster string, outcome *events.Outcome) bool {
 	if leftover := s.Leftovers[entry.Placement][cluster]; leftover != nil && !leftover.Deferred && leftover.Release == entry.Release {
-		if leftover.Outcome = outcome; outcome.Phase == events.PhaseRemoved {
+		leftover.Outcome = outcome
+		if outcome.Phase == events.PhaseRemoved {
 			s.removeLeftover(entry.Placement, cluster)
 		}
 		s.Touch(events.ClusterKey(cluster))

@@ -6,7 +6,7 @@ import "github.com/pennant-fleet/pennant/events"
 type Variant struct {
 	events.Variant
 	Revision int
-	// Seen is the placement's Renders when the variant was last in use.
+	// Seen is the value of Placement.Renders when the variant was last in use.
 	Seen int
 
 	base []events.ManifestRef
@@ -25,7 +25,8 @@ func (p *Placement) ReadyToRender() bool {
 }
 
 func (s *Folding) askRender(p *Placement) {
-	// Without a revision there is nothing to render, and the first one asks.
+	// Without a revision there is nothing to render. Cutting the first one asks for a
+	// rendering.
 	if p.Newest() != nil {
 		p.Rendering.ask(s.Event)
 		s.Changed(p, RenderAsked)

@@ -73,7 +73,8 @@ func Disown(entries []metav1.ManagedFieldsEntry, previous, next Map) (kept []met
 // dropped reports whether the path passes through a field that previous has and next lacks.
 func dropped(path fieldpath.Path, previous, next any) bool {
 	for _, step := range path {
-		if previous, next = descend(previous, step), descend(next, step); previous == nil {
+		previous, next = descend(previous, step), descend(next, step)
+		if previous == nil {
 			return false
 		}
 		if next == nil {
@@ -213,7 +214,8 @@ func hasKey(element any, key value.FieldList) (found bool) {
 	m, _ := element.(Map)
 	for _, field := range key {
 		if v := m[field.Name]; v != nil {
-			if found = value.Equals(field.Value, value.NewValueInterface(v)); !found {
+			found = value.Equals(field.Value, value.NewValueInterface(v))
+			if !found {
 				return false
 			}
 		}

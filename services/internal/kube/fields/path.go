@@ -30,7 +30,8 @@ func ParsePath(pointer string) (Path, error) {
 	}
 	path := make(Path, len(segments)-1)
 	for i, segment := range segments[1:] {
-		if path[i] = unescape.Replace(segment); escape.Replace(path[i]) != segment {
+		path[i] = unescape.Replace(segment)
+		if escape.Replace(path[i]) != segment {
 			return nil, errors.New("must write ~ as ~0 and / as ~1")
 		}
 	}

@@ -116,7 +116,8 @@ func judgeVolume(obj object) Verdict {
 func Sentence(parts ...string) string {
 	var said []string
 	for _, part := range parts {
-		if part = strings.TrimSpace(part); part != "" {
+		part = strings.TrimSpace(part)
+		if part != "" {
 			said = append(said, part)
 		}
 	}

@@ -133,7 +133,8 @@ func TestACheckpointIsSavedOnceTheBacklogOutweighsIt(t *testing.T) {
 	r, c := start(t)
 	runnertest.Go(t, func(ctx context.Context) error { return c.keep(ctx, r, time.Millisecond) })
 	write(t, r, "small")
-	if time.Sleep(50 * time.Millisecond); len(c.list()) > 0 {
+	time.Sleep(50 * time.Millisecond)
+	if len(c.list()) > 0 {
 		t.Fatal("a short log has a checkpoint")
 	}
 	write(t, r, strings.Repeat("x", minBacklog))

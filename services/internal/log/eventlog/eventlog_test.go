@@ -54,7 +54,8 @@ func TestAppendsAreFencedAndAtomic(t *testing.T) {
 			}
 			seq := uint64(2)
 			for e, err := range log.Read(t.Context(), 3, 1502) {
-				if seq++; err != nil || e.Seq != seq || e.ID != batch[seq-3].ID || e.Author != batch[0].Author {
+				seq++
+				if err != nil || e.Seq != seq || e.ID != batch[seq-3].ID || e.Author != batch[0].Author {
 					t.Fatalf("read %+v, %v at %d", e, err, seq)
 				}
 			}

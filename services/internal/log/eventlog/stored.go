@@ -64,7 +64,8 @@ func (l *Log) pack(ctx context.Context, e *events.Event) ([]byte, error) {
 	var versions []packed.Version
 	for _, key := range keys {
 		v := packed.Version{Key: key}
-		if v.Seq, v.JSON = fold.Object(key); len(v.JSON) < packed.Large {
+		v.Seq, v.JSON = fold.Object(key)
+		if len(v.JSON) < packed.Large {
 			continue
 		}
 		// The fold may have a version that a reader could not find, such as one

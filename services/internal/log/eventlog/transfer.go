@@ -48,7 +48,8 @@ func (i *Importer) Add(ctx context.Context, e *events.Event) error {
 		data = i.series.Pack(e).Raw
 	}
 	i.pending = append(i.pending, messageOf(e, data))
-	if i.size += len(data); len(i.pending) < importEvents && i.size < importBytes {
+	i.size += len(data)
+	if len(i.pending) < importEvents && i.size < importBytes {
 		return nil
 	}
 	return i.Flush(ctx)

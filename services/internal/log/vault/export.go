@@ -21,7 +21,8 @@ func (v *Vault) Export(ctx context.Context, each func(ref events.SealedRef, seal
 		if err != nil {
 			return fmt.Errorf("read a secret value: %w", err)
 		}
-		if seq = message.Sequence + 1; message.Subject == unneededSubject {
+		seq = message.Sequence + 1
+		if message.Subject == unneededSubject {
 			continue
 		}
 		if err := each(events.SealedRef(strings.TrimPrefix(message.Subject, subjectPrefix)), message.Data); err != nil {

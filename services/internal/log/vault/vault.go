@@ -172,7 +172,8 @@ func (v *Vault) remember(ref events.SealedRef, value string) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	size := len(value) + 2*len(ref)
-	if v.cached += size; v.cached > cacheBytes {
+	v.cached += size
+	if v.cached > cacheBytes {
 		v.cache, v.cached = Values{}, size
 	}
 	v.cache[ref] = value

@@ -17,7 +17,8 @@ func TestTheLobbyGivesTheNewestFirstAndDropsTheStale(t *testing.T) {
 			t.Errorf("got %s, want %s", got, want)
 		}
 	}
-	if close(done); l.next(done) != nil {
+	close(done)
+	if l.next(done) != nil {
 		t.Error("an empty lobby gave a question")
 	}
 }

@@ -77,11 +77,13 @@ func testUsers(t *testing.T, b *bus.Bus, keys *pki.Keys) {
 
 	asked := &nats.Msg{}
 	answer, err := first.Ask(t.Context(), asked)
-	if must(t, err); string(answer.Data) != odd+" in dev" {
+	must(t, err)
+	if string(answer.Data) != odd+" in dev" {
 		t.Errorf("the hub took the sender for %q", answer.Data)
 	}
 	answer, err = second.RequestMsgWithContext(t.Context(), &nats.Msg{Subject: events.PublishSubject("second"), Header: asked.Header})
-	if must(t, err); !strings.Contains(string(answer.Data), "another user's") {
+	must(t, err)
+	if !strings.Contains(string(answer.Data), "another user's") {
 		t.Errorf("a borrowed credential got %q", answer.Data)
 	}
 
@@ -115,7 +117,8 @@ func testUsers(t *testing.T, b *bus.Bus, keys *pki.Keys) {
 	_, err = first.Ask(t.Context(), &nats.Msg{})
 	must(t, errors.Join(err, b.Fleet.Publish(stream.Subject, []byte("marker"))))
 	msg, err := stream.NextMsg(time.Minute)
-	if must(t, err); string(msg.Data) != "marker" {
+	must(t, err)
+	if string(msg.Data) != "marker" {
 		t.Errorf("a forged reply subject put %q in a member stream", msg.Data)
 	}
 

@@ -108,7 +108,8 @@ func parse(data []byte) (*Keys, error) {
 	var blocks [][]byte
 	for i, want := range []string{blockCertificate, blockKey, blockCertificate, blockKey, blockSecret} {
 		var block *pem.Block
-		if block, data = pem.Decode(data); block == nil || block.Type != want {
+		block, data = pem.Decode(data)
+		if block == nil || block.Type != want {
 			return nil, fmt.Errorf("block %d is not a %s", i+1, want)
 		}
 		blocks = append(blocks, block.Bytes)
