@@ -2,6 +2,7 @@ package skew
 
 import (
 	"bytes"
+	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
@@ -24,8 +25,14 @@ func archiveAtOnce(t *testing.T, source string) {
 	}
 }
 
-// archive has a hub of a baseline move all its events to archive files.
+// archive has a hub of a baseline move its first events to an archive file.
 func (f *fleet) archive(old build) {
+	// A file is written once 4,096 events are there for it.
+	var filler strings.Builder
+	for i := range 4096 {
+		fmt.Fprintf(&filler, "---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: filler-%d}}\n", i)
+	}
+	rig.Must(f.hub.PennantWithInput(f.t.Context(), filler.String(), "apply", "-f", "-"))(f.t)
 	f.hub.Process.Stop()
 	trimming := rig.Must(f.rig.Start("trimming", old.hub(), "hub", "--data", f.hub.Data, "--listen", f.hub.Address, "--bus-listen", f.hub.BusAddress, "--keep", "1ms"))(f.t)
 	rig.Eventually(f.t, func() error {
