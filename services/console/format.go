@@ -25,12 +25,14 @@ var functions = template.FuncMap{
 
 // tones sorts every state into the few that have a colour and a shape of their own.
 var tones = map[string][]string{
-	"good":  {"available", "ready", "complete", "completed", "succeeded", "repaired"},
-	"bad":   {"failed", "unhealthy", "stuck", "contested", "rolling back"},
-	"busy":  {"progressing", "updating", "running", "joining", "removing"},
-	"wait":  {"waiting", "soaking", "forced soaking", "gated", "awaiting approval", "awaiting run", "drifted", "differs"},
-	"held":  {"held", "paused", "rolled back"},
-	"stale": {"stale", "offline", "out of window", "ineligible"},
+	"good":   {"available", "ready", "complete", "completed", "succeeded", "repaired"},
+	"bad":    {"failed", "unhealthy", "stuck", "contested", "rolling back"},
+	"busy":   {"progressing", "updating", "running", "joining", "removing"},
+	"wait":   {"waiting", "soaking", "forced soaking", "gated", "awaiting approval", "awaiting run"},
+	"held":   {"held", "paused"},
+	"back":   {"rolled back"},
+	"unlike": {"drifted", "differs"},
+	"stale":  {"stale", "offline", "out of window", "ineligible"},
 }
 
 func tone(state any) string {

@@ -21,7 +21,8 @@ func TestAHubThatStopsAnswersWhatItHasBegun(t *testing.T) {
 	// The grace is longer than a test may take, so the stop must not wait for the watch.
 	h := hubtest.StartWith(t, hub.Options{ShutdownDelay: delay, ShutdownGrace: time.Hour})
 	client, url := must(rest.HTTPClientFor(h.Config))(t), h.URL+"/api/v1/namespaces/default/configmaps"
-	watch := must(client.Get(url + "?watch=true"))(t)
+	watch, err := client.Get(url + "?watch=true")
+	check(t, err)
 	defer func() { check(t, watch.Body.Close()) }()
 
 	// The server asks for the body once its handler has the request.

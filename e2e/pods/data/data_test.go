@@ -70,7 +70,7 @@ func TestDataOutlivesItsPlacement(t *testing.T) {
 			out, err := run(ctx, strings.Fields(args)...)
 			for _, text := range texts {
 				if !strings.Contains(fmt.Sprint(out, err), text) {
-					return fmt.Errorf("%s: no %q in %s %v", args, text, out, err)
+					return fmt.Errorf("%s: no %q in %s", args, text, fmt.Sprint(out, err))
 				}
 			}
 			t.Logf("$ %s\n%s", args, out)

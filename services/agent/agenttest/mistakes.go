@@ -2,7 +2,6 @@ package agenttest
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"math/rand/v2"
@@ -126,7 +125,7 @@ func (m *mistakes) get(p part) *kube.Object {
 // create makes an object as a controller on the member would, and returns the metadata that makes it an owner.
 func (m *mistakes) create(p part) string {
 	body := Manifests(m.t, m.document(p, "one"))[0].Body
-	live, err := m.client.Create(context.Background(), p.resource, m.namespace, json.RawMessage(body), kube.Write{})
+	live, err := m.client.Create(context.Background(), p.resource, m.namespace, body, kube.Write{})
 	m.must(err)
 	m.precious[p] = live.GetUID()
 	return ownerReference(live)
