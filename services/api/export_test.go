@@ -17,6 +17,7 @@ import (
 func StartBackend(t *testing.T, r *runner.Runner, v *vault.Vault) kubeapi.Backend {
 	b := newBackend(r, v)
 	b.userDefinition = func(schema.GroupKind) *kubeapi.CRD { return nil }
+	b.stageHelmHooks = func(context.Context, *transaction, *change, kubeapi.Write) error { return nil }
 	t.Cleanup(r.Observe(b.observe))
 	runnertest.Go(t, b.committer.run)
 	return b
