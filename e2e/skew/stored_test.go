@@ -6,6 +6,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -60,8 +61,13 @@ func thereAndBack(t *testing.T, old, current build) {
 	f.expect("under "+current.release, "replay", "--verify")
 	f.upgradeHub(current)
 	f.upgradeAgents(current)
-	if now := f.pennant("log", "-o", "json"); !strings.HasPrefix(now, history) {
-		t.Errorf("the log reads otherwise after the upgrade:\nwas %s\nis  %s", history, now)
+	// The attribute authtype is not stored: readers work it out, and v0.1.0 does not.
+	authtype := regexp.MustCompile(`"authtype":"\w+",`)
+	now := strings.Split(authtype.ReplaceAllString(f.pennant("log", "-o", "json"), ""), "\n")
+	for i, was := range strings.Split(strings.TrimSpace(history), "\n") {
+		if now[i] != was {
+			t.Fatalf("event %d reads otherwise after the upgrade:\nwas %s\nis  %s", i+1, was, now[i])
+		}
 	}
 	f.expect("the log is at feature level 1", "version")
 	f.expect("until level 2,", "doctor")

@@ -32,11 +32,11 @@ var Concerned = query.NewQuery(query.Query[ConcernedRequest, []events.PlacementI
 })
 
 // Carriers lists, sorted, the placements that are among some objects, or carry or
-// are overridden by one. A deleted placement counts while members still hold it.
+// are overridden by one. A deleted placement counts too.
 func Carriers(s *state.State, keys []events.Key) []events.PlacementID {
 	concerned, overrides := map[events.PlacementID]bool{}, map[events.Key]bool{}
 	for _, key := range keys {
-		if id, ok := key.Placement(); ok && id.Key() == key && (s.Placements[id] != nil || s.Leftovers[id] != nil) {
+		if id, ok := key.Placement(); ok && id.Key() == key {
 			concerned[id] = true
 		}
 		if state.IsOverride(key) {
