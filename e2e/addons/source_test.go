@@ -53,6 +53,9 @@ func trySource(t *testing.T, a *addon) {
 	var last *version
 	for _, v := range a.versions {
 		v.render(t, a, direct)
+		if v.chart {
+			last = nil // Helm leaves a definition that has gone from crds/, and so must a bundle.
+		}
 		byHand.install(t, last, v)
 
 		rig.Check(t, os.RemoveAll(filepath.Join(git.Dir, "addon")))

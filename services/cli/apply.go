@@ -29,7 +29,7 @@ the members. Pennant's own kinds among them go to the hub in the same commit.
 With --wait it returns when every placement that the objects concern is
 Available with them. It exits with 1 if the hub refuses or the wait fails. The
 wait fails at once if no placement carries any of the objects, a selector names
-an object that is absent, or an override cannot be rendered.`,
+an object that is absent, or an override or a chart cannot be rendered.`,
 		Example: `  pennant apply -f app/ --wait
   pennant apply -k overlays/prod --bundle shop
   pennant apply -f fleet/ --prune --applyset fleet
