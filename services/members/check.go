@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/pennant-fleet/pennant/events"
+	"github.com/pennant-fleet/pennant/services/internal/jsonsize"
 	"github.com/pennant-fleet/pennant/services/internal/net/wire"
 )
 
@@ -83,7 +84,7 @@ func checkReport(report *events.MemberReport) (size int, err error) {
 			return 0, fmt.Errorf("%.64q is not a phase", reported.Outcome.Phase)
 		}
 		for _, object := range reported.Outcome.Statuses {
-			if !utf8.Valid(object.Status) || nesting(object.Status) > maxNesting {
+			if !utf8.Valid(object.Status) || jsonsize.Depth(object.Status) > maxNesting {
 				return 0, fmt.Errorf("the status of %.64q is not UTF-8, or is nested too deeply", object.Key)
 			}
 		}
@@ -120,26 +121,6 @@ func storedSize[T any](value T, limit int) (int, error) {
 		err = fmt.Errorf("it takes %d bytes, and the limit is %d", len(data), limit)
 	}
 	return len(data), err
-}
-
-// nesting returns the depth of a valid JSON document.
-func nesting(doc []byte) (deepest int) {
-	depth, quoted := 0, false
-	for i := 0; i < len(doc); i++ {
-		switch c := doc[i]; {
-		case c == '\\':
-			i++
-		case c == '"':
-			quoted = !quoted
-		case quoted:
-		case c == '{' || c == '[':
-			depth++
-			deepest = max(deepest, depth)
-		case c == '}' || c == ']':
-			depth--
-		}
-	}
-	return deepest
 }
 
 func checkFacts(facts *events.Facts, apis events.APIs) error {
