@@ -125,7 +125,8 @@ func seeHistory(_ *fleet, b *browser) {
 		eval[bool](b, `(s => (s.value = `+to+`, s.dispatchEvent(new Event("input", {bubbles: true}))))(document.getElementById("moment"))`)
 	}
 	slide("1")
-	b.see("after event 1,", "No cluster has joined yet", "log.created")
+	// A new log starts with one commit of two events, and a commit is shown whole.
+	b.see("after event 2,", "No cluster has joined yet", "log.created")
 	slide("s.max")
 	b.see("!after event", "gdpr-export")
 	b.visit("history?placement=ingress")
