@@ -18,6 +18,8 @@ import (
 // maxTrial bounds the manifests that one dry run sends to an agent.
 const maxTrial = 32 << 20
 
+var errNoTrials = errors.New("its agent is not connected, or is too old to make dry runs")
+
 // Try has a cluster's agent make a dry run. It needs no members service in the process.
 func Try(ctx context.Context, b *bus.Bus, r *runner.Runner, cluster string, trial wire.Trial) (tried wire.Tried, err error) {
 	size := 0
@@ -35,10 +37,18 @@ func Try(ctx context.Context, b *bus.Bus, r *runner.Runner, cluster string, tria
 		return tried, err
 	}
 	defer func() { _ = answers.Unsubscribe() }() // the connection may have closed first
+	// The server says at once if nobody listens. It tells only one of a connection's
+	// subscriptions to the reply subject, so that subject must be this trial's alone.
+	ctx, unheard := context.WithCancelCause(ctx)
+	defer unheard(nil)
+	reply, err := b.Fleet.Subscribe(b.Fleet.NewInbox(), func(*nats.Msg) { unheard(errNoTrials) })
+	if err != nil {
+		return tried, err
+	}
+	defer func() { _ = reply.Unsubscribe() }() // the connection may have closed first
 	parts, err := wire.EncodeAnswer(exchange.Answer(), &trial, nil)
 	for _, part := range parts {
-		// The reply subject lets the server say at once that nobody listens.
-		part.Reply = exchange.Subject()
+		part.Reply = reply.Subject
 		err = errors.Join(err, b.Fleet.PublishMsg(part))
 	}
 	if err != nil {
@@ -49,8 +59,8 @@ func Try(ctx context.Context, b *bus.Bus, r *runner.Runner, cluster string, tria
 	for assembler := new(wire.Assembler); ; {
 		msg, err := answers.NextMsgWithContext(ctx)
 		switch {
-		case errors.Is(err, nats.ErrNoResponders):
-			return tried, errors.New("its agent is not connected, or is too old to make dry runs")
+		case errors.Is(context.Cause(ctx), errNoTrials):
+			return tried, errNoTrials
 		case err != nil:
 			return tried, fmt.Errorf("its agent did not answer within %s", wire.TrialTime)
 		}
