@@ -200,6 +200,8 @@ func (d *BundleRendered) Summary() string {
 type BundleStored struct {
 	BundleRef
 	Manifests []Manifest `json:"manifests"`
+	// Derived holds further ones as differences.
+	Derived []DerivedManifest `json:"derived,omitempty"`
 }
 
 // EventType implements Data.
@@ -207,7 +209,7 @@ func (*BundleStored) EventType() string { return "dev.pennant.bundle.stored.v1" 
 
 // Summary implements Logged.
 func (d *BundleStored) Summary() string {
-	return fmt.Sprintf("%s: %s stored", BundleVersion{Key: d.Bundle}, prose.Count(len(d.Manifests), "manifest"))
+	return fmt.Sprintf("%s: %s stored", BundleVersion{Key: d.Bundle}, prose.Count(len(d.Manifests)+len(d.Derived), "manifest"))
 }
 
 // BareNamespace returns the Namespace that a bundle brings for objects that lack one.

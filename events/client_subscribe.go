@@ -85,8 +85,11 @@ func (w *watcher) next(ctx context.Context, after Cursor) (*MemberUpdate, error)
 		case <-w.lost:
 		case message := <-w.messages:
 			update, err := dataOf[*MemberUpdate](message)
-			if err != nil || update.Previous == after && !update.Incomplete {
-				return update, err
+			if err != nil {
+				return nil, err
+			}
+			if update.Previous == after && !update.Incomplete {
+				return update, update.Expand()
 			}
 			if update.Cursor.Log == after.Log && update.Cursor.Seq <= after.Seq {
 				continue

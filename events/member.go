@@ -22,7 +22,9 @@ type MemberUpdate struct {
 	// Manifests are those of the assignments that the agent lacks, up to about
 	// a mebibyte. The agent fetches the others.
 	Manifests []Manifest `json:"manifests,omitempty"`
-	Orders    Orders     `json:"orders,omitzero"`
+	// Compressed takes the place of Manifests for a large release. [Client.Subscribe] expands it.
+	Compressed []CompressedManifest `json:"compressed,omitempty"`
+	Orders     Orders               `json:"orders,omitzero"`
 }
 
 // EventType implements Data.

@@ -2,6 +2,7 @@ package events
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/pennant-fleet/pennant/internal/prose"
 )
@@ -18,6 +19,11 @@ type Rendered struct {
 	Revisions []RenderedRevision `json:"revisions,omitempty"`
 	// Manifests are the patched manifests that the log does not hold yet.
 	Manifests []Manifest `json:"manifests,omitempty"`
+	// Derived holds further ones as differences.
+	Derived []DerivedManifest `json:"derived,omitempty"`
+	// Partial is set on an event that only stores variants, because there are too
+	// many to make at once. A later one gives them to clusters.
+	Partial bool `json:"partial,omitempty"`
 }
 
 // RenderedRevision says what clusters get of one revision.
@@ -50,6 +56,10 @@ type OverrideRef struct {
 // RenderedVariant is a variant and the clusters that now get it.
 type RenderedVariant struct {
 	Variant
+	// Like names a stored variant that this one continues. It has all that the other
+	// does to the objects which are the same in both revisions, and Replaced and
+	// Dropped are about the remaining ones.
+	Like     Digest   `json:"like,omitempty"`
 	Clusters []string `json:"clusters"`
 }
 
@@ -61,6 +71,13 @@ type RenderFailure struct {
 
 // EventType implements Data.
 func (*Rendered) EventType() string { return "dev.pennant.rendered.v1" }
+
+// FeatureLevel implements Leveled.
+func (d *Rendered) FeatureLevel() int {
+	return level2If(d.Partial || len(d.Derived) > 0 || slices.ContainsFunc(d.Revisions, func(r RenderedRevision) bool {
+		return slices.ContainsFunc(r.Variants, func(v RenderedVariant) bool { return v.Like != "" })
+	}))
+}
 
 // Scope implements Logged.
 func (d *Rendered) Scope() Scope {
@@ -82,6 +99,9 @@ func (d *Rendered) Summary() string {
 		return fmt.Sprintf("%s: rendering unchanged", d.Placement)
 	}
 	last := d.Revisions[len(d.Revisions)-1]
+	if d.Partial {
+		return fmt.Sprintf("%s: %s of revision %d stored", d.Placement, prose.Count(len(last.Variants), "variant"), last.Index)
+	}
 	text := fmt.Sprintf("%s: revision %d rendered in %s", d.Placement, last.Index, prose.Count(len(last.Variants), "variant"))
 	if len(last.Failures) > 0 {
 		text += "; failed: " + last.Failures[0].Message

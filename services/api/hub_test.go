@@ -148,7 +148,7 @@ func (h *hub) placed(key events.Key) (body string) {
 	h.runner.Read(func(s *state.State) {
 		if o := s.Objects[key]; o != nil {
 			for _, ref := range o.Placed {
-				body += string(s.Manifests[ref.Digest].Body)
+				body += string(s.Manifest(ref.Digest).Body)
 			}
 		}
 	})

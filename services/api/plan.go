@@ -79,7 +79,7 @@ func (h *planHandler) behind(results []events.Result) (ids []events.PlacementID)
 	return ids
 }
 
-func (h *planHandler) run(ctx context.Context, planner plan.Planner, result *plan.Plan, staged []*events.Event, values vault.Values) (err error) {
+func (h *planHandler) run(ctx context.Context, planner plan.Planner, result *plan.Plan, staged []*events.Event, values vault.Values) error {
 	select {
 	case h.turn <- struct{}{}:
 	case <-ctx.Done():
@@ -94,8 +94,7 @@ func (h *planHandler) run(ctx context.Context, planner plan.Planner, result *pla
 			return try(cluster, trial)
 		}
 	}
-	var before *state.State
-	h.service.config.Runner.Read(func(s *state.State) { before, err = s.Clone() })
+	before, err := h.service.config.Runner.Copy()
 	if err != nil {
 		return apierrors.NewInternalError(err)
 	}

@@ -193,7 +193,7 @@ func (b *backend) placedForm(ctx context.Context, obj *unstructured.Unstructured
 	var before []events.ManifestRef
 	b.runner.Read(func(s *state.State) {
 		if o := s.Objects[c.key]; o != nil && len(o.Placed) > 0 {
-			before, write.Stored, write.Placed = o.Placed, o.JSON, s.Manifests[o.Placed[0].Digest].Body
+			before, write.Stored, write.Placed = o.Placed, o.JSON, s.Manifest(o.Placed[0].Digest).Body
 		}
 	})
 	manifests, err := write.Manifests(obj)

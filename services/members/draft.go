@@ -2,18 +2,19 @@ package members
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
-	"slices"
 	"time"
 
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
+	"github.com/pennant-fleet/pennant/services/internal/splice"
 )
 
 const (
 	// maxInline bounds the manifests in one message. The agent fetches the rest.
 	maxInline = 1 << 20
+	// maxPlain is the size up to which a release's manifests are sent as they are.
+	maxPlain = 64 << 10
 	// maxAssignments bounds the assignments in one message. Past it the agent
 	// gets them with a hello, in chunks.
 	maxAssignments = 8 << 20
@@ -37,7 +38,8 @@ type news struct {
 // variant before share it.
 type parcel struct {
 	assignment events.Assignment
-	lacking    []*events.Manifest
+	lacking    []splice.Manifest
+	compressed bool
 
 	encodedAssignment []byte
 	encodedManifests  [][]byte
@@ -61,29 +63,33 @@ func (ps parcels) get(s *state.State, id events.PlacementID, cluster string, tar
 		return ps[key]
 	}
 	p := &parcel{assignment: s.Delivery(id, cluster)}
-	had := map[events.Digest]bool{}
+	changed := p.assignment.Objects
 	if before != nil {
-		for _, ref := range before.Objects() {
-			had[ref.Digest] = true
-		}
+		changed, _ = state.Delta(before.Objects(), changed)
 	}
 	size := 0
-	for _, ref := range p.assignment.Objects {
-		if manifest := s.Manifests[ref.Digest]; !had[ref.Digest] && manifest != nil && size+len(manifest.Body) <= maxInline {
-			p.lacking, size = append(p.lacking, manifest), size+len(manifest.Body)
+	for _, ref := range changed {
+		if manifest := s.Stored(ref.Digest); manifest.Whole != nil && size+manifest.Size() <= maxInline {
+			p.lacking, size = append(p.lacking, manifest), size+manifest.Size()
 		}
 	}
+	p.compressed = size > maxPlain
 	ps[key] = p
 	return p
 }
 
-func (p *parcel) encode() (err error) {
+func (p *parcel) encode(compressor *splice.Compressor) (err error) {
 	if p.encodedAssignment != nil {
 		return nil
 	}
 	p.encodedManifests = make([][]byte, len(p.lacking))
 	for i, manifest := range p.lacking {
-		if p.encodedManifests[i], err = json.Marshal(manifest); err != nil {
+		if p.compressed {
+			p.encodedManifests[i], err = json.Marshal(compressor.Compress(manifest))
+		} else {
+			p.encodedManifests[i], err = json.Marshal(manifest.Manifest())
+		}
+		if err != nil {
 			return err
 		}
 	}
@@ -92,8 +98,8 @@ func (p *parcel) encode() (err error) {
 }
 
 // appendTo appends the JSON of the whole update, made of its parcels' pieces.
-func (d *draft) appendTo(data []byte) ([]byte, error) {
-	var assignments, manifests [][]byte
+func (d *draft) appendTo(data []byte, compressor *splice.Compressor) ([]byte, error) {
+	var assignments, manifests, compressed [][]byte
 	var assigned, inline int
 	for _, id := range state.SortedKeys(d.news) {
 		n := d.news[id]
@@ -103,32 +109,39 @@ func (d *draft) appendTo(data []byte) ([]byte, error) {
 		}
 		last := n.parcels[len(n.parcels)-1]
 		for _, p := range n.parcels {
-			if err := p.encode(); err != nil {
+			if err := p.encode(compressor); err != nil {
 				return nil, err
 			}
 			for i, encoded := range p.encodedManifests {
-				if inline < maxInline && (p == last || last.names(p.lacking[i])) {
-					manifests, inline = append(manifests, encoded), inline+len(encoded)
+				if inline >= maxInline || p != last && !last.names(p.lacking[i]) {
+					continue
+				}
+				inline += p.lacking[i].Size()
+				if p.compressed {
+					compressed = append(compressed, encoded)
+				} else {
+					manifests = append(manifests, encoded)
 				}
 			}
 		}
 		assignments, assigned = append(assignments, last.encodedAssignment), assigned+len(last.encodedAssignment)
 	}
 	if assigned > maxAssignments {
-		d.update.Incomplete, assignments, manifests = true, nil, nil
+		d.update.Incomplete, assignments, manifests, compressed = true, nil, nil, nil
 	}
 	head, err := json.Marshal(&d.update)
 	if err != nil {
 		return nil, err
 	}
 	data = append(data, bytes.TrimSuffix(head, []byte("}"))...)
-	return append(appendList(appendList(data, "assignments", assignments), "manifests", manifests), '}'), nil
+	data = appendList(data, "assignments", assignments)
+	data = appendList(data, "manifests", manifests)
+	return append(appendList(data, "compressed", compressed), '}'), nil
 }
 
-func (p *parcel) names(manifest *events.Manifest) bool {
-	objects := p.assignment.Objects
-	i, found := slices.BinarySearchFunc(objects, manifest.Key, func(ref events.ManifestRef, key events.Key) int { return cmp.Compare(ref.Key, key) })
-	return found && objects[i].Digest == manifest.Digest
+func (p *parcel) names(manifest splice.Manifest) bool {
+	ref, _ := state.FindRef(p.assignment.Objects, manifest.Whole.Key)
+	return ref.Digest == manifest.Digest
 }
 
 // appendList adds a field to an open JSON object that has some already.

@@ -8,6 +8,7 @@ import (
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
 	"github.com/pennant-fleet/pennant/services/internal/net/wire"
+	"github.com/pennant-fleet/pennant/services/internal/splice"
 	rolloutfacts "github.com/pennant-fleet/pennant/services/rollout/facts"
 )
 
@@ -17,7 +18,7 @@ const maxFetched = 4 << 20
 // fetch gives an agent manifests that are released to its cluster, and no
 // others, with their secret values.
 func (m *Service) fetch(ctx context.Context, p *peer, _ wire.Request, fetch *wire.Fetch) (*wire.Fetched, error) {
-	var manifests []*events.Manifest
+	var manifests []splice.Manifest
 	err := m.confirm(ctx, func(s *state.State) (err error) {
 		if err = mayWork(s, p.agent); err == nil {
 			manifests, err = released(s, p.agent.Cluster, fetch.Wanted)
@@ -30,12 +31,13 @@ func (m *Service) fetch(ctx context.Context, p *peer, _ wire.Request, fetch *wir
 	fetched := &wire.Fetched{Secrets: map[events.SealedRef]string{}, Blocked: map[events.Digest]string{}}
 	for size := 0; len(manifests) > 0 && size < maxFetched; manifests = manifests[1:] {
 		manifest := manifests[0]
-		if refs := events.SealedRefs(manifest.Body); len(refs) > 0 {
+		// A manifest with sealed values is always stored whole.
+		if refs := events.SealedRefs(manifest.Whole.Body); len(refs) > 0 && manifest.Splices == nil {
 			values, err := m.options.Vault.Open(ctx, refs)
 			if err != nil {
 				return nil, err
 			}
-			if _, opened := events.Unseal(manifest.Body, values); !opened {
+			if _, opened := events.Unseal(manifest.Whole.Body, values); !opened {
 				fetched.Blocked[manifest.Digest] = "the hub cannot open one of its secret values; write the value to the hub again"
 				continue
 			}
@@ -44,12 +46,17 @@ func (m *Service) fetch(ctx context.Context, p *peer, _ wire.Request, fetch *wir
 			}
 			maps.Copy(fetched.Secrets, values)
 		}
-		fetched.Manifests, size = append(fetched.Manifests, *manifest), size+len(manifest.Body)
+		size += manifest.Size()
+		if fetch.Compressed {
+			fetched.Compressed = append(fetched.Compressed, m.publisher.compressor.Compress(manifest))
+		} else {
+			fetched.Manifests = append(fetched.Manifests, *manifest.Manifest())
+		}
 	}
 	return fetched, nil
 }
 
-func released(s *state.State, cluster string, wanted map[events.PlacementID][]events.Digest) (manifests []*events.Manifest, err error) {
+func released(s *state.State, cluster string, wanted map[events.PlacementID][]events.Digest) (manifests []splice.Manifest, err error) {
 	for id, digests := range wanted {
 		allowed := map[events.Digest]bool{}
 		if target := s.ReleasedTo(id, cluster); target != nil {
@@ -61,7 +68,7 @@ func released(s *state.State, cluster string, wanted map[events.PlacementID][]ev
 			if !allowed[digest] {
 				return nil, failure(wire.CodeStale, "a manifest asked for is not released to this cluster")
 			}
-			manifests = append(manifests, s.Manifests[digest])
+			manifests = append(manifests, s.Stored(digest))
 			if len(manifests) > wire.MaxAsked {
 				return nil, failure(wire.CodeInvalid, "a fetch names at most %d manifests", wire.MaxAsked)
 			}

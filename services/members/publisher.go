@@ -15,6 +15,7 @@ import (
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
 	"github.com/pennant-fleet/pennant/services/internal/net/wire"
+	"github.com/pennant-fleet/pennant/services/internal/splice"
 	"github.com/pennant-fleet/pennant/services/internal/version"
 	"github.com/pennant-fleet/pennant/services/internal/wake"
 )
@@ -35,10 +36,11 @@ const (
 // publisher sends member streams and notices, in order and away from the fold.
 // While a cluster's message waits its turn, later news joins it.
 type publisher struct {
-	conn *nats.Conn
-	log  *slog.Logger
-	wake wake.Signal
-	pace *rate.Limiter
+	conn       *nats.Conn
+	log        *slog.Logger
+	wake       wake.Signal
+	pace       *rate.Limiter
+	compressor splice.Compressor
 	// buffer belongs to run.
 	buffer []byte
 
@@ -166,7 +168,7 @@ func (p *publisher) send(next outgoing) error {
 		}
 		return p.conn.Publish(next.agent.Notices(), data)
 	}
-	data, err := next.draft.appendTo(p.buffer[:0])
+	data, err := next.draft.appendTo(p.buffer[:0], &p.compressor)
 	if err != nil {
 		return err
 	}

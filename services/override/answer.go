@@ -38,7 +38,7 @@ func (a *answer) add(news events.RenderedRevision, renderer *render.Renderer) {
 			part.Variants, part.Failures = nil, nil
 		}
 		for _, ref := range variant.Replaced {
-			if a.s.Manifests[ref.Digest] == nil && !a.sent[ref.Digest] {
+			if !a.s.HasManifest(ref.Digest) && !a.sent[ref.Digest] {
 				a.addManifest(renderer.Manifest(ref.Digest))
 			}
 		}

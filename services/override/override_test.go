@@ -76,7 +76,7 @@ func variants(f *simtest.Fleet) string {
 		if variant := p.Variants[p.Newest().Rendered[name]]; variant != nil {
 			text = ""
 			for _, ref := range variant.Replaced {
-				text += fmt.Sprintf("  %s\n", f.State.Manifests[ref.Digest].Body)
+				text += fmt.Sprintf("  %s\n", f.State.Manifest(ref.Digest).Body)
 			}
 			for _, key := range variant.Dropped {
 				text += fmt.Sprintf("  without %s\n", key)

@@ -166,7 +166,7 @@ func (w *ward) take(cluster string, assignment events.Assignment) {
 				}
 			}
 		}
-		w.Must(json.Unmarshal(w.State.Manifests[ref.Digest].Body, &object))
+		w.Must(json.Unmarshal(w.State.Manifest(ref.Digest).Body, &object))
 		version := object.Data.Version
 		for _, container := range object.Spec.Template.Spec.Containers {
 			version = container.Image

@@ -231,7 +231,7 @@ func (m *team) versionOf(digest events.Digest) int {
 			Version int `json:",string"`
 		}
 	}
-	if manifest := m.State.Manifests[digest]; manifest != nil {
+	if manifest := m.State.Manifest(digest); manifest != nil {
 		m.Must(json.Unmarshal(manifest.Body, &app))
 	}
 	return app.Data.Version

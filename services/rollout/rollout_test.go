@@ -198,7 +198,7 @@ func has(f *simtest.Fleet, _ []string, _ string) (text string) {
 		assignment, _ := f.State.Assignment(shop, cluster)
 		var object struct{ Data map[string]string }
 		for _, ref := range assignment.Objects {
-			f.Must(json.Unmarshal(f.State.Manifests[ref.Digest].Body, &object))
+			f.Must(json.Unmarshal(f.State.Manifest(ref.Digest).Body, &object))
 		}
 		text += fmt.Sprintln(cluster, object.Data)
 	}

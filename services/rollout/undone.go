@@ -62,7 +62,7 @@ func (rd *round) stillHas(change facts.UndoneChange) bool {
 
 // fieldsOf returns a manifest as decoded JSON, or nil if the state lacks it.
 func (rd *round) fieldsOf(digest events.Digest) (fields any) {
-	if manifest := rd.s.Manifests[digest]; manifest != nil {
+	if manifest := rd.s.Manifest(digest); manifest != nil {
 		_ = json.Unmarshal(manifest.Body, &fields) // The hub encoded it.
 	}
 	return fields

@@ -44,7 +44,7 @@ func newNeeds(s *state.State, p *state.Placement) *needs {
 		if slices.ContainsFunc(charts, func(chart *sourcefacts.Content) bool { _, own := state.FindRef(chart.Objects, ref.Key); return own }) {
 			continue
 		}
-		gvk := schema.GroupVersionKind{Group: ref.Key.Group(), Version: s.Manifests[ref.Digest].Version, Kind: ref.Key.Kind()}
+		gvk := schema.GroupVersionKind{Group: ref.Key.Group(), Version: s.Stored(ref.Digest).Whole.Version, Kind: ref.Key.Kind()}
 		i := slices.IndexFunc(n.kinds, func(kind *neededKind) bool { return kind.GroupVersionKind == gvk })
 		if i < 0 {
 			i = len(n.kinds)
@@ -90,7 +90,7 @@ func (n *needs) brings(gvk schema.GroupVersionKind) bool {
 			}
 			// A CRD's name ends in its group, which spares decoding the others.
 			return schema.ParseGroupResource(ref.Key.Name()).Group == gvk.Group &&
-				json.Unmarshal(n.s.Manifests[ref.Digest].Body, &crd) == nil && crd.Spec.Names.Kind == gvk.Kind
+				json.Unmarshal(n.s.Manifest(ref.Digest).Body, &crd) == nil && crd.Spec.Names.Kind == gvk.Kind
 		}
 		return false
 	})

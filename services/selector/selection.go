@@ -126,7 +126,7 @@ func check(s *state.State, objects []events.ManifestRef) error {
 		if ref.Key.Namespace() == wire.AgentNamespace || ref.Key == state.NamespaceKey(wire.AgentNamespace) {
 			return fmt.Errorf("%s cannot be placed: the namespace %s belongs to the agent", ref.Key, wire.AgentNamespace)
 		}
-		size += len(s.Manifests[ref.Digest].Body)
+		size += s.Stored(ref.Digest).Size()
 	}
 	if len(objects) > MaxObjects {
 		return fmt.Errorf("%d objects are selected; the limit for a placement is %d", len(objects), MaxObjects)

@@ -29,7 +29,7 @@ func resourceSnapshots(s *state.State, source *state.Object, _ string) (views []
 			Build: func(kind metav1.TypeMeta, meta metav1.ObjectMeta) any {
 				manifests := make([]runtime.RawExtension, len(revision.Objects))
 				for i, ref := range revision.Objects {
-					manifests[i].Raw = s.Manifests[ref.Digest].Body
+					manifests[i].Raw = s.Manifest(ref.Digest).Body
 				}
 				return placement.ResourceSnapshot{TypeMeta: kind, ObjectMeta: meta, Spec: placement.ResourceSnapshotSpec{SelectedResources: manifests}}
 			},

@@ -101,7 +101,7 @@ func (j *job) newPass(s *state.State, content *facts.Content, retryPassing, retr
 		if r := content.Renderings[id]; r.Failure == "" {
 			p.known[r.Input] = append(p.known[r.Input], r)
 			for _, ref := range r.Set {
-				p.sealer.manifests[ref.Digest] = s.Manifests[ref.Digest]
+				p.sealer.manifests[ref.Digest] = s.Manifest(ref.Digest)
 			}
 			p.count(r.Set)
 		}

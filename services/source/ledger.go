@@ -41,7 +41,7 @@ func (r *result) events(s *state.State) (commit []*events.Event) {
 	var stored *events.BundleStored
 	size := 0
 	for _, digest := range slices.Sorted(maps.Keys(r.manifests)) {
-		if s.Manifests[digest] != nil {
+		if s.HasManifest(digest) {
 			continue
 		}
 		if stored == nil || size > storedBytes {

@@ -94,7 +94,7 @@ func (f *wantFinder) pastOf(cluster string) *past {
 func manifestsOf(s *state.State, refs []events.ManifestRef) map[events.Key]*events.Manifest {
 	manifests := make(map[events.Key]*events.Manifest, len(refs))
 	for _, ref := range refs {
-		manifests[ref.Key] = s.Manifests[ref.Digest]
+		manifests[ref.Key] = s.Manifest(ref.Digest)
 	}
 	return manifests
 }

@@ -38,7 +38,7 @@ func (f *follower) complete(ctx context.Context, update *events.MemberUpdate) (r
 		}
 	}
 	have := stock{ready: map[events.Digest]events.Manifest{}, blocked: map[events.Digest]string{}}
-	if err := have.add(update.Manifests, nil); err != nil {
+	if err := have.add(wire.Fetched{Manifests: update.Manifests, Compressed: update.Compressed}); err != nil {
 		return nil, false, err
 	}
 	if err := f.fetch(ctx, update.Assignments, have); err != nil {
@@ -48,6 +48,7 @@ func (f *follower) complete(ctx context.Context, update *events.MemberUpdate) (r
 	if blocked {
 		refuseIf(have.blockage)
 	}
+	update.Compressed = nil
 	update.Manifests, err = have.take(update.Assignments)
 	return refusals, blocked, err
 }
@@ -76,7 +77,7 @@ func (f *follower) fetch(ctx context.Context, assignments []events.Assignment, h
 		}
 	}
 	for len(lacking) > 0 {
-		request := wire.Fetch{Wanted: map[events.PlacementID][]events.Digest{}}
+		request := wire.Fetch{Wanted: map[events.PlacementID][]events.Digest{}, Compressed: true}
 		for _, w := range lacking[:min(len(lacking), wire.MaxAsked)] {
 			request.Wanted[w.placement] = append(request.Wanted[w.placement], w.digest)
 		}
@@ -84,10 +85,9 @@ func (f *follower) fetch(ctx context.Context, assignments []events.Assignment, h
 		if err != nil {
 			return err
 		}
-		if err := have.add(fetched.Manifests, fetched.Secrets); err != nil {
+		if err := have.add(fetched); err != nil {
 			return err
 		}
-		maps.Copy(have.blocked, fetched.Blocked)
 		before := len(lacking)
 		lacking = slices.DeleteFunc(lacking, func(w want) bool { return have.settled(w.digest) })
 		if len(lacking) == before {
@@ -98,13 +98,18 @@ func (f *follower) fetch(ctx context.Context, assignments []events.Assignment, h
 }
 
 // add verifies manifests, and keeps those whose secret values are all given.
-func (s stock) add(manifests []events.Manifest, secrets map[events.SealedRef]string) error {
+func (s stock) add(fetched wire.Fetched) error {
+	manifests, err := events.Expand(fetched.Manifests, fetched.Compressed)
+	if err != nil {
+		return err
+	}
+	maps.Copy(s.blocked, fetched.Blocked)
 	for _, manifest := range manifests {
 		if events.Sum(manifest.Body) != manifest.Digest {
 			return fmt.Errorf("the manifest of %s does not match its digest", manifest.Key)
 		}
 		var opened bool
-		manifest.Body, opened = events.Unseal(manifest.Body, secrets)
+		manifest.Body, opened = events.Unseal(manifest.Body, fetched.Secrets)
 		if opened {
 			s.ready[manifest.Digest] = manifest
 		}

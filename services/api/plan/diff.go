@@ -16,9 +16,9 @@ func (c *comparison) diff(old events.Digest, updated events.ManifestRef) ObjectD
 	if _, known := c.diffs[pair]; !known {
 		var before []byte
 		if old != "" {
-			before = c.before.Manifests[old].Body
+			before = c.before.Manifest(old).Body
 		}
-		after := c.after.Manifests[updated.Digest].Body
+		after := c.after.Manifest(updated.Digest).Body
 		c.diffs[pair] = unified(string(readable(before, after, "before")), string(readable(after, before, "after")))
 	}
 	c.spent += len(c.diffs[pair])

@@ -66,7 +66,7 @@ func (c *comparison) addTrials(change *Placement, moves groups[move], access Acc
 func (c *comparison) trialOf(trial *Trial, edits []edit, p *state.Placement) wire.Trial {
 	request := wire.Trial{Settings: p.WantedSettings()}
 	for _, e := range edits {
-		if manifest := c.after.Manifests[e.to.Digest]; len(events.SealedRefs(manifest.Body)) == 0 {
+		if manifest := c.after.Manifest(e.to.Digest); len(events.SealedRefs(manifest.Body)) == 0 {
 			request.Manifests = append(request.Manifests, *manifest)
 		} else {
 			trial.Skipped = append(trial.Skipped, wire.Remark{Key: e.to.Key, Message: "it holds secret values"})

@@ -78,7 +78,7 @@ func mirroredStatuses(s *state.State, p *state.Placement, revision *state.Revisi
 	for _, reported := range target.Outcome.Statuses {
 		if ref, placed := revision.Find(reported.Key); placed {
 			list = append(list, placement.MirroredStatus{
-				ResourceIdentifier: objectReports{revision: revision}.identify(ref.Key, s.Manifests[ref.Digest].Version),
+				ResourceIdentifier: objectReports{revision: revision}.identify(ref.Key, s.Stored(ref.Digest).Whole.Version),
 				Status:             runtime.RawExtension{Raw: reported.Status},
 			})
 		}

@@ -152,7 +152,7 @@ func selectedResources(s *state.State, revision *state.Revision) (list []placeme
 	envelopes := map[events.Key]bool{}
 	for _, ref := range revision.Objects {
 		if ref.Envelope == "" {
-			list = append(list, identifier(ref.Key, s.Manifests[ref.Digest].Version))
+			list = append(list, identifier(ref.Key, s.Stored(ref.Digest).Whole.Version))
 		} else if !envelopes[ref.Envelope] {
 			envelopes[ref.Envelope] = true
 			list = append(list, identifier(ref.Envelope, placement.Version))

@@ -33,7 +33,7 @@ func Warnings(s *state.State, p *state.Placement) []Warning {
 		}
 		var manifests []events.Manifest
 		for _, ref := range o.Placed {
-			manifests = append(manifests, events.Manifest{Key: ref.Key, Body: s.Manifests[ref.Digest].Body})
+			manifests = append(manifests, events.Manifest{Key: ref.Key, Body: s.Manifest(ref.Digest).Body})
 		}
 		for _, message := range placed.Warnings(&obj, manifests) {
 			clusters[events.Warning{Key: key, Message: message}] = nil

@@ -45,11 +45,11 @@ func BenchmarkAChartPerCluster(b *testing.B) {
 	b.ReportMetric(float64(len(f.run(0, "", "log -o json"))-before)/(1<<20), "log-MiB")
 	f.hub.Runner.Read(func(s *state.State) {
 		held, whole := 0, 0
-		for _, manifest := range s.Manifests {
+		for _, manifest := range s.WholeManifests {
 			held += len(manifest.Body)
 		}
 		for _, ref := range s.Placements["app"].Newest().Objects {
-			whole += len(s.Manifests[ref.Digest].Body)
+			whole += s.Stored(ref.Digest).Size()
 		}
 		b.ReportMetric(float64(held)/(1<<20), "manifests-MiB")
 		b.ReportMetric(float64(whole**clusters)/(1<<20), "unshared-MiB")

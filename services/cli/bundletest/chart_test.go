@@ -192,7 +192,7 @@ func TestTheManualsExampleLeavesNothingBehind(t *testing.T) {
 		if left := facts.Of(s); len(left.Bundles)+len(left.Contents)+len(left.Held)+len(left.Stored) > 0 {
 			t.Errorf("the facts are %+v", left)
 		}
-		for _, manifest := range s.Manifests {
+		for _, manifest := range s.WholeManifests {
 			if s.Objects[manifest.Key] == nil {
 				t.Errorf("the state still holds %s", manifest.Key)
 			}

@@ -134,12 +134,11 @@ func (c *Contents) takeHistory(ctx context.Context, r *runner.Runner) error {
 }
 
 func (c *Contents) takeState(r *runner.Runner) (err error) {
-	r.Read(func(s *state.State) {
-		c.Cursor = s.Cursor
-		c.Base, err = s.Clone()
-	})
-	c.Events = func(func(*events.Event, error) bool) {}
-	return err
+	if c.Base, err = r.Copy(); err != nil {
+		return err
+	}
+	c.Cursor, c.Events = c.Base.Cursor, func(func(*events.Event, error) bool) {}
+	return nil
 }
 
 // Contents is what a backup is made of.

@@ -73,7 +73,7 @@ func (r *Renderer) reach(b *basis) {
 	for _, ref := range b.objects {
 		o, known := r.objects[ref]
 		if !known {
-			manifest := r.s.Manifests[ref.Digest]
+			manifest := r.s.Manifest(ref.Digest)
 			if reaching := slices.DeleteFunc(slices.Clone(r.overrides), func(o *override) bool { return !o.reaches(manifest) }); len(reaching) > 0 {
 				o = &object{ref: ref, base: manifest, overrides: reaching, forms: map[string]form{}}
 			}
@@ -138,7 +138,7 @@ func (r *Renderer) render(b *basis, c *state.Cluster) (*events.Variant, error) {
 	if known := r.p.Variants[variant.ID]; known != nil {
 		variant = &known.Variant
 		for _, ref := range variant.Replaced {
-			r.keep(r.s.Manifests[ref.Digest])
+			r.keep(r.s.Manifest(ref.Digest))
 		}
 	} else if err := r.patch(variant, b, c); err != nil {
 		return nil, err

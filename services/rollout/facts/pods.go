@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/utils/lru"
+
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
 )
@@ -28,31 +30,44 @@ type workload struct {
 	} `json:"spec"`
 }
 
+// podVerdicts remembers changesPods by the digests of the two manifests, since many variants share their specs.
+var podVerdicts = lru.New(4096)
+
 // replacesPods reports whether going from one variant to another replaces long-running pods.
 func replacesPods(s *state.State, from, to *state.Variant) bool {
-	for _, ref := range to.Objects() {
+	changed, _ := state.Delta(from.Objects(), to.Objects())
+	return slices.ContainsFunc(changed, func(ref events.ManifestRef) bool {
 		before := from.DigestOf(ref.Key)
-		if before == "" || before == ref.Digest || ref.Key.Group() == "batch" {
-			continue
+		if before == "" || ref.Key.Group() == "batch" {
+			return false
 		}
-		next, runs := workloadOf(s.Manifests[ref.Digest])
-		if group := ref.Key.Group(); !runs && strings.Contains(group, ".") && !strings.HasSuffix(group, ".k8s.io") &&
-			!slices.Equal(software(s.Manifests[before]), software(s.Manifests[ref.Digest])) {
-			return true
+		specs := [2]events.Digest{s.Stored(before).SpecOf(), s.Stored(ref.Digest).SpecOf()}
+		if specs[0] == specs[1] {
+			return false
 		}
-		if !runs || next.Spec.Paused || next.Spec.UpdateStrategy.Type == "OnDelete" || next.Spec.Replicas != nil && *next.Spec.Replicas == "0" {
-			continue
+		verdict, known := podVerdicts.Get(specs)
+		if !known {
+			verdict = changesPods(ref.Key.Group(), s.Manifest(specs[0]), s.Manifest(specs[1]))
+			podVerdicts.Add(specs, verdict)
 		}
-		// Manifests have sorted keys, so equal parts have equal bytes. Lowering a
-		// partition or ending a pause lets an earlier change of the template through.
-		last, _ := workloadOf(s.Manifests[before])
-		if !bytes.Equal(last.Spec.Template, next.Spec.Template) || !bytes.Equal(last.Spec.Containers, next.Spec.Containers) ||
-			!bytes.Equal(last.Spec.UpdateStrategy.RollingUpdate.Partition, next.Spec.UpdateStrategy.RollingUpdate.Partition) ||
-			last.Spec.Paused || last.Spec.UpdateStrategy.Type == "OnDelete" {
-			return true
-		}
+		return verdict.(bool)
+	})
+}
+
+func changesPods(group string, before, after *events.Manifest) bool {
+	next, runs := workloadOf(after)
+	if !runs {
+		return strings.Contains(group, ".") && !strings.HasSuffix(group, ".k8s.io") && !slices.Equal(software(before), software(after))
 	}
-	return false
+	if next.Spec.Paused || next.Spec.UpdateStrategy.Type == "OnDelete" || next.Spec.Replicas != nil && *next.Spec.Replicas == "0" {
+		return false
+	}
+	// Manifests have sorted keys, so equal parts have equal bytes. Lowering a
+	// partition or ending a pause lets an earlier change of the template through.
+	last, _ := workloadOf(before)
+	return !bytes.Equal(last.Spec.Template, next.Spec.Template) || !bytes.Equal(last.Spec.Containers, next.Spec.Containers) ||
+		!bytes.Equal(last.Spec.UpdateStrategy.RollingUpdate.Partition, next.Spec.UpdateStrategy.RollingUpdate.Partition) ||
+		last.Spec.Paused || last.Spec.UpdateStrategy.Type == "OnDelete"
 }
 
 // owesPods reports whether a cluster has a workload that it has not applied, such as one that it
@@ -62,7 +77,7 @@ func (r *Rollout) owesPods(s *state.State, cluster string, variant *state.Varian
 		if fault.Phase != events.PhaseApplyFailed || key.Group() == "batch" {
 			continue
 		}
-		if _, runs := workloadOf(s.Manifests[variant.DigestOf(key)]); runs {
+		if _, runs := workloadOf(s.Manifest(variant.DigestOf(key))); runs {
 			return true
 		}
 	}
@@ -72,7 +87,7 @@ func (r *Rollout) owesPods(s *state.State, cluster string, variant *state.Varian
 // runsPods reports whether a variant has a long-running workload.
 func runsPods(s *state.State, variant *state.Variant) bool {
 	return slices.ContainsFunc(variant.Objects(), func(ref events.ManifestRef) bool {
-		_, runs := workloadOf(s.Manifests[ref.Digest])
+		_, runs := workloadOf(s.Manifest(ref.Digest))
 		return runs && ref.Key.Group() != "batch"
 	})
 }

@@ -52,7 +52,7 @@ func KindsOf(s *state.State, hub Hub, bundle events.Key, clusterScoped []string)
 		for _, ref := range refs {
 			if ref.Key.GroupKind() == CRDKind {
 				group := schema.ParseGroupResource(ref.Key.Name()).Group
-				k.unread[group] = append(k.unread[group], s.Manifests[ref.Digest])
+				k.unread[group] = append(k.unread[group], s.Manifest(ref.Digest))
 			}
 		}
 	}

@@ -108,7 +108,7 @@ func (v *Sources) fold(s *state.Folding) {
 	case *events.Rendered:
 		v.hold(s, d.Placement)
 	case *events.BundleStored:
-		v.Stored = append(v.Stored, s.StoreManifests(d.Manifests)...)
+		v.Stored = append(v.Stored, s.StoreManifests(d.Manifests, d.Derived)...)
 	case *events.BundleFetched:
 		v.fetched(s, d)
 	case *events.BundleRendered:

@@ -103,6 +103,15 @@ func (r *Runner) Read(read func(*state.State)) {
 	read(r.state)
 }
 
+// Copy returns a state of the caller's own, for work that takes long. The fold goes on meanwhile.
+func (r *Runner) Copy() (*state.State, error) {
+	var copier state.Copier
+	for more := true; more; {
+		r.Read(func(s *state.State) { more = copier.Step(s) })
+	}
+	return copier.State()
+}
+
 // Cursor returns how far the fold has come.
 func (r *Runner) Cursor() events.Cursor {
 	r.mu.RLock()

@@ -48,5 +48,5 @@ func (s *State) ReleasedManifest(id events.PlacementID, cluster string, key even
 	if target == nil {
 		return nil
 	}
-	return s.Manifests[s.Placements[id].Variants[target.Variant].DigestOf(key)]
+	return s.Manifest(s.Placements[id].Variants[target.Variant].DigestOf(key))
 }

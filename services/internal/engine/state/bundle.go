@@ -30,12 +30,8 @@ func (s *Folding) AskRender(p *Placement) { s.askRender(p) }
 func (s *Folding) HasManifests(refs []events.ManifestRef) bool { return s.hasManifests(refs) }
 
 // StoreManifests adds manifests, and keeps them until they are released.
-func (s *Folding) StoreManifests(manifests []events.Manifest) (refs []events.ManifestRef) {
-	for _, manifest := range manifests {
-		s.storeManifest(manifest)
-		refs = append(refs, manifest.Ref())
-	}
-	return refs
+func (s *Folding) StoreManifests(whole []events.Manifest, derived []events.DerivedManifest) []events.ManifestRef {
+	return s.storeManifests(whole, derived)
 }
 
 // RetainManifests keeps manifests that the state holds until they are released.

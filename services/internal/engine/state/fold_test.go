@@ -93,7 +93,7 @@ func TestACutThatAnEditOvertookCountsButLeavesThePlacementPending(t *testing.T) 
 	if len(change.Dropped) != 0 || !p.Selection.Pending() {
 		t.Fatalf("dropped %v, pending %v", change.Dropped, p.Selection.Pending())
 	}
-	if body := string(f.State.Manifests[p.Newest().Objects[0].Digest].Body); !strings.Contains(body, `"v":"1"`) {
+	if body := string(f.State.Manifest(p.Newest().Objects[0].Digest).Body); !strings.Contains(body, `"v":"1"`) {
 		t.Errorf("the revision holds %s", body)
 	}
 	late(f)()

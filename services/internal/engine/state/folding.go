@@ -31,8 +31,12 @@ func (s *Folding) Dropped() bool {
 // Decision folds a decision about a placement, or drops it if the placement is
 // gone or apply finds that its basis no longer holds.
 func (s *Folding) Decision(ref events.PlacementRef, apply func(*Placement) bool) {
-	if p := s.Placements[ref.Placement]; p == nil || p.UID != ref.UID || !apply(p) {
+	p := s.Placements[ref.Placement]
+	if p == nil || p.UID != ref.UID || !apply(p) {
 		s.Drop()
+	}
+	if p != nil {
+		p.edits++
 	}
 }
 

@@ -31,6 +31,7 @@ func MayCloseGate(e *events.Event) bool {
 func (s *Folding) CloseGate(p *Placement) {
 	if s.Features.Level() > 1 {
 		p.GateClosed = s.Event.Seq
+		p.edits++
 	}
 }
 

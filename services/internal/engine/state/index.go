@@ -52,6 +52,10 @@ type index struct {
 	byLabel groups[string]
 	// clusterNames is sorted, and replaced rather than changed.
 	clusterNames []string
+	// mayBeHook holds the manifests that mention a hook's annotation anywhere.
+	mayBeHook set[events.Digest]
+	// lists holds the objects of the revisions by their digest, so that equal revisions share them.
+	lists map[events.Digest]sharedList
 }
 
 func newIndex() index {
@@ -59,6 +63,7 @@ func newIndex() index {
 		byKind: groups[events.Key]{}, byNamespace: groups[events.Key]{},
 		selecting: groups[events.PlacementID]{}, onCluster: groups[events.PlacementID]{},
 		overrides: map[events.Key]*Override{}, overridesFor: groups[events.Key]{}, byLabel: groups[string]{},
+		mayBeHook: set[events.Digest]{}, lists: map[events.Digest]sharedList{},
 	}
 }
 

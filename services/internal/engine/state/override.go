@@ -81,6 +81,7 @@ func (s *Folding) askOverridden(override *Override) {
 	for _, id := range ids {
 		if p := s.Placements[id]; p != nil && override.appliesTo(p) {
 			p.OverridesChanged = s.Event.Seq
+			p.edits++
 			s.askRender(p)
 		}
 	}

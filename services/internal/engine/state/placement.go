@@ -57,6 +57,8 @@ type Placement struct {
 	GateClosed uint64 `json:",omitempty"`
 
 	key events.Key
+	// edits counts the changes to anything in the placement, for a Copier.
+	edits uint64
 }
 
 // Question tracks whether a service has caught up with its inputs.
@@ -133,7 +135,7 @@ func (s *Folding) removePlacement(p *Placement) {
 		s.Withdraw(p, cluster)
 	}
 	for _, revision := range p.Revisions {
-		s.releaseManifests(revision.Objects)
+		s.releaseRevision(revision)
 	}
 	for _, variant := range p.Variants {
 		s.releaseManifests(variant.Replaced)

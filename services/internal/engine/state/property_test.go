@@ -84,8 +84,8 @@ func TestACopyFoldsOnLikeTheOriginalAndNothingLeaks(t *testing.T) {
 			t.Fatalf("the states differ:\n%s\n%s\n%s", want, encode(f, clone), encode(f, restored))
 		}
 		f.Delete(state.SortedKeys(f.State.Objects)...)
-		if s := f.State; len(s.Manifests)+len(s.ManifestUsers)+len(s.Leftovers)+len(s.StatusVersions) > 0 {
-			t.Fatalf("an empty hub holds %v %v %v %v", s.Manifests, s.ManifestUsers, s.Leftovers, s.StatusVersions)
+		if s := f.State; len(s.WholeManifests)+len(s.DerivedManifests)+len(s.ManifestUsers)+len(s.Leftovers)+len(s.StatusVersions) > 0 {
+			t.Fatalf("an empty hub holds %v %v %v %v", s.WholeManifests, s.ManifestUsers, s.Leftovers, s.StatusVersions)
 		}
 	})
 }
@@ -105,7 +105,7 @@ func checkAvailableMeansCurrent(t *rapid.T, s *state.State) {
 		}
 		assignment, _ := s.Assignment("shop", st.Cluster)
 		var got data
-		if err := json.Unmarshal(s.Manifests[assignment.Objects[0].Digest].Body, &got); err != nil || got != *state.Decode[data](stored) {
+		if err := json.Unmarshal(s.Manifest(assignment.Objects[0].Digest).Body, &got); err != nil || got != *state.Decode[data](stored) {
 			t.Fatalf("%s is Available with %v, and the hub has %s", st.Cluster, got, stored.JSON)
 		}
 	}

@@ -18,6 +18,7 @@ type Pin struct {
 func (s *Folding) Pin(p *Placement, holder string, pin Pin) {
 	revision := p.Revision(pin.Revision)
 	revision.Used = true
+	p.edits++
 	if pin.Render && !p.keepsRendered(revision) {
 		s.askRender(p)
 	}
@@ -25,7 +26,10 @@ func (s *Folding) Pin(p *Placement, holder string, pin Pin) {
 }
 
 // Unpin removes a holder's pin; what it kept goes with the next revision.
-func (s *Folding) Unpin(p *Placement, holder string) { delete(p.Pins, holder) }
+func (s *Folding) Unpin(p *Placement, holder string) {
+	delete(p.Pins, holder)
+	p.edits++
+}
 
 func (p *Placement) keepsRendered(revision *Revision) bool {
 	for _, pin := range p.Pins {
@@ -91,7 +95,7 @@ func (s *State) dropRevisions(p *Placement, drop func(*Revision) bool) {
 			kept = append(kept, revision)
 			continue
 		}
-		s.releaseManifests(revision.Objects)
+		s.releaseRevision(revision)
 		s.dropVariants(p, func(v *Variant) bool { return v.Revision == revision.Index })
 	}
 	p.Revisions = kept

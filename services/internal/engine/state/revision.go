@@ -15,7 +15,7 @@ type Revision struct {
 	// Seq and Time are those of the cut, and Cause is the change behind it.
 	Seq, Cause uint64
 	Time       time.Time
-	// Objects is sorted by key and never changes.
+	// Objects is sorted by key and never changes. A checkpoint has it once for each Digest.
 	Objects []events.ManifestRef
 	// Bundles are those whose objects are among Objects. Besides lists the further
 	// objects that their charts give to some clusters. Neither is changed in place.
@@ -44,31 +44,35 @@ func findRef(refs []events.ManifestRef, key events.Key) (events.ManifestRef, boo
 }
 
 // SortRefs sorts manifests by key, the order of revisions and assignments.
-func SortRefs(refs []events.ManifestRef) {
-	slices.SortFunc(refs, func(a, b events.ManifestRef) int { return cmp.Compare(a.Key, b.Key) })
-}
+func SortRefs(refs []events.ManifestRef) { slices.SortFunc(refs, byKey) }
+
+func byKey(a, b events.ManifestRef) int { return cmp.Compare(a.Key, b.Key) }
 
 // applyDelta returns base with some manifests set and others removed.
 func applyDelta(base, changed []events.ManifestRef, removed []events.Key) []events.ManifestRef {
 	if len(changed)+len(removed) == 0 {
 		return base
 	}
-	gone := make(set[events.Key], len(changed)+len(removed))
-	for _, ref := range changed {
-		gone[ref.Key] = struct{}{}
+	if !slices.IsSortedFunc(changed, byKey) {
+		changed = slices.SortedFunc(slices.Values(changed), byKey)
 	}
-	for _, key := range removed {
-		gone[key] = struct{}{}
+	if !slices.IsSorted(removed) {
+		removed = slices.Sorted(slices.Values(removed))
 	}
-	refs := make([]events.ManifestRef, 0, len(base)+len(changed))
+	refs := make([]events.ManifestRef, 0, max(len(base), len(changed)))
 	for _, ref := range base {
-		if _, skip := gone[ref.Key]; !skip {
+		stays := true
+		for ; len(changed) > 0 && changed[0].Key <= ref.Key; changed = changed[1:] {
+			refs, stays = append(refs, changed[0]), stays && changed[0].Key != ref.Key
+		}
+		for ; len(removed) > 0 && removed[0] <= ref.Key; removed = removed[1:] {
+			stays = stays && removed[0] != ref.Key
+		}
+		if stays {
 			refs = append(refs, ref)
 		}
 	}
-	refs = append(refs, changed...)
-	SortRefs(refs)
-	return refs
+	return append(refs, changed...)
 }
 
 // Delta compares two lists that are sorted by key.
@@ -146,6 +150,7 @@ func (s *Folding) cutRevision(p *Placement, d *events.RevisionCut) bool {
 }
 
 func (s *Folding) addRevision(p *Placement, revision *Revision) {
+	s.shareList(revision)
 	s.retainManifests(revision.Objects)
 	if newest := p.Newest(); newest != nil {
 		revision.Index = newest.Index + 1
@@ -159,4 +164,29 @@ func (s *Folding) addRevision(p *Placement, revision *Revision) {
 	p.Revisions = append(p.Revisions, revision)
 	s.askRender(p)
 	s.sweep(p)
+}
+
+// sharedList is the objects of all the revisions with one digest.
+type sharedList struct {
+	objects []events.ManifestRef
+	users   int
+}
+
+func (s *State) shareList(revision *Revision) {
+	list := s.lists[revision.Digest]
+	if list.objects == nil {
+		list.objects = revision.Objects
+	}
+	list.users++
+	revision.Objects, s.lists[revision.Digest] = list.objects, list
+}
+
+func (s *State) releaseRevision(revision *Revision) {
+	s.releaseManifests(revision.Objects)
+	list := s.lists[revision.Digest]
+	list.users--
+	s.lists[revision.Digest] = list
+	if list.users == 0 {
+		delete(s.lists, revision.Digest)
+	}
 }

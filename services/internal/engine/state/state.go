@@ -31,8 +31,10 @@ type State struct {
 	// StatusVersions holds the resourceVersion of each object whose status has
 	// changed since its last write.
 	StatusVersions map[events.Key]uint64
-	Manifests      map[events.Digest]*events.Manifest
-	// ManifestUsers counts the objects, revisions and variants that need each.
+	// Each manifest is in one of WholeManifests and DerivedManifests. Read them with Manifest or Stored.
+	WholeManifests   map[events.Digest]*events.Manifest        `json:"Manifests"`
+	DerivedManifests map[events.Digest]*events.DerivedManifest `json:",omitempty"`
+	// ManifestUsers counts the objects, revisions, variants and derived manifests that need each.
 	ManifestUsers map[events.Digest]int
 
 	Clusters map[string]*Cluster
@@ -50,17 +52,18 @@ type State struct {
 // New returns the state of an empty log.
 func New() *State {
 	return &State{
-		Hashes:         make([]string, hashWindow),
-		Written:        map[string]uint64{},
-		Objects:        map[events.Key]*Object{},
-		StatusVersions: map[events.Key]uint64{},
-		Manifests:      map[events.Digest]*events.Manifest{},
-		ManifestUsers:  map[events.Digest]int{},
-		Clusters:       map[string]*Cluster{},
-		APIs:           map[events.Digest]events.APIs{},
-		Placements:     map[events.PlacementID]*Placement{},
-		Leftovers:      map[events.PlacementID]map[string]*Leftover{},
-		Parts:          Parts{Facts: newFacts()},
-		index:          newIndex(),
+		Hashes:           make([]string, hashWindow),
+		Written:          map[string]uint64{},
+		Objects:          map[events.Key]*Object{},
+		StatusVersions:   map[events.Key]uint64{},
+		WholeManifests:   map[events.Digest]*events.Manifest{},
+		DerivedManifests: map[events.Digest]*events.DerivedManifest{},
+		ManifestUsers:    map[events.Digest]int{},
+		Clusters:         map[string]*Cluster{},
+		APIs:             map[events.Digest]events.APIs{},
+		Placements:       map[events.PlacementID]*Placement{},
+		Leftovers:        map[events.PlacementID]map[string]*Leftover{},
+		Parts:            Parts{Facts: newFacts()},
+		index:            newIndex(),
 	}
 }

@@ -1,6 +1,8 @@
 package state
 
 import (
+	"slices"
+
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/services/internal/kube/hook"
 )
@@ -40,8 +42,13 @@ func (s *State) ReleasedTo(id events.PlacementID, cluster string) *Target {
 func (s *State) Delivery(id events.PlacementID, cluster string) events.Assignment {
 	a, _ := s.Assignment(id, cluster)
 	a.Features = a.Settings.Features()
-	if hook.InAssignment(a, s.Manifests) {
+	if len(s.mayBeHook) > 0 && slices.ContainsFunc(a.Objects, s.isHook) {
 		a.Features = append(a.Features, events.FeatureHooks)
 	}
 	return a
+}
+
+func (s *State) isHook(ref events.ManifestRef) bool {
+	_, may := s.mayBeHook[ref.Digest]
+	return may && hook.Is(ref.Digest, s.Manifest)
 }

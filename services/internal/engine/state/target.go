@@ -138,6 +138,7 @@ func (s *Folding) Withdraw(p *Placement, cluster string) {
 		s.Touch(events.ClusterKey(cluster))
 	}
 	s.removeTarget(p, cluster)
+	p.edits++
 }
 
 func (s *State) removeLeftover(id events.PlacementID, cluster string) {

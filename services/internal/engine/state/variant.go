@@ -1,6 +1,10 @@
 package state
 
-import "github.com/pennant-fleet/pennant/events"
+import (
+	"slices"
+
+	"github.com/pennant-fleet/pennant/events"
+)
 
 // Variant is a revision after the overrides that apply to some clusters.
 type Variant struct {
@@ -33,16 +37,13 @@ func (s *Folding) askRender(p *Placement) {
 	}
 }
 
-func (s *State) stage(p *Placement, manifests []events.Manifest) bool {
-	for _, manifest := range manifests {
-		s.storeManifest(manifest)
-		p.Staged = append(p.Staged, manifest.Ref())
-	}
+func (s *State) stage(p *Placement, whole []events.Manifest, derived []events.DerivedManifest) bool {
+	p.Staged = append(p.Staged, s.storeManifests(whole, derived)...)
 	return true
 }
 
 func (s *Folding) render(p *Placement, d *events.Rendered) bool {
-	s.stage(p, d.Manifests)
+	s.stage(p, d.Manifests, d.Derived)
 	defer func() {
 		s.releaseManifests(p.Staged)
 		p.Staged = nil
@@ -51,6 +52,13 @@ func (s *Folding) render(p *Placement, d *events.Rendered) bool {
 		// Nothing else need have changed, so ask again.
 		s.askRender(p)
 		return false
+	}
+	if d.Partial {
+		for _, rendered := range d.Revisions {
+			s.storeVariants(p, p.Revision(rendered.Index), rendered.Variants)
+		}
+		s.Changed(p, RenderAsked)
+		return true
 	}
 	p.Renders++
 	for _, rendered := range d.Revisions {
@@ -68,7 +76,7 @@ func (s *State) canRender(p *Placement, d *events.Rendered) bool {
 			return false
 		}
 		for _, variant := range rendered.Variants {
-			if !s.hasManifests(variant.Replaced) {
+			if !s.hasManifests(variant.Replaced) || variant.Like != "" && p.Variants[variant.Like] == nil {
 				return false
 			}
 		}
@@ -76,15 +84,57 @@ func (s *State) canRender(p *Placement, d *events.Rendered) bool {
 	return true
 }
 
+func (s *State) storeVariants(p *Placement, revision *Revision, variants []events.RenderedVariant) {
+	for _, rendered := range variants {
+		if p.Variants[rendered.ID] != nil {
+			continue
+		}
+		variant := &Variant{Variant: rendered.Variant, Revision: revision.Index, Seen: p.Renders, base: revision.Objects}
+		variant.Replaced = s.compactRefs(variant.Replaced)
+		if like := p.Variants[rendered.Like]; like != nil {
+			variant.Variant = like.Continued(revision, variant.Variant)
+		}
+		s.retainManifests(variant.Replaced)
+		p.Variants[variant.ID] = variant
+	}
+}
+
+// compactRefs returns an equal list that shares its strings with the stored manifests.
+func (s *State) compactRefs(refs []events.ManifestRef) []events.ManifestRef {
+	refs = slices.Clone(refs)
+	for i, ref := range refs {
+		if derived := s.DerivedManifests[ref.Digest]; derived != nil && s.WholeManifests[derived.Base].Key == ref.Key {
+			refs[i].Key, refs[i].Digest = s.WholeManifests[derived.Base].Key, derived.Digest
+		}
+	}
+	return refs
+}
+
+// Continued adds to a variant of another revision all that v does to the objects which
+// are the same in both.
+func (v *Variant) Continued(revision *Revision, next events.Variant) events.Variant {
+	changed, gone := Delta(v.base, revision.Objects)
+	for _, ref := range changed {
+		gone = append(gone, ref.Key)
+	}
+	slices.Sort(gone)
+	next.Replaced = applyDelta(v.Replaced, next.Replaced, gone)
+	next.Dropped = slices.Clone(next.Dropped)
+	for _, key := range v.Dropped {
+		if _, found := slices.BinarySearch(gone, key); !found {
+			next.Dropped = append(next.Dropped, key)
+		}
+	}
+	slices.Sort(next.Dropped)
+	return next
+}
+
 func (s *State) renderRevision(p *Placement, revision *Revision, rendered events.RenderedRevision) {
 	if revision.Rendered == nil {
 		revision.Rendered, revision.Failures = map[string]events.Digest{}, map[string]string{}
 	}
+	s.storeVariants(p, revision, rendered.Variants)
 	for _, variant := range rendered.Variants {
-		if p.Variants[variant.ID] == nil {
-			s.retainManifests(variant.Replaced)
-			p.Variants[variant.ID] = &Variant{Variant: variant.Variant, Revision: revision.Index, Seen: p.Renders, base: revision.Objects}
-		}
 		for _, name := range variant.Clusters {
 			if p.Targets[name] != nil {
 				name = s.Clusters[name].Name // one copy of each name

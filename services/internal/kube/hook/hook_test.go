@@ -47,9 +47,8 @@ func TestWhenAHookRuns(t *testing.T) {
 		if got != want || (len(a.Warnings()) > 0) != (want == "") {
 			t.Errorf("%s: got %q with the warnings %q, want %q", annotations, got, a.Warnings(), want)
 		}
-		refs := []events.ManifestRef{m.Ref()}
-		if hook.InAssignment(events.Assignment{Objects: refs, Digest: events.SumRefs(refs)}, map[events.Digest]*events.Manifest{m.Digest: m}) == (want == ordinary) {
-			t.Errorf("%s: the assignment is misjudged", annotations)
+		if is := hook.Mentioned(m.Body) && hook.Is(m.Digest, func(events.Digest) *events.Manifest { return m }); is == (want == ordinary) {
+			t.Errorf("%s: the manifest is misjudged", annotations)
 		}
 	}
 }

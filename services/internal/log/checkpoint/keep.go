@@ -71,9 +71,7 @@ func (c *Store) SaveNow(r *runner.Runner) error {
 func (c *Store) saveLive(r *runner.Runner) (size int, err error) {
 	c.changing.Lock()
 	defer c.changing.Unlock()
-	// The fold waits for the copy, but not for the file.
-	var s *state.State
-	r.Read(func(live *state.State) { s, err = live.Clone() })
+	s, err := r.Copy()
 	if err == nil {
 		size, err = c.Save(s)
 	}

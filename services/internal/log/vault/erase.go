@@ -30,7 +30,7 @@ func Needed(s *state.State) (map[events.SealedRef]bool, error) {
 	for _, o := range s.Objects {
 		note(o.JSON)
 	}
-	for _, m := range s.Manifests {
+	for _, m := range s.WholeManifests {
 		note(m.Body)
 	}
 	parts, err := json.Marshal(&s.Parts)

@@ -64,12 +64,15 @@ type Heartbeat struct {
 // Fetch asks for manifests of the cluster's current assignments.
 type Fetch struct {
 	Wanted map[events.PlacementID][]events.Digest `json:"wanted"`
+	// Compressed says that the agent can read compressed manifests.
+	Compressed bool `json:"compressed,omitempty"`
 }
 
 // Fetched answers [Fetch], with as much as fits. The agent asks again for the rest.
 type Fetched struct {
-	Manifests []events.Manifest           `json:"manifests,omitempty"`
-	Secrets   map[events.SealedRef]string `json:"secrets,omitempty"`
+	Manifests  []events.Manifest           `json:"manifests,omitempty"`
+	Compressed []events.CompressedManifest `json:"compressed,omitempty"`
+	Secrets    map[events.SealedRef]string `json:"secrets,omitempty"`
 	// Blocked says why a manifest's secret values cannot be opened.
 	Blocked map[events.Digest]string `json:"blocked,omitempty"`
 }
