@@ -18,7 +18,7 @@ const (
 	service  = module + `services/`
 	deciders = `selector|scheduler|override|rollout|drift|upgrade`
 	// pure matches the packages that fold or decide.
-	pure = service + `((` + deciders + `)(/facts|/render|/sessions)?|\w+/facts|internal/engine/(state|decide|display|query)|internal/gates/(stage|stopwatch|window)|api/status)$`
+	pure = service + `((` + deciders + `)(/facts|/render|/sessions)?|\w+/facts|internal/engine/(state|decide|display|query)|internal/gates/(stage|stopwatch|tenancy|window)|api/status)$`
 )
 
 // rows is the layout of docs/architecture.md. A package may import its own row

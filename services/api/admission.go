@@ -16,6 +16,7 @@ import (
 	"github.com/pennant-fleet/pennant/schemas/placement"
 	"github.com/pennant-fleet/pennant/services/api/validate"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
+	"github.com/pennant-fleet/pennant/services/internal/gates/tenancy"
 	"github.com/pennant-fleet/pennant/services/internal/gates/window"
 	"github.com/pennant-fleet/pennant/services/internal/log/vault"
 )
@@ -66,8 +67,11 @@ func (r rules) Validate(ctx context.Context, a admission.Attributes, _ admission
 	if len(errs) > 0 {
 		return apierrors.NewInvalid(a.GetKind().GroupKind(), obj.GetName(), errs)
 	}
-	if a.GetKind().GroupKind().String() == window.Kind {
+	switch a.GetKind().GroupKind().String() {
+	case window.Kind:
 		r.service.backend.runner.Read(func(s *state.State) { warnings = append(warnings, validate.WindowReach(obj, s)...) })
+	case tenancy.Kind:
+		r.service.backend.runner.Read(func(s *state.State) { warnings = append(warnings, validate.TenantReach(obj, s)...) })
 	}
 	for _, text := range append(warnings, validate.SelectedKinds(obj, r.service.server.Namespaced)...) {
 		warning.AddWarning(ctx, "", text)

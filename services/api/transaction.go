@@ -15,6 +15,7 @@ import (
 	"github.com/pennant-fleet/pennant/schemas/cluster"
 	"github.com/pennant-fleet/pennant/services/api/kubeapi"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
+	"github.com/pennant-fleet/pennant/services/internal/gates/tenancy"
 	"github.com/pennant-fleet/pennant/services/internal/log/vault"
 	"github.com/pennant-fleet/pennant/services/internal/net/bus"
 	"github.com/pennant-fleet/pennant/services/rollout"
@@ -147,6 +148,9 @@ func (tx *transaction) events(s *state.State) ([]*events.Event, error) {
 		return nil, apierrors.NewRequestEntityTooLargeError(fmt.Sprintf("this would change %d objects, and one change must stay under %d: delete some first", len(commit), bus.MaxBatch))
 	}
 	if err := sequence.Admit(s, commit); err != nil {
+		return nil, err
+	}
+	if err := tenancy.Admit(s, commit); err != nil {
 		return nil, err
 	}
 	if err := rollout.Admit(s, commit); err != nil {

@@ -44,7 +44,7 @@ func Explain(s *state.State, p *state.Placement, now time.Time) []Choice {
 	}
 	for _, name := range r.policy.ClusterNames {
 		if s.Clusters[name] == nil {
-			excluded = append(excluded, Choice{Cluster: name, Rule: RuleEligibility, Reason: notMember})
+			excluded = append(excluded, r.whyAbsent(name))
 		}
 	}
 	if r.policy.Type() == placement.PickN {
@@ -73,7 +73,9 @@ func (r *round) whyPicked(c *state.Cluster, target *state.Target) Choice {
 
 func (r *round) whyExcluded(c *state.Cluster) Choice {
 	choice := Choice{Cluster: c.Name}
-	if r.policy.Type() == placement.PickFixed && !slices.Contains(r.policy.ClusterNames, c.Name) {
+	if r.outOfBounds(c, nil) {
+		choice.Rule, choice.Reason = RuleTenant, r.bounds.Refusal()
+	} else if r.policy.Type() == placement.PickFixed && !slices.Contains(r.policy.ClusterNames, c.Name) {
 		choice.Rule, choice.Reason = RuleNames, "not named in clusterNames"
 	} else if choice.Rule, choice.Reason = r.exclude(c, nil); choice.Rule == RuleAffinity {
 		choice.Found = r.required.found(c)

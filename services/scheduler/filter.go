@@ -17,6 +17,7 @@ type Rule string
 
 // The rules, in the order in which they are tried.
 const (
+	RuleTenant      Rule = "tenant"
 	RuleNames       Rule = "clusterNames"
 	RuleAffinity    Rule = "affinity"
 	RuleEligibility Rule = "eligibility"
@@ -53,6 +54,9 @@ var filters = []struct {
 
 // exclude returns the first rule that excludes a cluster, and its reason.
 func (r *round) exclude(c *state.Cluster, target *state.Target) (Rule, string) {
+	if r.outOfBounds(c, target) {
+		return RuleTenant, r.bounds.Refusal()
+	}
 	// A policy edit must not evict a cluster for what happened to it since it
 	// was picked: only the affinity that the edit asks for can. The same goes for
 	// an edit that takes back an earlier one.

@@ -8,6 +8,7 @@ import (
 	"github.com/pennant-fleet/pennant/schemas/placement"
 	"github.com/pennant-fleet/pennant/services/internal/engine/decide"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
+	"github.com/pennant-fleet/pennant/services/internal/gates/tenancy"
 )
 
 func all(s *state.State) []string {
@@ -23,6 +24,9 @@ func keys(s *state.State, change *state.Change) []string {
 		if p := s.Placements[id]; p != nil && unsettles(p, aspect) {
 			ids = append(ids, string(id))
 		}
+	}
+	for _, id := range tenancy.Affected(s, change.Objects...) {
+		ids = append(ids, string(id))
 	}
 	if len(change.Clusters) == 0 {
 		return ids

@@ -11,6 +11,7 @@ import (
 	"github.com/pennant-fleet/pennant/internal/prose"
 	"github.com/pennant-fleet/pennant/services/internal/engine/display"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
+	"github.com/pennant-fleet/pennant/services/internal/gates/tenancy"
 )
 
 // matchesLabels leaves properties aside, since free capacity moves with every pod.
@@ -67,9 +68,9 @@ func MismatchCondition(s *state.State, p *state.Placement) []metav1.Condition {
 	}
 }
 
-// leaves reports whether the policy lets go of a cluster because of its labels.
+// leaves reports whether the policy or the Tenant lets go of a cluster because of its labels.
 func (r *round) leaves(c *state.Cluster) bool {
-	return r.policy.LeavesMismatches() && !r.required.matchesLabels(c)
+	return r.bounds.Expels(c) || r.policy.LeavesMismatches() && !r.required.matchesLabels(c)
 }
 
 // leaveMismatches drops the clusters that the policy leaves, and returns the others.
@@ -89,7 +90,7 @@ func (r *round) leaveMismatches(scheduled []string) (staying []string) {
 // leaversOn lists the placements on a cluster that follow its labels.
 func leaversOn(s *state.State, cluster string) (ids []string) {
 	for _, id := range s.PlacementsOn(cluster) {
-		if p := s.Placements[id]; p != nil && p.Spec.Policy.LeavesMismatches() {
+		if p := s.Placements[id]; p != nil && (p.Spec.Policy.LeavesMismatches() || tenancy.Of(s, id.Namespace()) != nil) {
 			ids = append(ids, string(id))
 		}
 	}

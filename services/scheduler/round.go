@@ -14,6 +14,7 @@ import (
 	"github.com/pennant-fleet/pennant/schemas/placement"
 	"github.com/pennant-fleet/pennant/services/internal/engine/decide"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
+	"github.com/pennant-fleet/pennant/services/internal/gates/tenancy"
 	"github.com/pennant-fleet/pennant/services/scheduler/facts"
 )
 
@@ -30,6 +31,8 @@ type round struct {
 	newAffinity bool
 	required    required
 	needs       *needs
+	// bounds is nil unless the placement is a tenant's.
+	bounds *tenancy.Bounds
 
 	// kept holds the clusters that stay without being judged, and picked the
 	// ones that this round chose.
@@ -53,6 +56,7 @@ func newRound(s *state.State, p *state.Placement, now time.Time) *round {
 		policy = &placement.Policy{}
 	}
 	r := &round{s: s, p: p, now: now, policy: policy, digest: p.Schedule.Policy, required: newRequired(policy), rejected: map[string]int{}}
+	r.bounds = tenancy.BoundsOf(s, p)
 	if p.SchedulePending() {
 		r.digest = sumPolicy(*policy)
 	}
@@ -123,6 +127,9 @@ func (r *round) drop(reason events.DropReason, clusters []string) {
 // shortlist returns the clusters worth judging. Where the affinity starts by
 // asking for a label, it counts the others as rejected without a look at each.
 func (r *round) shortlist() []string {
+	if r.bounds != nil {
+		return r.withinBounds()
+	}
 	all := r.s.ClusterNames()
 	if len(r.required) != 1 || len(r.required[0].labels) == 0 || r.required[0].labels[0].Operator != metav1.LabelSelectorOpIn {
 		return all
@@ -146,7 +153,7 @@ func (r *round) candidates(names []string) (passed []candidate) {
 			continue
 		}
 		if c == nil {
-			r.rejected[notMember]++
+			r.rejected[r.whyAbsent(name).Reason]++
 		} else if _, reason := r.exclude(c, target); reason != "" {
 			r.rejected[reason]++
 		} else {

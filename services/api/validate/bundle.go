@@ -49,12 +49,7 @@ func bundle(r *report, _, b *pennant.Bundle) {
 }
 
 func bundleSource(r *report, at *field.Path, source *pennant.BundleSource) {
-	url := func(kind, text string, schemes ...string) {
-		// An address can hold a password, so the error does not repeat it.
-		if err := address.Check(text, schemes...); err != nil {
-			r.fail(field.Invalid(at.Child(kind, "url"), field.OmitValueType{}, err.Error()))
-		}
-	}
+	url := func(kind, text string, schemes ...string) { r.address(at.Child(kind, "url"), text, schemes...) }
 	folder := func(kind, text string) {
 		if clean := path.Join(".", text); clean == ".." || strings.HasPrefix(clean, "../") {
 			r.fail(field.Invalid(at.Child(kind, "path"), text, "must not lead out of the source"))
@@ -85,6 +80,13 @@ func helmValues(r *report, at *field.Path, values *pennant.HelmValues) {
 	}
 	if values.Values != nil {
 		r.variables(at.Child("values"), values.Values.Raw)
+	}
+}
+
+// address checks the URL of a source. It can hold a password, so the error does not repeat it.
+func (r *report) address(path *field.Path, text string, schemes ...string) {
+	if err := address.Check(text, schemes...); err != nil {
+		r.fail(field.Invalid(path, field.OmitValueType{}, err.Error()))
 	}
 }
 

@@ -12,16 +12,20 @@ import (
 // clusters. With a mistyped label it would hold nothing, and nobody would notice.
 func WindowReach(object *unstructured.Unstructured, s *state.State) []string {
 	window, err := decode[pennant.MaintenanceWindow](object)
-	if err != nil || len(s.Clusters) == 0 {
+	if err != nil || !selectsNoCluster(s, match.NewLabels(&window.Spec.ClusterSelector)) {
 		return nil // Object reports the error.
-	}
-	selector := match.NewLabels(&window.Spec.ClusterSelector)
-	for _, c := range s.Clusters {
-		if selector.Matches(c.Labels) {
-			return nil
-		}
 	}
 	var r report
 	r.warn(specPath.Child("clusterSelector"), "it selects no cluster, so nothing is held")
 	return r.warnings
+}
+
+// selectsNoCluster is false of an empty fleet, where no selector is suspect.
+func selectsNoCluster(s *state.State, selector match.Labels) bool {
+	for _, c := range s.Clusters {
+		if selector.Matches(c.Labels) {
+			return false
+		}
+	}
+	return len(s.Clusters) > 0
 }

@@ -1,0 +1,126 @@
+// Package tenancy knows which namespaces belong to which Tenant, and so which
+// clusters a namespace may use.
+package tenancy
+
+import (
+	"slices"
+
+	"github.com/pennant-fleet/pennant/events"
+	"github.com/pennant-fleet/pennant/schemas/pennant"
+	"github.com/pennant-fleet/pennant/services/internal/engine/state"
+	"github.com/pennant-fleet/pennant/services/internal/kube/match"
+)
+
+const (
+	// Kind is the kind and group of Tenants.
+	Kind = pennant.KindTenant + "." + pennant.Group
+	// Level is the feature level that brought tenants.
+	Level = 2
+)
+
+// Of returns the Tenant of a namespace, or nil. Callers must not change it.
+func Of(s *state.State, namespace string) *pennant.Tenant {
+	key, found := factsOf(s).Tenants[namespace]
+	if !found {
+		return nil
+	}
+	return state.Decode[pennant.Tenant](s.Objects[key])
+}
+
+// MayUse reports whether a namespace's Tenant allows a cluster. It is false
+// for a namespace without a Tenant, and for a cluster that does not exist.
+func MayUse(s *state.State, namespace, cluster string) bool {
+	return boundsOf(s, namespace).Allows(s.Clusters[cluster])
+}
+
+// Clusters lists, sorted, the clusters that a namespace's Tenant allows.
+func Clusters(s *state.State, namespace string) []string {
+	return boundsOf(s, namespace).Among(s, s.ClusterNames())
+}
+
+// Bounds say which clusters a namespace may use. Nil bounds allow all.
+type Bounds struct {
+	// Tenant is nil if the namespace has none, and may therefore use no cluster.
+	Tenant    *pennant.Tenant
+	namespace string
+	clusters  match.Labels
+}
+
+func boundsOf(s *state.State, namespace string) *Bounds {
+	b := &Bounds{Tenant: Of(s, namespace), namespace: namespace}
+	if b.Tenant != nil {
+		b.clusters = match.NewLabels(&b.Tenant.Spec.ClusterSelector)
+	}
+	return b
+}
+
+// BoundsOf returns a placement's bounds, or nil if it may use the whole fleet.
+func BoundsOf(s *state.State, p *state.Placement) *Bounds {
+	if Of(s, p.ID.Namespace()) == nil {
+		return nil
+	}
+	return boundsOf(s, p.ID.Namespace())
+}
+
+// Allows reports whether a cluster, which may be nil, can be picked.
+func (b *Bounds) Allows(c *state.Cluster) bool {
+	return b == nil || b.Tenant != nil && c != nil && b.clusters.Matches(c.Labels)
+}
+
+// Expels reports whether a placement must leave a cluster. Where there is no
+// Tenant it stays, so that neither an upgrade nor a deleted Tenant stops a workload.
+func (b *Bounds) Expels(c *state.Cluster) bool { return !b.Allows(c) && b.Tenant != nil }
+
+// Among returns those of the named clusters that the bounds allow.
+func (b *Bounds) Among(s *state.State, names []string) (allowed []string) {
+	for _, name := range names {
+		if b.Allows(s.Clusters[name]) {
+			allowed = append(allowed, name)
+		}
+	}
+	return allowed
+}
+
+// Refusal says why a cluster is not allowed. It does not tell whether the cluster exists.
+func (b *Bounds) Refusal() string {
+	if b.Tenant == nil {
+		return "namespace " + b.namespace + " has no Tenant to allow it"
+	}
+	return "not among the clusters of Tenant " + b.Tenant.Name
+}
+
+// String says in a sentence what the bounds allow.
+func (b *Bounds) String() string {
+	if b.Tenant == nil {
+		return "namespace " + b.namespace + " has no Tenant, so the placement gains no cluster"
+	}
+	return "only the clusters of Tenant " + b.Tenant.Name + " are considered"
+}
+
+// Affected lists the placements in the namespaces of the Tenants that a change wrote or deleted.
+func Affected(s *state.State, changes ...state.ObjectChange) (ids []events.PlacementID) {
+	for _, change := range changes {
+		ids = append(ids, PlacementsIn(s, slices.Concat(namespacesOf(change.Old), namespacesOf(change.New))...)...)
+	}
+	return ids
+}
+
+// PlacementsIn lists the ResourcePlacements of some namespaces.
+func PlacementsIn(s *state.State, namespaces ...string) (ids []events.PlacementID) {
+	for _, namespace := range namespaces {
+		for _, id := range s.MaySelect(state.NamespaceKey(namespace)) {
+			if id.Namespace() == namespace {
+				ids = append(ids, id)
+			}
+		}
+	}
+	return ids
+}
+
+// namespacesOf returns none for an object that is nil or no Tenant.
+func namespacesOf(o *state.Object) []string {
+	if o == nil || o.Key.GroupKind() != Kind {
+		return nil
+	}
+	return state.Decode[pennant.Tenant](o).Spec.Namespaces
+}
