@@ -70,9 +70,13 @@ type ReplayOptions struct {
 	// Namespace keeps to events that concern nothing outside it. It needs the
 	// right to read the log only there.
 	Namespace string
+	// Placement keeps to its events, and to the edits of its objects, bundles and overrides.
 	Placement PlacementID
 	Cluster   string
-	Author    string
+	// Object is [KIND/][NAMESPACE/]NAME, such as deployment/shop/web. It keeps to that
+	// object's edits, the revisions that took them in, and its drifts.
+	Object string
+	Author string
 	// Types are whole types, or their names, such as object.applied, or the
 	// first words of names, such as object.
 	Types []string
@@ -93,7 +97,7 @@ func (o *ReplayOptions) Check() error {
 
 // Whole reports whether the options choose every event from the start of history, and end.
 func (o *ReplayOptions) Whole() bool {
-	return o.From.IsZero() && o.Tail == 0 && !o.Follow && len(o.Types) == 0 && o.Namespace+string(o.Placement)+o.Cluster+o.Author == ""
+	return o.From.IsZero() && o.Tail == 0 && !o.Follow && len(o.Types) == 0 && o.Namespace+string(o.Placement)+o.Cluster+o.Object+o.Author == ""
 }
 
 // Values returns the options as the parameters of [LogPath].
@@ -101,7 +105,7 @@ func (o *ReplayOptions) Values() url.Values {
 	values := url.Values{"type": o.Types}
 	for name, value := range map[string]string{
 		"from": o.From.String(), "to": o.To.String(), "tail": Moment{Seq: o.Tail}.String(),
-		"namespace": o.Namespace, "placement": string(o.Placement), "cluster": o.Cluster, "author": o.Author,
+		"namespace": o.Namespace, "placement": string(o.Placement), "cluster": o.Cluster, "object": o.Object, "author": o.Author,
 	} {
 		if value != "" {
 			values.Set(name, value)
@@ -136,6 +140,8 @@ func ParseReplayOptions(values url.Values) (o ReplayOptions, err error) {
 			o.Placement = PlacementID(value)
 		case "cluster":
 			o.Cluster = value
+		case "object":
+			o.Object = value
 		case "author":
 			o.Author = value
 		case "type":

@@ -39,13 +39,15 @@ With -o json each line is a structured CloudEvent. Saved to a file without
 filters, that is an exported log, which --log reads with no hub running.`,
 		Example: `  pennant log --tail 20 --follow
   pennant log --placement web --from 2h
+  pennant log --object deployment/shop/web
   pennant log --type object --author alice
   pennant log --why 1042
   pennant log -o json > audit.jsonl`,
 	}
 	format, log, flags := AddFormat(cmd), addHistory(app, cmd), cmd.Flags()
-	flags.StringVar(&placement, "placement", "", "only events about this placement")
+	flags.StringVar(&placement, "placement", "", "only events about this placement, with the edits to its objects")
 	flags.StringVar(&options.Cluster, "cluster", "", "only events about this cluster")
+	flags.StringVar(&options.Object, "object", "", "only events about the object `[KIND/][NAMESPACE/]NAME`")
 	flags.StringSliceVar(&options.Types, "type", nil, "only these types, such as released or object.applied")
 	flags.StringVar(&options.Author, "author", "", "only this user's changes")
 	flags.Var((*moment)(&options.From), "from", "start here")
@@ -54,7 +56,7 @@ filters, that is an exported log, which --log reads with no hub running.`,
 	flags.BoolVarP(&options.Follow, "follow", "f", false, "go on with new events")
 	flags.Uint64Var(&why, "why", 0, "walk from the event `SEQ` back to the change that caused it")
 	cmd.MarkFlagsMutuallyExclusive("follow", "log")
-	for _, other := range []string{"type", "author", "from", "to", "tail", "follow"} {
+	for _, other := range []string{"object", "type", "author", "from", "to", "tail", "follow"} {
 		cmd.MarkFlagsMutuallyExclusive("why", other)
 	}
 	cobra.CheckErr(errors.Join(

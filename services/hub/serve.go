@@ -67,7 +67,7 @@ func (h *Hub) newAPI(ctx context.Context, certificate tls.Certificate) (*api.Ser
 		Alive:     h.alive, Past: past.At, Metrics: h.monitor.Metrics(), Deciders: deciders.All(),
 		KubernetesVersion: h.options.kubernetesVersion(),
 		Routes: []rpc.Route{
-			audit.LogRoute(h.Runner.Log, authz), past.Route(), backup.Route(h.Runner, h.vault, h.keys, h.Scrubber.BeforeBackup),
+			audit.LogRoute(h.Runner, authz), past.Route(), backup.Route(h.Runner, h.vault, h.keys, h.Scrubber.BeforeBackup),
 			audit.OriginRoute(h.Runner.Log), h.compactor().Route(),
 			h.monitor.Route(), access.CertificateRoute(h.keys),
 		},

@@ -26,6 +26,11 @@ type Source interface {
 	Origin(ctx context.Context) (base.Origin, error)
 }
 
+// scanner is a Source that can leave its events undecoded, as a hub's log can.
+type scanner interface {
+	Scan(ctx context.Context, from, through uint64) iter.Seq2[*events.Event, error]
+}
+
 // Replayer yields chosen events: an events.Client, or a Reader.
 type Replayer interface {
 	Replay(ctx context.Context, options events.ReplayOptions) iter.Seq2[*events.Event, error]
@@ -101,6 +106,9 @@ func (r Reader) choose(ctx context.Context, options events.ReplayOptions) (sel s
 	case from.Time.After(origin.Time):
 		sel.from, err = resolve(ctx, r, events.Moment{Time: from.Time.Add(-time.Nanosecond)}, origin, sel.last)
 		sel.from++
+	}
+	if err == nil && sel.wantsEdits() {
+		sel.edits, err = r.findEdits(ctx, options.Placement, sel.from, min(sel.last, sel.through+answerWithin))
 	}
 	if options.Follow {
 		sel.through = math.MaxUint64

@@ -2,6 +2,8 @@ package audit
 
 import (
 	"bytes"
+	"encoding/json"
+	"maps"
 	"slices"
 	"strings"
 
@@ -36,16 +38,18 @@ func isLogged(data events.Data) bool {
 type filter struct {
 	events.ReplayOptions
 	types map[string]bool
-	// names are those that an event's scope must hold. No valid name needs an
-	// escape in JSON, so data that lacks one is not worth decoding.
+	// names are those that an event must hold, as JSON spells them. Data that lacks
+	// one is not worth decoding.
 	names [][]byte
+	edits edits
 }
 
 func newFilter(options events.ReplayOptions) (filter, error) {
 	f := filter{ReplayOptions: options, types: map[string]bool{}}
-	for _, name := range []string{string(options.Placement), options.Cluster, options.Namespace} {
+	for _, name := range []string{options.Cluster, options.Namespace, events.Key(options.Object).Name()} {
 		if name != "" {
-			f.names = append(f.names, []byte(name))
+			quoted, _ := json.Marshal(name) // Any text can be encoded.
+			f.names = append(f.names, quoted[1:len(quoted)-1])
 		}
 	}
 	for _, wanted := range options.Types {
@@ -62,15 +66,25 @@ func newFilter(options events.ReplayOptions) (filter, error) {
 	return f, nil
 }
 
+// wantsEdits reports whether the edits to the objects of the filter's placement could pass it.
+func (f *filter) wantsEdits() bool {
+	return f.Placement != "" && f.Cluster == "" && (len(f.types) == 0 || slices.ContainsFunc(slices.Collect(maps.Keys(f.types)), isEdit))
+}
+
 // pass returns e, the part of it that lies in the filter's namespace, or nil.
 func (f *filter) pass(e *events.Event) (_ *events.Event, err error) {
 	if len(f.types) > 0 && !f.types[e.Type] || f.Author != "" && e.Author != f.Author {
 		return nil, nil
 	}
-	if len(f.names) == 0 {
+	placement := f.Placement
+	if f.edits.has(e) {
+		placement = ""
+	}
+	if len(f.names) == 0 && placement == "" && f.Object == "" {
 		return e, nil
 	}
-	if slices.ContainsFunc(f.names, func(name []byte) bool { return !bytes.Contains(e.Raw, name) }) {
+	lacks := func(name []byte) bool { return !bytes.Contains(e.Raw, name) }
+	if lacks([]byte(placement)) || slices.ContainsFunc(f.names, lacks) {
 		return nil, nil
 	}
 	if err := e.Decode(); err != nil {
@@ -86,7 +100,10 @@ func (f *filter) pass(e *events.Event) (_ *events.Event, err error) {
 		return nil, nil
 	}
 	scope := data.Scope()
-	if f.Placement != "" && !slices.Contains(scope.Placements, f.Placement) || f.Cluster != "" && !slices.Contains(scope.Clusters, f.Cluster) {
+	switch {
+	case placement != "" && !slices.Contains(scope.Placements, placement),
+		f.Cluster != "" && !slices.Contains(scope.Clusters, f.Cluster),
+		f.Object != "" && !slices.ContainsFunc(objectsOf(data), func(key events.Key) bool { return isNamed(key, f.Object) }):
 		return nil, nil
 	}
 	return e, nil

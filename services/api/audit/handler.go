@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"time"
 
@@ -16,7 +17,10 @@ import (
 	"k8s.io/apiserver/pkg/authorization/authorizer"
 
 	"github.com/pennant-fleet/pennant/events"
+	"github.com/pennant-fleet/pennant/services/api/queries"
 	"github.com/pennant-fleet/pennant/services/internal/engine/query"
+	"github.com/pennant-fleet/pennant/services/internal/engine/runner"
+	"github.com/pennant-fleet/pennant/services/internal/engine/state"
 	"github.com/pennant-fleet/pennant/services/internal/log/base"
 	"github.com/pennant-fleet/pennant/services/internal/log/checkpoint"
 	"github.com/pennant-fleet/pennant/services/internal/log/eventlog"
@@ -47,9 +51,9 @@ func toRead(options events.ReplayOptions) []query.Permission {
 }
 
 // LogRoute serves events.LogPath, which events.Client reads.
-func LogRoute(log *eventlog.Log, authz authorizer.Authorizer) rpc.Route {
+func LogRoute(hub *runner.Runner, authz authorizer.Authorizer) rpc.Route {
 	endpoint := rpc.Endpoint[events.ReplayOptions, events.Event]{Path: events.LogPath, Params: replayParams, Needs: toRead}
-	return endpoint.Stream((&logHandler{Log: log, Authorizer: authz}).serve)
+	return endpoint.Stream((&logHandler{Log: hub.Log, Runner: hub, Authorizer: authz}).serve)
 }
 
 // AskOrigin asks a hub where its history starts. It takes the parameter namespace
@@ -63,6 +67,7 @@ func OriginRoute(log *eventlog.Log) rpc.Route {
 
 type logHandler struct {
 	Log        *eventlog.Log
+	Runner     *runner.Runner
 	Authorizer authorizer.Authorizer
 }
 
@@ -107,6 +112,11 @@ func (h *logHandler) stream(ctx context.Context, sel selection, out *response) e
 		}
 		live := e.Seq > sel.last
 		due := e.Seq == sel.last || live && e.Remaining == 0 || time.Since(out.flushed) > flushEvery
+		if live && sel.wantsEdits() && isEdit(e.Type) {
+			if err := h.noteEdit(ctx, sel, e); err != nil {
+				return err
+			}
+		}
 		if e, err = sel.pass(e); err != nil {
 			return err
 		}
@@ -126,6 +136,20 @@ func (h *logHandler) stream(ctx context.Context, sel selection, out *response) e
 			return err
 		}
 	}
+	return nil
+}
+
+// noteEdit asks the state whether an edit that has just been made concerns the
+// selection's placement. A follower cannot wait for the revision that would tell.
+func (h *logHandler) noteEdit(ctx context.Context, sel selection, e *events.Event) error {
+	if err := h.Runner.Await(ctx, e.Seq); err != nil {
+		return err
+	}
+	h.Runner.Read(func(s *state.State) {
+		if slices.Contains(queries.Carriers(s, []events.Key{events.Key(e.Subject)}), sel.Placement) {
+			sel.edits.taken[events.Key(e.Subject)] = e.Seq + 1
+		}
+	})
 	return nil
 }
 

@@ -121,7 +121,7 @@ func TestFollowerNoticesARestore(t *testing.T) {
 	client := must(events.Connect(ctx, h.Kubeconfig))(t)
 	defer client.Close()
 	must(client.Publish(ctx, apply(placement)))(t)
-	next := pull(t, client.Replay(ctx, events.ReplayOptions{Follow: true, Types: []string{"object"}, Placement: "web"}))
+	next := pull(t, client.Replay(ctx, events.ReplayOptions{Follow: true, Types: []string{"object"}, Placement: "web", Object: "web"}))
 	must(next())(t)
 	h.Stop()
 	hubtest.StartWith(t, older)
@@ -154,4 +154,21 @@ func TestALiveProcessCannotBeForgotten(t *testing.T) {
 	must(0, await(h, announced))(t)
 	must(queries.ForgetProcess.Send(t.Context(), must(rpc.NewClient(h.Config))(t), events.ProcessRetired{Process: "hub"}))(t)
 	must(0, await(h, announced))(t)
+}
+
+func TestAFollowerOfAPlacementGetsTheEditsToItsObjects(t *testing.T) {
+	t.Parallel()
+	ctx, h := patient(t), hubtest.Start(t)
+	client := must(events.Connect(ctx, h.Kubeconfig))(t)
+	defer client.Close()
+	must(client.Publish(ctx, apply(placement)))(t)
+	next := pull(t, client.Replay(ctx, events.ReplayOptions{Follow: true, Types: []string{"object"}, Placement: "web"}))
+	for e := must(next())(t); e.Subject != string(events.PlacementID("web").Key()); {
+		e = must(next())(t)
+	}
+	must(client.Publish(ctx, apply(`{"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "bank"}}`)))(t)
+	must(client.Publish(ctx, apply(secret, 0)))(t)
+	if e := must(next())(t); e.Subject != "Secret/shop/login" {
+		t.Errorf("got the edit of %s", e.Subject)
+	}
 }
