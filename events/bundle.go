@@ -199,7 +199,7 @@ func (d *BundleRendered) Summary() string {
 // BundleStored carries the manifests that later events of its commit name, and that the log does not hold yet.
 type BundleStored struct {
 	BundleRef
-	Manifests []Manifest `json:"manifests"`
+	Manifests []Manifest `json:"manifests,omitzero"`
 	// Derived holds further ones as differences.
 	Derived []DerivedManifest `json:"derived,omitempty"`
 }

@@ -113,8 +113,12 @@ func (d *Rendered) Summary() string {
 // would be too large with them.
 type ManifestsStored struct {
 	PlacementRef
-	Manifests []Manifest `json:"manifests"`
+	Manifests []Manifest        `json:"manifests"`
+	Derived   []DerivedManifest `json:"derived,omitempty"`
 }
+
+// FeatureLevel implements Leveled.
+func (d *ManifestsStored) FeatureLevel() int { return level2If(len(d.Derived) > 0) }
 
 // EventType implements Data.
 func (*ManifestsStored) EventType() string { return "dev.pennant.manifests.stored.v1" }
@@ -124,5 +128,5 @@ func (d *ManifestsStored) Scope() Scope { return d.scope(nil) }
 
 // Summary implements Logged.
 func (d *ManifestsStored) Summary() string {
-	return fmt.Sprintf("%s: %s stored", d.Placement, prose.Count(len(d.Manifests), "patched manifest"))
+	return fmt.Sprintf("%s: %s stored", d.Placement, prose.Count(len(d.Manifests)+len(d.Derived), "patched manifest"))
 }

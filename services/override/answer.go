@@ -3,6 +3,7 @@ package override
 import (
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
+	"github.com/pennant-fleet/pennant/services/internal/splice"
 	"github.com/pennant-fleet/pennant/services/override/render"
 )
 
@@ -31,7 +32,8 @@ func newAnswer(s *state.State, p *state.Placement) *answer {
 func (a *answer) add(news events.RenderedRevision, renderer *render.Renderer) {
 	part := events.RenderedRevision{Index: news.Index, Digest: news.Digest, Failures: news.Failures}
 	for _, variant := range news.Variants {
-		if a.refs > chunkRefs {
+		// Where the log holds differences, the renderer ends a decision before it has too many.
+		if a.refs > chunkRefs && !renderer.Deltas() {
 			a.open.Revisions = append(a.open.Revisions, part)
 			a.done = append(a.done, a.open)
 			a.open, a.bytes, a.refs = &events.Rendered{PlacementRef: a.open.PlacementRef}, 0, 0
@@ -48,13 +50,13 @@ func (a *answer) add(news events.RenderedRevision, renderer *render.Renderer) {
 	a.open.Revisions = append(a.open.Revisions, part)
 }
 
-func (a *answer) addManifest(manifest *events.Manifest) {
+func (a *answer) addManifest(manifest splice.Manifest) {
 	if a.bytes > chunkBytes {
-		a.done = append(a.done, &events.ManifestsStored{PlacementRef: a.open.PlacementRef, Manifests: a.open.Manifests})
-		a.open.Manifests, a.bytes = nil, 0
+		a.done = append(a.done, &events.ManifestsStored{PlacementRef: a.open.PlacementRef, Manifests: append([]events.Manifest{}, a.open.Manifests...), Derived: a.open.Derived})
+		a.open.Manifests, a.open.Derived, a.bytes = nil, nil, 0
 	}
-	a.open.Manifests = append(a.open.Manifests, *manifest)
-	a.bytes += len(manifest.Body)
+	manifest.AddTo(&a.open.Manifests, &a.open.Derived)
+	a.bytes += manifest.Weight()
 	a.sent[manifest.Digest] = true
 }
 

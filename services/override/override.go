@@ -37,7 +37,13 @@ func decideFor(s *state.State, key string, now time.Time) decide.Result {
 		if slices.ContainsFunc(clusters, func(name string) bool { return !renderer.Ready(s.Clusters[name]) }) {
 			return decide.Result{}
 		}
-		news := changes(s, renderer, revision, clusters)
+		news, partial := changes(s, renderer, revision, clusters)
+		if partial {
+			a = newAnswer(s, p)
+			a.open.Partial = true
+			a.add(news, renderer)
+			break
+		}
 		if revision.Rendered == nil || len(news.Variants)+len(news.Failures) > 0 {
 			a.add(news, renderer)
 		}
@@ -45,22 +51,35 @@ func decideFor(s *state.State, key string, now time.Time) decide.Result {
 	return decide.Result{Events: a.finish(), Cause: p.Rendering.Asked}
 }
 
-// changes lists the clusters whose variant or failure is not the recorded one.
-func changes(s *state.State, renderer *render.Renderer, revision *state.Revision, clusters []string) events.RenderedRevision {
-	news := events.RenderedRevision{Index: revision.Index, Digest: revision.Digest}
+// changes lists the clusters whose variant or failure is not the recorded one. If that is
+// too much work for one decision, it lists some new variants, with no clusters, and is partial.
+func changes(s *state.State, renderer *render.Renderer, revision *state.Revision, clusters []string) (news events.RenderedRevision, partial bool) {
+	var made []events.RenderedVariant
+	news = events.RenderedRevision{Index: revision.Index, Digest: revision.Digest}
 	variants, failures := map[events.Digest]int{}, map[string]int{}
 	for _, name := range clusters {
+		if len(made) > 0 && renderer.Spent() {
+			return events.RenderedRevision{Index: revision.Index, Digest: revision.Digest, Variants: made}, true
+		}
 		variant, err := renderer.Variant(s.Clusters[name])
 		switch {
 		case err == nil && revision.Rendered[name] != variant.ID:
 			group := groupOf(&news.Variants, variants, variant.ID)
-			group.Variant, group.Clusters = *variant, append(group.Clusters, name)
+			if group.Clusters == nil {
+				recorded, isNew := renderer.Recorded(variant)
+				recorded.Clusters = []string{}
+				if isNew {
+					made = append(made, recorded)
+				}
+				*group = recorded
+			}
+			group.Clusters = append(group.Clusters, name)
 		case err != nil && revision.Failures[name] != err.Error():
 			group := groupOf(&news.Failures, failures, err.Error())
 			group.Message, group.Clusters = err.Error(), append(group.Clusters, name)
 		}
 	}
-	return news
+	return news, false
 }
 
 // groupOf returns the element of list that index records for key, adding one if need be.

@@ -113,6 +113,8 @@ func setData(selector, value string) string {
 	return fmt.Sprintf(`{clusterSelector: {clusterSelectorTerms: [{labelSelector: {matchLabels: {%s}}}]}, jsonPatchOverrides: [{op: add, path: /data/v, value: %q}]}`, selector, value)
 }
 
+const labelEach = `[{clusterSelector: {}, jsonPatchOverrides: [{op: add, path: /metadata/labels, value: {on: "${MEMBER-CLUSTER-NAME}"}}]}]`
+
 // The service renders only what changed and shares results between clusters.
 // Whatever the history, each cluster must get what a fresh hub would give it alone.
 func TestHistoryAndNeighboursDoNotMatter(t *testing.T) {
@@ -125,15 +127,23 @@ func TestHistoryAndNeighboursDoNotMatter(t *testing.T) {
 	})
 	labels := rapid.MapOfN(rapid.SampledFrom([]string{"zone", "tier"}), rapid.SampledFrom([]string{"a", "b", ""}), 0, 2)
 	rapid.Check(t, func(t *rapid.T) {
-		f, overrides := newFleet(t), map[string]string{}
+		f, overrides, objects := newFleet(t), map[string]string{}, map[string]string{"app": configMap}
 		f.Apply(placement + configMap)
 		for range rapid.IntRange(1, 12).Draw(t, "steps") {
-			switch name := rapid.SampledFrom([]string{"a", "b", "c"}).Draw(t, "name"); rapid.IntRange(0, 4).Draw(t, "step") {
+			switch name := rapid.SampledFrom([]string{"a", "b", "c"}).Draw(t, "name"); rapid.IntRange(0, 7).Draw(t, "step") {
 			case 0, 1:
 				f.Join(name, labels.Draw(t, "labels"))
 			case 2, 3:
 				overrides[name] = overrideOf(f, name, app, "["+strings.Join(rapid.SliceOfN(rule, 1, 3).Draw(t, "rules"), ", ")+"]")
 				f.Apply(overrides[name])
+			case 4:
+				overrides["all"] = overrideOf(f, "all", nil, labelEach)
+				f.Apply(overrides["all"])
+			case 5, 6:
+				name = rapid.SampledFrom([]string{"app", "other"}).Draw(t, "object")
+				objects[name] = fmt.Sprintf("{apiVersion: v1, kind: ConfigMap, metadata: {name: %s, namespace: shop}, data: {text: %s}}",
+					name, strings.Repeat("x", rapid.SampledFrom([]int{1, 500, 600}).Draw(t, "size")))
+				f.Apply(objects[name])
 			default:
 				if overrides[name] != "" {
 					delete(overrides, name)
@@ -142,14 +152,20 @@ func TestHistoryAndNeighboursDoNotMatter(t *testing.T) {
 			}
 		}
 		for _, name := range f.State.ClusterNames() {
-			alone := newFleet(t)
+			alone := simtest.AtLevel1(t, selector.Decider, scheduler.Decider, override.Decider)
 			alone.Join(name, f.State.Clusters[name].Labels)
 			for _, override := range slices.Backward(state.SortedKeys(overrides)) {
 				alone.Apply(overrides[override])
 			}
-			alone.Apply(placement + configMap)
-			if got, want := objectsOn(f, name), objectsOn(alone, name); !slices.Equal(got, want) {
+			alone.Apply(placement + strings.Join(slices.Sorted(maps.Values(objects)), "\n---\n"))
+			got, want := objectsOn(f, name), objectsOn(alone, name)
+			if !slices.Equal(got, want) {
 				t.Fatalf("%s gets %v, and alone %v", name, got, want)
+			}
+			for _, ref := range got {
+				if body := f.State.Manifest(ref.Digest).Body; events.Sum(body) != ref.Digest {
+					t.Fatalf("%s does not have the digest %s", body, ref.Digest)
+				}
 			}
 		}
 	})
@@ -172,9 +188,9 @@ func joinMany(f *simtest.Fleet, n int) {
 
 const bigObject = 3 << 20
 
-// answerForBigObject renders a large object in another form for each cluster.
+// answerForBigObject renders a large object in another form for each cluster, which level 1 stores whole.
 func answerForBigObject(t *testing.T, clusters int) (*simtest.Fleet, []events.Data) {
-	f := simtest.New(t, selector.Decider, scheduler.Decider)
+	f := simtest.AtLevel1(t, selector.Decider, scheduler.Decider)
 	joinMany(f, clusters)
 	f.Apply(placement + strings.Replace(configMap, "v: hub", "big: "+strings.Repeat("x", bigObject), 1))
 	f.Apply(overrideOf(f, "each", app, "["+setData("", "${MEMBER-CLUSTER-NAME}")+"]"))
@@ -206,24 +222,53 @@ func TestPastTheLimitTheRemainingClustersFail(t *testing.T) {
 	}
 }
 
-func TestManyVariantsSpanSeveralEvents(t *testing.T) {
-	f := newFleet(t)
+// labelMany gives 101 objects another label on each of 120 clusters, and returns the renderings.
+func labelMany(t *testing.T, f *simtest.Fleet) *[]*events.Rendered {
 	joinMany(f, 120)
 	objects := placement
 	for i := range 100 {
-		objects += strings.Replace(configMap, "app", fmt.Sprint("app", i), 1) + "\n---\n"
+		objects += fmt.Sprintf("{apiVersion: v1, kind: ConfigMap, metadata: {name: app%d, namespace: shop}, data: {v: %s}}\n---\n", i, strings.Repeat("x", 1000))
 	}
 	f.Apply(objects)
-	renders := f.State.Placements[web].Renders
-	f.Apply(overrideOf(f, "each", nil, `[{clusterSelector: {}, jsonPatchOverrides: [{op: add, path: /metadata/labels, value: {on: "${MEMBER-CLUSTER-NAME}"}}]}]`))
-	p := f.State.Placements[web]
-	if p.Renders-renders != 3 || p.Pending() {
-		t.Errorf("got %d events, pending %v; want 3", p.Renders-renders, p.Pending())
-	}
-	for _, name := range p.Scheduled() {
-		if replaced := p.Variants[p.Newest().Rendered[name]].Replaced; len(replaced) != 101 {
-			t.Fatalf("%s has %d patched objects", name, len(replaced))
+	renderings := new([]*events.Rendered)
+	f.OnCommit = func(change *state.Change) {
+		for _, e := range change.Events {
+			if rendered, ok := e.Data.(*events.Rendered); ok {
+				*renderings = append(*renderings, rendered)
+			}
 		}
+	}
+	f.Apply(overrideOf(f, "each", nil, labelEach))
+	p := f.State.Placements[web]
+	for _, name := range p.Scheduled() {
+		if replaced := p.Variants[p.Newest().Rendered[name]].Replaced; len(replaced) != 101 || p.Pending() {
+			t.Fatalf("%s has %d patched objects, pending %v", name, len(replaced), p.Pending())
+		}
+	}
+	return renderings
+}
+
+func TestManyVariantsSpanSeveralEvents(t *testing.T) {
+	if got := len(*labelMany(t, simtest.AtLevel1(t, selector.Decider, scheduler.Decider, override.Decider))); got != 3 {
+		t.Errorf("got %d events, want 3", got)
+	}
+}
+
+func TestManyVariantsAreMadeInStepsAndAnEditRepeatsNone(t *testing.T) {
+	f := newFleet(t)
+	renderings := labelMany(t, f)
+	if all := *renderings; len(all) != 2 || !all[0].Partial || all[1].Partial || len(f.State.DerivedManifests) != 100*120 {
+		t.Fatalf("got %d events and %d derived manifests", len(all), len(f.State.DerivedManifests))
+	}
+	f.Apply(strings.Replace(configMap, "name: app", "name: app7", 1))
+	for _, variant := range (*renderings)[2].Revisions[0].Variants {
+		if len(variant.Replaced) != 1 || len(f.State.Placements[web].Variants[variant.ID].Replaced) != 101 {
+			t.Fatalf("an edit of one object gave %+v", variant)
+		}
+	}
+	f.Delete(web.Key())
+	if held := len(f.State.DerivedManifests); held > 0 {
+		t.Errorf("%d derived manifests outlive their placement", held)
 	}
 }
 

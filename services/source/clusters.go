@@ -11,6 +11,7 @@ import (
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/schemas/pennant"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
+	"github.com/pennant-fleet/pennant/services/internal/splice"
 	"github.com/pennant-fleet/pennant/services/source/contents"
 	"github.com/pennant-fleet/pennant/services/source/facts"
 	"github.com/pennant-fleet/pennant/services/source/fetch"
@@ -34,9 +35,9 @@ type pass struct {
 	known map[events.Digest][]*events.Rendering
 	// failed holds the recorded failure of each cluster that is being tried again.
 	failed map[string]events.Digest
-	// bytes measures the distinct manifests in the content's renderings.
-	bytes   int
-	counted map[events.Digest]bool
+	// stored holds the manifests of the content's renderings as the log has them, and bytes measures them.
+	stored map[events.Digest]splice.Manifest
+	bytes  int
 	// fatal is a failure that the remaining clusters get without a try of their own.
 	fatal error
 }
@@ -69,7 +70,7 @@ func (j *job) renderMissing(ctx context.Context, retryPassing, retryAll bool) (r
 func (j *job) newPass(s *state.State, content *facts.Content, retryPassing, retryAll bool) *pass {
 	chart := facts.NewChart(s, content)
 	finder, inputs := newWantFinder(s, j.key, chart.Layers), map[events.Digest]bool{}
-	p := &pass{known: map[events.Digest][]*events.Rendering{}, failed: map[string]events.Digest{}, counted: map[events.Digest]bool{}}
+	p := &pass{known: map[events.Digest][]*events.Rendering{}, failed: map[string]events.Digest{}, stored: map[events.Digest]splice.Manifest{}}
 	for _, name := range chart.Wanted() {
 		c := s.Clusters[name]
 		r := chart.For(c)
@@ -100,20 +101,17 @@ func (j *job) newPass(s *state.State, content *facts.Content, retryPassing, retr
 	for _, id := range state.SortedKeys(content.Renderings) {
 		if r := content.Renderings[id]; r.Failure == "" {
 			p.known[r.Input] = append(p.known[r.Input], r)
-			for _, ref := range r.Set {
-				p.sealer.manifests[ref.Digest] = s.Manifest(ref.Digest)
-			}
-			p.count(r.Set)
+			p.store(r.Set, func(ref events.ManifestRef) splice.Manifest { return s.Stored(ref.Digest) })
 		}
 	}
 	return p
 }
 
-func (p *pass) count(refs []events.ManifestRef) {
+func (p *pass) store(refs []events.ManifestRef, form func(events.ManifestRef) splice.Manifest) {
 	for _, ref := range refs {
-		if !p.counted[ref.Digest] {
-			p.counted[ref.Digest] = true
-			p.bytes += len(p.sealer.manifests[ref.Digest].Body)
+		if _, known := p.stored[ref.Digest]; !known {
+			p.stored[ref.Digest] = form(ref)
+			p.bytes += p.stored[ref.Digest].Weight()
 		}
 	}
 }
@@ -147,7 +145,10 @@ func (p *pass) run(ctx context.Context) (recorded bool, err error) {
 		now := facts.Of(s).Contents[p.content.ID]
 		return now != nil && now.Rendered == p.content.Rendered
 	}}
-	done.manifests, done.values = p.sealer.take(named)
+	for _, ref := range named {
+		state.Put(&done.manifests, ref.Digest, p.stored[ref.Digest])
+	}
+	done.values = p.sealer.newValues(done.manifests)
 	return true, p.ledger.record(ctx, done)
 }
 
@@ -195,7 +196,9 @@ func (p *pass) attempt(ctx context.Context, w *want) (made events.Rendering, err
 	}
 	if err == nil {
 		made.Set, made.Removed = state.Delta(p.content.Objects, objects)
-		p.count(made.Set)
+		p.store(made.Set, func(ref events.ManifestRef) splice.Manifest {
+			return splice.From(p.sealer.base[ref.Key], p.sealer.manifests[ref.Digest])
+		})
 	}
 	return made, err
 }

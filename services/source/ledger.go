@@ -9,6 +9,7 @@ import (
 	"github.com/pennant-fleet/pennant/services/internal/engine/sim"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
 	"github.com/pennant-fleet/pennant/services/internal/log/vault"
+	"github.com/pennant-fleet/pennant/services/internal/splice"
 	"github.com/pennant-fleet/pennant/services/source/facts"
 )
 
@@ -29,7 +30,7 @@ type result struct {
 	wanted func(*state.State) bool
 	data   []events.Data
 	// manifests are all that the data may name, and values are the secret values that are new.
-	manifests map[events.Digest]*events.Manifest
+	manifests map[events.Digest]splice.Manifest
 	values    vault.Values
 }
 
@@ -48,8 +49,12 @@ func (r *result) events(s *state.State) (commit []*events.Event) {
 			stored, size = &events.BundleStored{BundleRef: events.BundleRef{Bundle: r.bundle}}, 0
 			commit = append(commit, &events.Event{Subject: string(r.bundle), Data: stored})
 		}
-		stored.Manifests = append(stored.Manifests, *r.manifests[digest])
-		size += len(r.manifests[digest].Body)
+		manifest := r.manifests[digest]
+		if s.WholeManifests[manifest.Whole.Digest] == nil {
+			manifest = splice.Of(manifest.Manifest())
+		}
+		manifest.AddTo(&stored.Manifests, &stored.Derived)
+		size += manifest.Weight()
 	}
 	for _, data := range r.data {
 		e := &events.Event{Subject: string(r.bundle), Data: data}

@@ -12,6 +12,7 @@ import (
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/schemas/pennant"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
+	"github.com/pennant-fleet/pennant/services/internal/splice"
 	"github.com/pennant-fleet/pennant/services/source/contents"
 	"github.com/pennant-fleet/pennant/services/source/facts"
 	"github.com/pennant-fleet/pennant/services/source/render"
@@ -232,7 +233,10 @@ func (r *refreshing) record(ctx context.Context) error {
 		return now != nil && now.UID == before.UID && now.Answered == before.Answered
 	}}
 	if answer.Content != nil {
-		done.manifests, done.values = r.sealer.take(answer.Content.Set)
+		for _, ref := range answer.Content.Set {
+			state.Put(&done.manifests, ref.Digest, splice.Of(r.sealer.manifests[ref.Digest]))
+		}
+		done.values = r.sealer.newValues(done.manifests)
 	}
 	if r.first != nil {
 		done.data = append(done.data, r.first)

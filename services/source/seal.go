@@ -14,6 +14,7 @@ import (
 
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/services/internal/log/vault"
+	"github.com/pennant-fleet/pennant/services/internal/splice"
 	"github.com/pennant-fleet/pennant/services/source/contents"
 )
 
@@ -139,20 +140,17 @@ func (s *sealer) noteSlots(ctx context.Context, manifest *events.Manifest, slots
 	return nil
 }
 
-// take returns some of the manifests that were made, and the new values that they refer to.
-func (s *sealer) take(refs []events.ManifestRef) (map[events.Digest]*events.Manifest, vault.Values) {
-	manifests, values := map[events.Digest]*events.Manifest{}, vault.Values{}
-	for _, ref := range refs {
-		manifests[ref.Digest] = s.manifests[ref.Digest]
-	}
+// newValues returns the values that are new and that some of the manifests refer to.
+func (s *sealer) newValues(manifests map[events.Digest]splice.Manifest) vault.Values {
+	values := vault.Values{}
 	for _, manifest := range manifests {
-		for _, ref := range events.SealedRefs(manifest.Body) {
+		for _, ref := range events.SealedRefs(manifest.Whole.Body) {
 			if value, fresh := s.values[ref]; fresh {
 				values[ref] = value
 			}
 		}
 	}
-	return manifests, values
+	return values
 }
 
 // replaceTexts calls replace with every string in decoded JSON, and returns the changed value.

@@ -45,8 +45,8 @@ func BenchmarkAChartPerCluster(b *testing.B) {
 	b.ReportMetric(float64(len(f.run(0, "", "log -o json"))-before)/(1<<20), "log-MiB")
 	f.hub.Runner.Read(func(s *state.State) {
 		held, whole := 0, 0
-		for _, manifest := range s.WholeManifests {
-			held += len(manifest.Body)
+		for digest := range s.ManifestUsers {
+			held += s.Stored(digest).Weight()
 		}
 		for _, ref := range s.Placements["app"].Newest().Objects {
 			whole += s.Stored(ref.Digest).Size()

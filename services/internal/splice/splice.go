@@ -31,15 +31,21 @@ func Of(m *events.Manifest) Manifest { return Manifest{Digest: m.Digest, Whole: 
 
 // From returns a manifest as its difference to base, unless it is better kept whole.
 func From(base, m *events.Manifest) Manifest {
-	// The search for sealed values that are still needed reads whole manifests only.
-	if base == nil || base.Key != m.Key || base.Version != m.Version || base.Digest == m.Digest || bytes.Contains(m.Body, []byte(events.SealedMarker)) {
+	if base == nil || base.Key != m.Key || base.Version != m.Version || base.Digest == m.Digest || Sealed(m.Body) {
 		return Of(m)
 	}
-	if derived := (Manifest{Digest: m.Digest, Whole: base, Splices: Diff(base.Body, m.Body)}); derived.Weight() < len(m.Body)/2 {
+	if derived := (Manifest{Digest: m.Digest, Whole: base, Splices: Diff(base.Body, m.Body)}); derived.Saves() {
 		return derived
 	}
 	return Of(m)
 }
+
+// Sealed reports whether a text names a sealed value. A manifest that does must be stored
+// whole, since only those are searched for the values that are still needed.
+func Sealed(text []byte) bool { return bytes.Contains(text, []byte(events.SealedMarker)) }
+
+// Saves reports whether the manifest takes much less room as it is than whole.
+func (m Manifest) Saves() bool { return m.Weight() < m.Size()/2 }
 
 // Made returns the manifest that some splices make of base.
 func Made(base *events.Manifest, splices events.Splices) Manifest {
@@ -63,9 +69,13 @@ func (m Manifest) Manifest() *events.Manifest {
 	return &events.Manifest{Key: m.Whole.Key, Version: m.Whole.Version, Digest: m.Digest, Body: m.Splices.Apply(m.Whole.Body)}
 }
 
-// Derived returns the manifest as an event holds it. Splices must be set.
-func (m Manifest) Derived() events.DerivedManifest {
-	return events.DerivedManifest{Digest: m.Digest, Base: m.Whole.Digest, Splices: m.Splices}
+// AddTo appends the manifest to one of the two lists that an event has.
+func (m Manifest) AddTo(whole *[]events.Manifest, derived *[]events.DerivedManifest) {
+	if m.Splices == nil {
+		*whole = append(*whole, *m.Whole)
+	} else {
+		*derived = append(*derived, events.DerivedManifest{Digest: m.Digest, Base: m.Whole.Digest, Splices: m.Splices})
+	}
 }
 
 // Size returns the length of the manifest's body.

@@ -18,7 +18,9 @@ type basis struct {
 	// overrides are those that reach some object, and reached holds those objects, sorted by key.
 	overrides []*override
 	reached   []*object
-	results   map[string]result
+	// edited holds those of reached that differ from the last rendered revision's, once that is asked.
+	edited  []*object
+	results map[string]result
 	// err is why a chart has no output for the clusters.
 	err error
 }

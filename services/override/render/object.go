@@ -12,20 +12,24 @@ import (
 	"github.com/pennant-fleet/pennant/schemas/placement"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
 	"github.com/pennant-fleet/pennant/services/internal/jsonsize"
+	"github.com/pennant-fleet/pennant/services/internal/kube/variables"
+	"github.com/pennant-fleet/pennant/services/internal/splice"
 )
 
 // object is a manifest with the overrides that reach it, in order.
 type object struct {
 	ref       events.ManifestRef
-	base      *events.Manifest
+	base      splice.Manifest
 	overrides []*override
 	// forms holds the result for each distinct input.
 	forms map[string]form
+	// stencils holds one for each set of rules that matches some cluster.
+	stencils map[events.Digest]*stencil
 }
 
 // form is what becomes of an object. Without a manifest or an error, it is deleted.
 type form struct {
-	manifest *events.Manifest
+	manifest splice.Manifest
 	err      error
 }
 
@@ -53,22 +57,48 @@ func (o *object) formOn(c *state.Cluster) form {
 	return f
 }
 
-func (o *object) patch(c *state.Cluster) (*events.Manifest, error) {
-	body, patched := []byte(o.base.Body), false
+func (o *object) patch(c *state.Cluster) (splice.Manifest, error) {
+	var rules []*rule
+	for override, i := range o.rulesOn(c) {
+		if override.rules[i].deletes {
+			_, err := o.patchWith(c, expanded(c))
+			return splice.Manifest{}, err
+		}
+		rules = append(rules, &override.rules[i])
+	}
+	if len(rules) == 0 {
+		return o.base, nil
+	}
+	if manifest, ok := o.stencil(c, rules).fill(o.base.Whole, rules, c); ok {
+		return manifest, nil
+	}
+	manifest, err := o.patchWith(c, expanded(c))
+	if err != nil {
+		return splice.Manifest{}, err
+	}
+	return splice.From(o.base.Whole, manifest), nil
+}
+
+// valuer gives the value of one of a rule's patches.
+type valuer func(variables.Template) ([]byte, error)
+
+func expanded(c *state.Cluster) valuer {
+	return func(value variables.Template) ([]byte, error) { return value.Expand(c.Variables()) }
+}
+
+// patchWith applies the rules that match a cluster. It returns nil if one deletes the object.
+func (o *object) patchWith(c *state.Cluster, value valuer) (*events.Manifest, error) {
+	body := []byte(o.base.Manifest().Body)
 	for override, i := range o.rulesOn(c) {
 		r := &override.rules[i]
 		if r.deletes {
 			return nil, nil
 		}
 		var err error
-		if body, err = r.apply(o.ref.Key, body, c); err != nil {
+		if body, err = r.apply(o.ref.Key, body, value); err != nil {
 			key := override.ref.Key
 			return nil, fmt.Errorf("%s %s-%d, rule %d, on %s: %w", key.Kind(), key.Name(), override.ref.Index, i+1, o.ref.Key, err)
 		}
-		patched = true
-	}
-	if !patched {
-		return o.base, nil
 	}
 	// Encoding afresh sorts the keys, so equal objects get one digest.
 	var decoded unstructured.Unstructured
@@ -79,9 +109,9 @@ func (o *object) patch(c *state.Cluster) (*events.Manifest, error) {
 	return &manifest, err
 }
 
-func (r *rule) apply(key events.Key, body []byte, c *state.Cluster) (_ []byte, err error) {
+func (r *rule) apply(key events.Key, body []byte, value valuer) (_ []byte, err error) {
 	for i, patch := range r.patches {
-		if patch.Value, err = r.values[i].Expand(c.Variables()); err != nil {
+		if patch.Value, err = value(r.values[i]); err != nil {
 			return nil, err
 		}
 		patched, err := applyOne(body, patch)

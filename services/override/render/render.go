@@ -10,6 +10,7 @@ import (
 
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
+	"github.com/pennant-fleet/pennant/services/internal/splice"
 	sourcefacts "github.com/pennant-fleet/pennant/services/source/facts"
 )
 
@@ -18,7 +19,7 @@ import (
 const (
 	// MaxObjectBytes bounds one patched object.
 	MaxObjectBytes = 8 << 20
-	// MaxBytes bounds the distinct patched objects of all variants together.
+	// MaxBytes bounds the distinct patched objects of all variants together, as they are stored.
 	MaxBytes = 128 << 20
 )
 
@@ -38,8 +39,14 @@ type Renderer struct {
 	// objects holds each manifest with the overrides that reach it, or nil if none does.
 	objects map[events.ManifestRef]*object
 
-	patched map[events.Digest]*events.Manifest
+	// patched holds the manifests that the state lacks.
+	patched map[events.Digest]splice.Manifest
+	// bytes measures the variants so far, with the whole manifests in counted.
 	bytes   int
+	counted map[events.Digest]bool
+	// made holds the variants that the state lacks, as an event has them. work measures the making.
+	made map[events.Digest]events.RenderedVariant
+	work int
 }
 
 type result struct {
@@ -56,7 +63,8 @@ func New(s *state.State, p *state.Placement, revision *state.Revision) *Renderer
 func With(s *state.State, p *state.Placement, revision *state.Revision, overrides []*state.Override) *Renderer {
 	r := &Renderer{
 		s: s, p: p, revision: revision, charts: sourcefacts.ChartsOf(s, revision),
-		bases: map[string]*basis{}, objects: map[events.ManifestRef]*object{}, patched: map[events.Digest]*events.Manifest{},
+		bases: map[string]*basis{}, objects: map[events.ManifestRef]*object{},
+		patched: map[events.Digest]splice.Manifest{}, made: map[events.Digest]events.RenderedVariant{},
 	}
 	for _, stored := range overrides {
 		r.overrides = append(r.overrides, newOverride(stored, s.Features.Level()))
@@ -73,8 +81,8 @@ func (r *Renderer) reach(b *basis) {
 	for _, ref := range b.objects {
 		o, known := r.objects[ref]
 		if !known {
-			manifest := r.s.Manifest(ref.Digest)
-			if reaching := slices.DeleteFunc(slices.Clone(r.overrides), func(o *override) bool { return !o.reaches(manifest) }); len(reaching) > 0 {
+			manifest := r.s.Stored(ref.Digest)
+			if reaching := slices.DeleteFunc(slices.Clone(r.overrides), func(o *override) bool { return !o.reaches(manifest.Whole) }); len(reaching) > 0 {
 				o = &object{ref: ref, base: manifest, overrides: reaching, forms: map[string]form{}}
 			}
 			r.objects[ref] = o
@@ -105,9 +113,6 @@ func (r *Renderer) Variant(c *state.Cluster) (*events.Variant, error) {
 	return res.variant, res.err
 }
 
-// Manifest returns a patched manifest of one of the variants returned so far.
-func (r *Renderer) Manifest(digest events.Digest) *events.Manifest { return r.patched[digest] }
-
 func inputsOf(overrides []*override, c *state.Cluster) (inputs []byte) {
 	for _, o := range overrides {
 		inputs = append(o.appendInputs(inputs, c), ';')
@@ -118,8 +123,12 @@ func inputsOf(overrides []*override, c *state.Cluster) (inputs []byte) {
 // Identify returns the id and the overrides of a cluster's variant. The id
 // derives from the inputs, so a variant that the state has costs no patching.
 func (r *Renderer) Identify(c *state.Cluster) *events.Variant {
-	variant, b := new(events.Variant), r.basisOf(c)
-	id := append(strconv.AppendInt([]byte(r.revision.Digest), int64(r.revision.Index), 10), b.name...)
+	return identify(r.revision, r.basisOf(c), c)
+}
+
+func identify(revision *state.Revision, b *basis, c *state.Cluster) *events.Variant {
+	variant := new(events.Variant)
+	id := append(strconv.AppendInt([]byte(revision.Digest), int64(revision.Index), 10), b.name...)
 	for _, o := range b.overrides {
 		if inputs := o.appendInputs(nil, c); len(inputs) > 0 {
 			variant.Overrides = append(variant.Overrides, o.ref)
@@ -128,54 +137,4 @@ func (r *Renderer) Identify(c *state.Cluster) *events.Variant {
 	}
 	variant.ID = events.Sum(id)
 	return variant
-}
-
-func (r *Renderer) render(b *basis, c *state.Cluster) (*events.Variant, error) {
-	if r.bytes > MaxBytes {
-		return nil, errTooMuch
-	}
-	variant := r.Identify(c)
-	if known := r.p.Variants[variant.ID]; known != nil {
-		variant = &known.Variant
-		for _, ref := range variant.Replaced {
-			r.keep(r.s.Manifest(ref.Digest))
-		}
-	} else if err := r.patch(variant, b, c); err != nil {
-		return nil, err
-	}
-	if r.bytes > MaxBytes {
-		return nil, errTooMuch
-	}
-	return variant, nil
-}
-
-var errTooMuch = fmt.Errorf("the overrides make more than the limit of %d MiB of distinct objects; use variables on fewer or smaller objects", MaxBytes>>20)
-
-func (r *Renderer) patch(variant *events.Variant, b *basis, c *state.Cluster) error {
-	for _, o := range b.reached {
-		switch form := o.formOn(c); {
-		case form.err != nil:
-			return form.err
-		case form.manifest == nil:
-			variant.Dropped = append(variant.Dropped, o.ref.Key)
-		case form.manifest.Digest != o.ref.Digest:
-			ref := o.ref
-			ref.Digest = form.manifest.Digest
-			variant.Replaced = append(variant.Replaced, ref)
-			r.keep(form.manifest)
-		}
-	}
-	// A variant is a delta to the revision, so it has the charts' differences too.
-	if b.name != "" {
-		variant.Replaced, variant.Dropped = state.Delta(r.revision.Objects, state.ApplyDelta(b.objects, variant.Replaced, variant.Dropped))
-	}
-	return nil
-}
-
-func (r *Renderer) keep(manifest *events.Manifest) {
-	r.bytes += refBytes
-	if r.patched[manifest.Digest] == nil {
-		r.patched[manifest.Digest] = manifest
-		r.bytes += len(manifest.Body)
-	}
 }

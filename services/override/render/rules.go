@@ -1,7 +1,9 @@
 package render
 
 import (
+	"fmt"
 	"slices"
+	"strconv"
 
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/schemas/placement"
@@ -31,6 +33,10 @@ type rule struct {
 	patches  []placement.JSONPatch
 	// values holds the value of each patch, with its variables.
 	values []variables.Template
+	// sum names all that the rule does.
+	sum events.Digest
+	// last holds the values on the cluster that was last asked about, which all objects share.
+	last filling
 }
 
 // document decodes both kinds of override.
@@ -65,9 +71,12 @@ func newRule(spec placement.OverrideRule, level int) rule {
 			r.clusters = []match.Labels{nil}
 		}
 	}
+	text := strconv.AppendInt(nil, int64(level), 10)
 	for _, patch := range r.patches {
 		r.values = append(r.values, variables.Parse(patch.Value, level))
+		text = fmt.Appendf(text, " %q %q %q", patch.Op, patch.Path, patch.Value)
 	}
+	r.sum = events.Sum(text)
 	return r
 }
 

@@ -87,7 +87,7 @@ func (s *Folding) foldCore(e *events.Event) error {
 	case *events.Scheduled:
 		s.Decision(d.PlacementRef, func(p *Placement) bool { return s.schedule(p, d) })
 	case *events.ManifestsStored:
-		s.Decision(d.PlacementRef, func(p *Placement) bool { return s.stage(p, d.Manifests, nil) })
+		s.Decision(d.PlacementRef, func(p *Placement) bool { return s.stage(p, d.Manifests, d.Derived) })
 	case *events.Rendered:
 		s.Decision(d.PlacementRef, func(p *Placement) bool { return s.render(p, d) })
 	case *events.Released:

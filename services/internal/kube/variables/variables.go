@@ -98,6 +98,9 @@ func (v Variable) source() string {
 	return fmt.Sprintf("label %q", v.key)
 }
 
+// Varies reports whether the text has a variable.
+func (t Template) Varies() bool { return len(t.variables) > 0 }
+
 // AppendInputs appends all that the template reads of a cluster. Clusters that
 // append the same get the same expansion.
 func (t Template) AppendInputs(inputs []byte, c Cluster) []byte {
