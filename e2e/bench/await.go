@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -47,9 +48,25 @@ func awaitCondition(ctx context.Context, hub rig.API, resource, name, condition 
 		Metadata metav1.ObjectMeta
 		Status   struct{ Conditions []metav1.Condition }
 	}
-	return watchEvents(ctx, hub, resource, "application/json", "metadata.name="+name, func(o *withConditions) bool {
+	var failure error
+	err := watchEvents(ctx, hub, resource, "application/json", "metadata.name="+name, func(o *withConditions) bool {
+		if meta.IsStatusConditionFalse(o.Status.Conditions, "ClusterResourcePlacementOverridden") {
+			failure = errOverrideFailed
+		}
 		c := meta.FindStatusCondition(o.Status.Conditions, condition)
-		return c != nil && c.Status == metav1.ConditionTrue && c.ObservedGeneration == o.Metadata.Generation
+		return failure != nil || c != nil && c.Status == metav1.ConditionTrue && c.ObservedGeneration == o.Metadata.Generation
+	})
+	return errors.Join(err, failure)
+}
+
+var errOverrideFailed = errors.New("an override failed")
+
+func applyAndWait(ctx context.Context, hub rig.API, o object, resource, name, condition string) (time.Duration, error) {
+	return timed(func() error {
+		if err := apply(ctx, hub, o); err != nil {
+			return err
+		}
+		return awaitCondition(ctx, hub, resource, name, condition)
 	})
 }
 

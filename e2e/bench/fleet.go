@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"sync"
 	"time"
 
@@ -29,6 +30,8 @@ type fleetRun struct {
 	// created counts placements, which take the groups in turn.
 	created int
 	mu      sync.Mutex
+	// peak is the memory of the hub that was killed.
+	peak int64
 }
 
 func largeFleet(ctx context.Context, o options, reads bool) (err error) {
@@ -52,12 +55,12 @@ func largeFleet(ctx context.Context, o options, reads bool) (err error) {
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	fmt.Printf("%d simulated members in groups of %d\n", run.size, run.groupSize)
-	steps := []func(context.Context) error{run.join, run.placeAll, run.placeOneMore, run.stagedRuns, run.resources, run.restart}
+	section("%d simulated members in groups of %d", run.size, run.groupSize)
+	steps := []func(context.Context) error{run.join, run.placeAll, run.placeOneMore, run.editOne, run.stagedRuns, run.restart, run.idleUse, run.longReads}
 	if reads {
 		steps = append(steps, run.reads, run.largeChanges)
 	}
-	for _, measure := range steps {
+	for _, measure := range append(steps, run.totals) {
 		if err := measure(ctx); err != nil {
 			return fmt.Errorf("%w\n%s", err, run.hub.Process.Tail())
 		}
@@ -113,16 +116,7 @@ func (run *fleetRun) placeOne(ctx context.Context, name string) (time.Duration, 
 	if err != nil {
 		return 0, err
 	}
-	return run.applyAndWait(ctx, p, placements, name, available)
-}
-
-func (run *fleetRun) applyAndWait(ctx context.Context, o object, resource, name, condition string) (time.Duration, error) {
-	return timed(func() error {
-		if err := apply(ctx, run.hub.API, o); err != nil {
-			return err
-		}
-		return awaitCondition(ctx, run.hub.API, resource, name, condition)
-	})
+	return applyAndWait(ctx, run.hub.API, p, placements, name, available)
 }
 
 func (run *fleetRun) sample(work string, one func(i int) (time.Duration, error)) error {
@@ -145,14 +139,39 @@ func (run *fleetRun) placeOneMore(ctx context.Context) error {
 	})
 }
 
+func (run *fleetRun) editOne(ctx context.Context) error {
+	p, err := run.prepare(ctx, "edited", defaultStrategy)
+	if err == nil {
+		_, err = applyAndWait(ctx, run.hub.API, p, placements, "edited", available)
+	}
+	if err != nil {
+		return err
+	}
+	return run.sample(fmt.Sprintf("An edit with the default strategy, on %d, p90", run.groupSize), func(int) (time.Duration, error) {
+		return applyAndWait(ctx, run.hub.API, configMap("edited", "app", "edited"), placements, "edited", available)
+	})
+}
+
+// restart kills the hub at some moment while it is at work, with no pause for a checkpoint.
 func (run *fleetRun) restart(ctx context.Context) error {
-	took, err := timed(func() error {
-		if err := run.hub.Restart(ctx); err != nil {
+	for until := time.Now().Add(rand.N(time.Second)); time.Now().Before(until); {
+		if err := apply(ctx, run.hub.API, configMap("edited", "app", "edited")); err != nil {
 			return err
 		}
-		_, err := run.placeOne(ctx, "after-restart")
+	}
+	before, err := usageNow(run.hub)
+	if err != nil {
 		return err
+	}
+	run.peak = before.peak
+	took, err := timed(func() error {
+		ready, err := timed(func() error { return run.hub.Restart(ctx) })
+		if err != nil {
+			return err
+		}
+		report("Hub killed, until it is ready", "%v", rounded(ready))
+		return everyAgent(ctx, run.hub, "after-restart", run.size)
 	})
-	report("Hub killed, until a new placement is Available", "%v", rounded(took))
+	report("The same, until every agent has a new placement", "%v", rounded(took))
 	return err
 }

@@ -4,6 +4,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"flag"
 	"fmt"
 	"os"
@@ -13,6 +14,8 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/pennant-fleet/pennant/e2e/rig"
 )
 
 // writers is how many requests are in flight to each API server.
@@ -25,11 +28,22 @@ type options struct {
 	hub      string
 	members  []string
 	replicas bool
+	addon    string
+	against  string
+}
+
+func (o options) size(full, small int) int {
+	if o.small {
+		return small
+	}
+	return full
 }
 
 func main() {
 	var o options
-	flag.StringVar(&o.part, "part", "real,fleet", "the parts to run: real, fleet, reads")
+	flag.StringVar(&o.part, "part", "real,addon,edits,fleet", "the parts to run: real, addon, edits, fleet, reads")
+	flag.StringVar(&o.addon, "addon", "", "a folder of manifests to use in place of the generated add-on")
+	flag.StringVar(&o.against, "against", "", "a folder with pennant and pennant-agent of another build, to measure as well")
 	flag.BoolVar(&o.small, "small", false, "run a small version, to check that the benchmark works")
 	flag.IntVar(&o.scale, "scale", 1, "the large fleet's size, in thousands of clusters and of placements")
 	flag.BoolVar(&o.replicas, "replicas", false, "run the large fleet on three NATS servers")
@@ -49,19 +63,41 @@ func run(o options) error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	defer stop()
 	parts := strings.Split(o.part, ",")
-	if slices.Contains(parts, "real") {
-		if err := realMembers(ctx, o); err != nil {
-			return err
-		}
+	if o.hub != "" {
+		parts = []string{"real"}
+	} else if slices.Contains(parts, "reads") {
+		parts = slices.DeleteFunc(parts, func(part string) bool { return part == "fleet" })
 	}
-	if o.hub == "" && (slices.Contains(parts, "fleet") || slices.Contains(parts, "reads")) {
-		return largeFleet(ctx, o, slices.Contains(parts, "reads") || o.small)
+	measures := map[string]func(context.Context, options) error{
+		"real": realMembers, "addon": addonOnFleet, "edits": wideEdits,
+		"fleet": func(ctx context.Context, o options) error { return largeFleet(ctx, o, o.small) },
+		"reads": func(ctx context.Context, o options) error { return largeFleet(ctx, o, true) },
+	}
+	builds := []string{os.Getenv(rig.BinVariable)}
+	if o.against != "" {
+		builds = append(builds, o.against)
+	}
+	for _, part := range parts {
+		if measures[part] == nil {
+			return fmt.Errorf("there is no part %q", part)
+		}
+		// The builds take turns, so that each pair of figures is from the same minutes.
+		for i, build := range builds {
+			if i > 0 {
+				fmt.Printf("With %s: ", build)
+			}
+			if err := errors.Join(os.Setenv(rig.BinVariable, build), measures[part](ctx, o)); err != nil {
+				return err
+			}
+		}
 	}
 	return nil
 }
 
+func section(format string, args ...any) { fmt.Printf(format+"\n", args...) }
+
 func report(work, format string, args ...any) {
-	fmt.Printf("  %-52s %s\n", work, fmt.Sprintf(format, args...))
+	fmt.Printf("  %-56s %s\n", work, fmt.Sprintf(format, args...))
 }
 
 // each calls do for 0 to n-1, with so many at once.

@@ -31,7 +31,7 @@ func apply(ctx context.Context, api rig.API, objects ...object) error {
 }
 
 func namespace(name string) object {
-	return object{"/api/v1/namespaces/" + name, fmt.Sprintf(`{"apiVersion":"v1","kind":"Namespace","metadata":{"name":%q}}`, name)}
+	return object{"/api/v1/namespaces/" + name, fmt.Sprintf(`{"apiVersion":"v1","kind":"Namespace","metadata":{"name":%q,"labels":{"app":"bench"}}}`, name)}
 }
 
 // configMap holds 1 KiB of random text, which does not flatter compression.
@@ -39,7 +39,7 @@ func configMap(namespace, name, mark string) object {
 	filler := make([]byte, 768)
 	rand.Read(filler)
 	return object{"/api/v1/namespaces/" + namespace + "/configmaps/" + name, fmt.Sprintf(
-		`{"apiVersion":"v1","kind":"ConfigMap","metadata":{"name":%q,"namespace":%q},"data":{"mark":%q,"filler":%q}}`,
+		`{"apiVersion":"v1","kind":"ConfigMap","metadata":{"name":%q,"namespace":%q,"labels":{"app":"bench"}},"data":{"mark":%q,"filler":%q}}`,
 		name, namespace, mark, base64.StdEncoding.EncodeToString(filler))}
 }
 

@@ -9,27 +9,45 @@ import (
 	"time"
 )
 
+// command runs kubectl or pennant, with an edit to a placed object as its input.
+func (run *fleetRun) command(ctx context.Context, command string) (err error) {
+	words := strings.Fields(command)
+	if words[0] == "kubectl" {
+		_, err = run.hub.Kubectl(ctx, words[1:]...)
+		return err
+	}
+	_, err = run.hub.PennantWithInput(ctx, configMap("app-1", "app", "planned").manifest, words[1:]...)
+	if exit := new(exec.ExitError); words[1] == "plan" && errors.As(err, &exit) && exit.ExitCode() == 1 {
+		return nil // the plan has changes
+	}
+	return err
+}
+
+// longReads times the commands that go through the whole state, and how they hold up writes.
+func (run *fleetRun) longReads(ctx context.Context) error {
+	for _, step := range [][2]string{
+		{"pennant plan", "pennant plan -f -"},
+		{"pennant status --at", "pennant status --at " + time.Now().UTC().Format(time.RFC3339)},
+		{"The first 500 bindings", "kubectl get --raw " + placementAPI + "clusterresourcebindings?limit=500"},
+	} {
+		start := time.Now()
+		slowest, err := slowestWrite(ctx, run.hub, func() error { return run.command(ctx, step[1]) })
+		if err != nil {
+			return err
+		}
+		report(step[0], "%v; the slowest write meanwhile %v", rounded(time.Since(start)), rounded(slowest))
+	}
+	return nil
+}
+
 // reads times, as whole commands, what a person waits for on the large fleet.
 func (run *fleetRun) reads(ctx context.Context) error {
-	edit := configMap("app-1", "app", "planned").manifest
 	for _, command := range []string{
-		"kubectl get crp", "kubectl get crp app-1 -o yaml", "kubectl get memberclusters",
-		"pennant status", "pennant status app-1", "pennant explain app-1", "pennant plan -f -",
-		"pennant status --at " + time.Now().UTC().Format(time.RFC3339), "pennant rollout status single-1",
+		"kubectl get crp", "kubectl get crp app-1 -o yaml", "kubectl get memberclusters", "kubectl get deployments -A",
+		"pennant status", "pennant status app-1", "pennant explain app-1", "pennant rollout status single-1",
 		"pennant log --placement app-1", "pennant log", "pennant replay", "pennant replay --verify", "pennant doctor",
 	} {
-		words := strings.Fields(command)
-		took, err := timed(func() (err error) {
-			if words[0] == "kubectl" {
-				_, err = run.hub.Kubectl(ctx, words[1:]...)
-				return err
-			}
-			_, err = run.hub.PennantWithInput(ctx, edit, words[1:]...)
-			if exit := new(exec.ExitError); words[1] == "plan" && errors.As(err, &exit) && exit.ExitCode() == 1 {
-				return nil // the plan has changes
-			}
-			return err
-		})
+		took, err := timed(func() error { return run.command(ctx, command) })
 		if err != nil {
 			return err
 		}
@@ -56,7 +74,7 @@ func (run *fleetRun) largeChanges(ctx context.Context) error {
 		{"PickN of half the fleet, with spread", "spread", spread},
 		{"A different override for every cluster", "each", placementOf("each", everywhereAtOnce)},
 	} {
-		took, err := run.applyAndWait(ctx, change.placement, placements, change.name, available)
+		took, err := applyAndWait(ctx, run.hub.API, change.placement, placements, change.name, available)
 		if err != nil {
 			return err
 		}

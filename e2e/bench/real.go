@@ -14,12 +14,16 @@ import (
 // pause separates the samples of single changes, on both sides alike.
 const pause = 100 * time.Millisecond
 
-const everywhereAtOnce = `"strategy":{"rollingUpdate":{"maxUnavailable":"100%"}}`
+// A row uses everywhereAtOnce, which is what a direct apply does, unless it names the default.
+const (
+	everywhereAtOnce = `"strategy":{"rollingUpdate":{"maxUnavailable":"100%"}}`
+	defaultStrategy  = `"strategy":{}`
+)
 
 // realRun compares a hub with applying straight to its members.
 type realRun struct {
 	hub     rig.API
-	process *rig.Process // nil for a hub that the benchmark did not start
+	started *rig.Hub // nil for a hub that the benchmark did not start
 	members []rig.API
 	seen    *sightings
 	// prefix keeps the names of runs on one hub apart.
@@ -51,13 +55,17 @@ func realMembers(ctx context.Context, o options) (err error) {
 	if run.seen, err = watchConfigMaps(ctx, run.members); err != nil {
 		return err
 	}
-	fmt.Printf("%d real members\n", len(run.members))
+	section("%d real members", len(run.members))
 	for _, measure := range []func(context.Context) error{run.edit, run.bulk, run.drift, run.idleRequests} {
 		if err := measure(ctx); err != nil {
 			return err
 		}
 	}
-	return nil
+	a, err := loadAddon(o)
+	if err != nil || run.started == nil {
+		return err
+	}
+	return run.addon(ctx, r, run.started, a)
 }
 
 func (run *realRun) connect(o options) (err error) {
@@ -81,7 +89,7 @@ func (run *realRun) start(ctx context.Context, r *rig.Rig) error {
 	if err != nil {
 		return err
 	}
-	run.hub, run.process = hub.API, hub.Process
+	run.hub, run.started = hub.API, hub
 	for _, name := range []string{"one", "two", "three"} {
 		member, err := r.Cluster(ctx, name, rig.ClusterOptions{})
 		if err != nil {
@@ -110,36 +118,36 @@ func (run *realRun) until(ctx context.Context, mark string, n int, work func() e
 }
 
 func (run *realRun) edit(ctx context.Context) error {
-	direct, placed := run.prefix+"-direct", run.prefix+"-edit"
+	direct, placed, paced := run.prefix+"-direct", run.prefix+"-edit", run.prefix+"-paced"
 	err := errors.Join(
 		run.onMembers(ctx, func(ctx context.Context, member rig.API) error { return apply(ctx, member, namespace(direct)) }),
-		apply(ctx, run.hub, namespace(placed), placementOf(placed, everywhereAtOnce)))
+		apply(ctx, run.hub, namespace(placed), placementOf(placed, everywhereAtOnce), namespace(paced), placementOf(paced, defaultStrategy)))
 	if err != nil {
 		return err
 	}
-	var floor, viaHub samples
+	times := map[string]samples{}
 	// The first round creates the objects, and is not counted.
 	for i := range run.edits + 1 {
-		mark := fmt.Sprint(direct, i)
-		straight, err := run.until(ctx, mark, len(run.members), func() error {
-			return run.onMembers(ctx, func(ctx context.Context, member rig.API) error {
-				return apply(ctx, member, configMap(direct, "app", mark))
+		for _, way := range []string{direct, placed, paced} {
+			mark := fmt.Sprint(way, i)
+			write := func(ctx context.Context, api rig.API) error { return apply(ctx, api, configMap(way, "app", mark)) }
+			took, err := run.until(ctx, mark, len(run.members), func() error {
+				if way == direct {
+					return run.onMembers(ctx, write)
+				}
+				return write(ctx, run.hub)
 			})
-		})
-		if err != nil {
-			return err
+			if err != nil {
+				return err
+			}
+			times[way] = append(times[way], took)
+			time.Sleep(pause)
 		}
-		time.Sleep(pause)
-		mark = fmt.Sprint(placed, i)
-		through, err := run.until(ctx, mark, len(run.members), func() error { return apply(ctx, run.hub, configMap(placed, "app", mark)) })
-		if err != nil {
-			return err
-		}
-		time.Sleep(pause)
-		floor, viaHub = append(floor, straight), append(viaHub, through)
 	}
-	reportRatio("Edit one ConfigMap, median", viaHub[1:].percentile(50), floor[1:].percentile(50))
-	reportRatio("Edit one ConfigMap, p90", viaHub[1:].percentile(90), floor[1:].percentile(90))
+	floor := times[direct][1:]
+	reportRatio("Edit one ConfigMap, median", times[placed][1:].percentile(50), floor.percentile(50))
+	reportRatio("Edit one ConfigMap, p90", times[placed][1:].percentile(90), floor.percentile(90))
+	reportRatio("The same with the default strategy, median", times[paced][1:].percentile(50), floor.percentile(50))
 	return nil
 }
 
@@ -149,39 +157,35 @@ func reportRatio(work string, took, floor time.Duration) {
 
 func (run *realRun) bulk(ctx context.Context) error {
 	const perNamespace = 5
-	fill := func(ctx context.Context, api rig.API, mark string) error {
+	fill := func(ctx context.Context, api rig.API, mark string, viaHub bool) error {
 		return each(ctx, run.placements, writers, func(ctx context.Context, i int) error {
 			objects := []object{namespace(fmt.Sprint(mark, i))}
 			for j := range perNamespace {
 				objects = append(objects, configMap(fmt.Sprint(mark, i), fmt.Sprint("app-", j), mark))
 			}
+			if viaHub {
+				objects = append(objects, placementOf(fmt.Sprint(mark, i), everywhereAtOnce))
+			}
 			return apply(ctx, api, objects...)
 		})
 	}
 	direct, placed, total := run.prefix+"-floor-", run.prefix+"-bulk-", run.placements*perNamespace*len(run.members)
-	if err := fill(ctx, run.hub, placed); err != nil {
-		return err
-	}
 	floor, err := run.until(ctx, direct, total, func() error {
-		return run.onMembers(ctx, func(ctx context.Context, member rig.API) error { return fill(ctx, member, direct) })
+		return run.onMembers(ctx, func(ctx context.Context, member rig.API) error { return fill(ctx, member, direct, false) })
 	})
 	if err != nil {
 		return err
 	}
 	time.Sleep(time.Second)
-	took, err := run.until(ctx, placed, total, func() error {
-		return each(ctx, run.placements, writers, func(ctx context.Context, i int) error {
-			return apply(ctx, run.hub, placementOf(fmt.Sprint(placed, i), everywhereAtOnce))
-		})
-	})
+	took, err := run.until(ctx, placed, total, func() error { return fill(ctx, run.hub, placed, true) })
 	if err != nil {
 		return err
 	}
-	reportRatio(fmt.Sprint(run.placements, " placements of 6 objects"), took, floor)
-	if run.process == nil {
+	reportRatio(fmt.Sprint(run.placements, " placements of 6 objects, with the hub's writes"), took, floor)
+	if run.started == nil {
 		return nil
 	}
-	resident, err := run.process.RSS(ctx)
+	resident, err := run.started.Process.RSS(ctx)
 	report("Hub memory after that", "%d MiB", resident>>20)
 	return err
 }

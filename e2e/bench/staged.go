@@ -40,7 +40,7 @@ func (run *fleetRun) stagedRuns(ctx context.Context) error {
 	}
 	err := run.sample("One staged run, p90", func(i int) (time.Duration, error) {
 		name := fmt.Sprint("single-", i)
-		return run.applyAndWait(ctx, runOf(name), runs, name, "Succeeded")
+		return applyAndWait(ctx, run.hub.API, runOf(name), runs, name, "Succeeded")
 	})
 	if err != nil {
 		return err

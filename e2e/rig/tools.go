@@ -41,10 +41,13 @@ var builds = map[string]func() (string, error){
 	"pennant-agent": sync.OnceValues(func() (string, error) { return build("pennant-agent") }),
 }
 
+// BinVariable names the folder from which Binary takes the programs.
+const BinVariable = "PENNANT_BIN"
+
 // Binary returns the path of pennant or pennant-agent. It is taken from the
 // folder PENNANT_BIN when that is set, and otherwise built into bin/ once per run.
 func Binary(name string) (string, error) {
-	if dir := os.Getenv("PENNANT_BIN"); dir != "" {
+	if dir := os.Getenv(BinVariable); dir != "" {
 		return exec.LookPath(filepath.Join(dir, name))
 	}
 	built, ok := builds[name]
