@@ -21,6 +21,7 @@
 //	remove      deleting or releasing what is no longer wanted
 //	keep        what must not be deleted, as it holds data or is marked
 //	result      what became of an object, and a placement's outcome
+//	copies      the state of an object, for the status of the hub's own
 //	watch       the live state of objects
 //	persist     saving and loading the inventory, in the Secrets of package store
 //	properties  the member's version, health and capacity
@@ -103,7 +104,7 @@ func New(ctx context.Context, config *rest.Config, o Options) (*Agent, error) {
 	a.watches = watch.NewSet(client, a.log, a.queue.Add)
 	a.pods = health.NewPods(a.queue.Add)
 	a.autoscalers = watch.NewAutoscalers(a.watches)
-	a.inventory = inventory.New(a.queue, a.watches, a.log, a.memories.drop)
+	a.inventory = inventory.New(a.queue, a.watches, a.log, a.dropped)
 	stored := store.New(client, a.namespace)
 	saver, damaged, err := persist.Open(ctx, stored, a.inventory, func(err error) { a.stop(err) })
 	if err != nil {

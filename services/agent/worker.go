@@ -6,6 +6,7 @@ import (
 
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/services/agent/apply"
+	"github.com/pennant-fleet/pennant/services/agent/copies"
 	"github.com/pennant-fleet/pennant/services/agent/drift"
 	"github.com/pennant-fleet/pennant/services/agent/health"
 	"github.com/pennant-fleet/pennant/services/agent/inventory"
@@ -40,10 +41,20 @@ func (m *memories) of(key events.Key) *memory {
 	return m.byKey[key]
 }
 
-func (m *memories) drop(key events.Key) {
+// drop reports whether the object has had a turn.
+func (m *memories) drop(key events.Key) bool {
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	had := m.byKey[key] != nil
 	delete(m.byKey, key)
+	return had
+}
+
+// dropped forgets an object that has left the inventory.
+func (a *Agent) dropped(key events.Key) {
+	if a.memories.drop(key) {
+		a.hub.SetCopy(key, nil)
+	}
 }
 
 // work takes turns on queued objects until ctx ends.
@@ -55,6 +66,9 @@ func (a *Agent) work(ctx context.Context) {
 		}
 		if t := a.inventory.Begin(key); t != nil {
 			if results := a.take(ctx, t); ctx.Err() == nil {
+				if now, known := copies.Of(t, results); known {
+					a.hub.SetCopy(key, now)
+				}
 				t.End(results)
 			}
 		}

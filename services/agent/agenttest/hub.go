@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/pennant-fleet/pennant/events"
+	"github.com/pennant-fleet/pennant/services/internal/net/wire"
 )
 
 // Hub is a link.Hub that remembers what it has ordered and what it was told.
@@ -27,12 +28,14 @@ type Hub struct {
 
 	outcomes map[events.PlacementID]events.PlacementOutcome
 	reports  []events.MemberReport
+	copies   map[events.Key]*wire.Copy
 }
 
 func newHub() *Hub {
 	return &Hub{
 		log: "test", assignments: map[events.PlacementID]events.Assignment{}, withdrawals: map[events.PlacementID]events.Withdrawal{},
 		manifests: map[events.Digest]events.Manifest{}, upcoming: map[events.Key]bool{}, agreed: map[events.Key]events.Digest{},
+		copies: map[events.Key]*wire.Copy{},
 	}
 }
 
@@ -44,6 +47,20 @@ func (h *Hub) Report(report events.MemberReport) {
 	for _, outcome := range report.Outcomes {
 		h.outcomes[outcome.Placement] = outcome
 	}
+}
+
+// SetCopy implements link.Hub.
+func (h *Hub) SetCopy(key events.Key, now *wire.Copy) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.copies[key] = now
+}
+
+// Copy returns what the agent last told of an object, or nil.
+func (h *Hub) Copy(key events.Key) *wire.Copy {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.copies[key]
 }
 
 // Claimed implements link.Hub.

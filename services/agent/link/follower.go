@@ -133,6 +133,7 @@ func (f *follower) hello(ctx context.Context) error {
 	}
 	f.s.welcomed.Store(true)
 	f.outbox.wake.Send()
+	f.copies.wake.Send()
 	return nil
 }
 

@@ -18,7 +18,7 @@ func (f *follower) sendHeartbeats() {
 			// Without a cursor, a heartbeat asks for nothing.
 			var data []byte
 			if f.s.welcomed.Load() {
-				data, _ = json.Marshal(wire.Heartbeat{Cursor: *f.cursor.Load()})
+				data, _ = json.Marshal(wire.Heartbeat{Cursor: *f.cursor.Load(), Copies: f.copies.sent.Load()})
 			}
 			_ = f.s.conn.Publish(f.s.request(wire.KindHeartbeat, "0").Subject(), data)
 		case <-f.s.ctx.Done():

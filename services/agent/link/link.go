@@ -46,6 +46,7 @@ type Link struct {
 	options Options
 	keys    *keyring
 	outbox  *outbox
+	copies  *copies
 	// id tells this run of the agent from any other with the same key.
 	id string
 
@@ -75,7 +76,7 @@ func New(ctx context.Context, o Options) (*Link, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &Link{options: o, keys: keys, outbox: newOutbox(), id: rand.Text()[:12]}
+	l := &Link{options: o, keys: keys, outbox: newOutbox(), copies: newCopies(), id: rand.Text()[:12]}
 	l.joined.Store(keys.Current != nil)
 	return l, nil
 }
@@ -138,6 +139,7 @@ func (l *Link) serve(s *session, member Member) error {
 	l.session.Store(s)
 	var workers sync.WaitGroup
 	workers.Go(func() { l.sendReports(s) })
+	workers.Go(func() { l.sendCopies(s) })
 	workers.Go(f.sendHeartbeats)
 	s.close(f.run())
 	workers.Wait()

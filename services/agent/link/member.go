@@ -6,6 +6,7 @@ import (
 	"context"
 
 	"github.com/pennant-fleet/pennant/events"
+	"github.com/pennant-fleet/pennant/services/internal/net/wire"
 )
 
 // Member is the part of an agent that acts on a cluster.
@@ -30,6 +31,8 @@ type Hub interface {
 	// Report never blocks. Newer news replaces older, and is sent again after a
 	// reconnection. The cluster joins with the first Facts and APIs.
 	Report(report events.MemberReport)
+	// SetCopy says how an object is now, or with nil that it is gone. It never blocks.
+	SetCopy(key events.Key, now *wire.Copy)
 	// Claimed returns those of the keys that a placement has let go which it, or
 	// another, is about to put on this cluster. They must not be pruned yet.
 	Claimed(ctx context.Context, placement events.PlacementID, keys []events.Key) ([]events.Key, error)

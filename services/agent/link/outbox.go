@@ -138,7 +138,7 @@ func (o *outbox) next() *wire.Report {
 func (o *outbox) send(report events.MemberReport) *wire.Report {
 	if !report.Empty() {
 		o.counter++
-		o.sending = &wire.Report{Counter: o.counter, MemberReport: report}
+		o.sending = &wire.Report{Counter: o.counter, SendsCopies: true, MemberReport: report}
 	}
 	return o.sending
 }

@@ -110,15 +110,18 @@ func (m *Member) Receive(_ context.Context, update *events.MemberUpdate) error {
 			m.users[ref.Digest]++
 		}
 		replaced = append(replaced, m.assignments[a.Placement])
+		outcome := m.options.Outcome(a)
+		m.reportCopies(m.assignments[a.Placement], a, outcome)
 		m.assignments[a.Placement] = a
-		if outcome := m.options.Outcome(a); outcome.Phase != "" {
+		if outcome.Phase != "" {
 			report.Outcomes = append(report.Outcomes, events.PlacementOutcome{Placement: a.Placement, Release: a.Release, Outcome: outcome})
 		}
 	}
 	for _, w := range update.Withdrawals {
 		replaced = append(replaced, m.assignments[w.Placement])
-		delete(m.assignments, w.Placement)
 		removed := events.Outcome{Phase: events.PhaseRemoved}
+		m.reportCopies(m.assignments[w.Placement], events.Assignment{}, removed)
+		delete(m.assignments, w.Placement)
 		report.Outcomes = append(report.Outcomes, events.PlacementOutcome{Placement: w.Placement, Release: w.Release, Outcome: removed})
 	}
 	if m.options.KeepManifests {

@@ -100,6 +100,11 @@ func Refusal(workload *unstructured.Unstructured) string {
 	return ""
 }
 
+// Stuck reports whether an object is a Deployment that has exceeded its progress deadline.
+func Stuck(live *unstructured.Unstructured) bool {
+	return live.GetKind() == "Deployment" && judgeDeployment(object{live}).State == Failed
+}
+
 // Behind reports whether an object's controller has yet to see its latest change.
 func Behind(live *unstructured.Unstructured) bool { return object{live}.evidence() == stale }
 

@@ -59,6 +59,8 @@ type Welcome struct {
 // Heartbeat says that the agent is there. It has no answer.
 type Heartbeat struct {
 	Cursor events.Cursor `json:"cursor"`
+	// Copies is the number of the session's last [Copies].
+	Copies uint64 `json:"copies,omitempty"`
 }
 
 // Fetch asks for manifests of the cluster's current assignments.
@@ -82,6 +84,8 @@ type Fetched struct {
 type Report struct {
 	// Counter rises with each report of a session.
 	Counter uint64 `json:"counter"`
+	// SendsCopies says that mirrored statuses also come as [Copies], so the log can do without them.
+	SendsCopies bool `json:"sendsCopies,omitempty"`
 	events.MemberReport
 }
 
