@@ -29,6 +29,8 @@ type Facts struct {
 	Capacity    map[string]resource.Quantity `json:"capacity,omitempty"`
 	Allocatable map[string]resource.Quantity `json:"allocatable,omitempty"`
 	Available   map[string]resource.Quantity `json:"available,omitempty"`
+	// Nodes describes the room on the usable nodes. It needs feature level 2.
+	Nodes []NodeGroup `json:"nodes,omitempty"`
 	// Namespaces is sorted, and empty unless the agent is asked to report them.
 	Namespaces []string `json:"namespaces,omitempty"`
 	// MoreNamespaces is set if the cluster has more than the list can hold.
@@ -68,6 +70,11 @@ type Observation struct {
 
 // EventType implements Data.
 func (*ClustersObserved) EventType() string { return "dev.pennant.clusters.observed.v1" }
+
+// FeatureLevel implements Leveled.
+func (d *ClustersObserved) FeatureLevel() int {
+	return level2If(slices.ContainsFunc(d.Clusters, func(o Observation) bool { return len(o.Facts.Nodes) > 0 }))
+}
 
 // Scope implements Logged.
 func (d *ClustersObserved) Scope() (scope Scope) {

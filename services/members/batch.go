@@ -73,6 +73,9 @@ func (b *batch) observe(s *state.State, c *state.Cluster, facts events.Facts, ap
 		facts = c.Facts
 		facts.Healthy, facts.Agent = false, agent
 	}
+	if s.Features.Level() < 2 {
+		facts.Nodes = nil
+	}
 	observation := events.Observation{Name: c.Name, Facts: facts}
 	if apis != nil {
 		if sum := apis.Sum(); sum != c.APIs {

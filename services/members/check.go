@@ -127,6 +127,9 @@ func checkFacts(facts *events.Facts, apis events.APIs) error {
 	if _, err := storedSize(facts, maxFacts); err != nil {
 		return fmt.Errorf("the cluster's facts: %w", err)
 	}
+	if err := checkNodes(facts.Nodes); err != nil {
+		return err
+	}
 	for name, value := range facts.Properties {
 		if vastNumber.MatchString(strings.TrimSpace(value)) {
 			return fmt.Errorf("the property %.64q is out of range", name)
@@ -153,7 +156,7 @@ func checkWords(words ...string) error {
 	return nil
 }
 
-// materialChange reports whether new facts are worth an event.
+// materialChange reports whether new facts are worth an event, whatever has become of the room on nodes.
 func materialChange(old, now events.Facts) bool {
 	if len(old.Available) != len(now.Available) {
 		return true
@@ -166,5 +169,6 @@ func materialChange(old, now events.Facts) bool {
 		}
 	}
 	old.Available, now.Available = nil, nil
+	old.Nodes, now.Nodes = nil, nil
 	return !equality.Semantic.DeepEqual(old, now)
 }

@@ -34,10 +34,11 @@ type quantities = map[string]resource.Quantity
 
 type node struct {
 	Spec struct {
-		Unschedulable bool `json:"unschedulable"`
+		Unschedulable bool               `json:"unschedulable"`
+		Taints        []events.NodeTaint `json:"taints"`
 	} `json:"spec"`
 	Metadata struct {
-		Labels virtualMarks `json:"labels"`
+		Labels map[string]string `json:"labels"`
 	} `json:"metadata"`
 	Status struct {
 		Capacity    quantities                      `json:"capacity"`
@@ -47,6 +48,10 @@ type node struct {
 			KubeletVersion string `json:"kubeletVersion"`
 		} `json:"nodeInfo"`
 	} `json:"status"`
+
+	// These are all that is kept of Metadata.
+	labels  nodeLabels
+	virtual bool
 }
 
 // usable reports whether a node can take new pods.
@@ -145,9 +150,12 @@ func (c *collector) setNode(item kube.Item) {
 	var n node
 	if item.Gone || json.Unmarshal(item.JSON, &n) != nil {
 		delete(c.nodes, item.Key)
-	} else {
-		c.nodes[item.Key] = n
+		return
 	}
+	n.labels, n.virtual = labelsOf(item.Key.Name(), n.Metadata.Labels), virtual(n.Metadata.Labels, n.Status.NodeInfo.KubeletVersion)
+	n.Metadata.Labels = nil
+	n.Spec.Taints = slices.DeleteFunc(n.Spec.Taints, func(taint events.NodeTaint) bool { return taint.Effect == "PreferNoSchedule" })
+	c.nodes[item.Key] = n
 }
 
 func (c *collector) setNamespace(item kube.Item) {
@@ -175,19 +183,23 @@ func (c *collector) sum() events.Facts {
 		NodeVersions: map[string]int{},
 		Capacity:     maps.Clone(zero), Allocatable: maps.Clone(zero), Available: quantities{},
 	}
-	usable, used := 0, quantities{}
-	for key, n := range c.nodes {
+	var usable []vacancy
+	used := quantities{}
+	for _, key := range slices.Sorted(maps.Keys(c.nodes)) {
+		n := c.nodes[key]
 		if n.usable() {
-			usable++
+			requested := c.usage.byNode[unique.Make(key.Name())]
+			usable = append(usable, vacancy{n.labels, n.Spec.Taints, freeOn(n.Status.Allocatable, requested)})
 			add(facts.Capacity, n.Status.Capacity)
 			add(facts.Allocatable, n.Status.Allocatable)
-			add(used, c.usage.byNode[unique.Make(key.Name())])
+			add(used, requested)
 		}
-		if kubelet := n.Status.NodeInfo.KubeletVersion; kubelet != "" && !n.Metadata.Labels.virtual(kubelet) {
+		if kubelet := n.Status.NodeInfo.KubeletVersion; kubelet != "" && !n.virtual {
 			facts.NodeVersions[kubelet]++
 		}
 	}
-	facts.Properties[cluster.PropertyUsableNodeCount] = strconv.Itoa(usable)
+	facts.Properties[cluster.PropertyUsableNodeCount] = strconv.Itoa(len(usable))
+	facts.Nodes = describeRoom(usable)
 	for name, allocatable := range facts.Allocatable {
 		free := allocatable.DeepCopy()
 		free.Sub(used[name])

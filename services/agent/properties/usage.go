@@ -4,13 +4,15 @@ import (
 	"encoding/json"
 	"unique"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
+	podresource "k8s.io/component-helpers/resource"
 
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/services/agent/kube"
 )
 
-// usage sums the container requests of scheduled, unfinished pods on each node.
+// usage sums the requests of scheduled, unfinished pods on each node, as Kubernetes' scheduler counts them.
 type usage struct {
 	pods   map[events.Key]share
 	byNode map[unique.Handle[string]]quantities
@@ -27,18 +29,35 @@ type request struct {
 	quantity resource.Quantity
 }
 
+// pod has only the fields that count, since every change to every pod is decoded.
 type pod struct {
 	Spec struct {
-		NodeName   string `json:"nodeName"`
-		Containers []struct {
-			Resources struct {
-				Requests quantities `json:"requests"`
-			} `json:"resources"`
-		} `json:"containers"`
+		NodeName       string                       `json:"nodeName"`
+		InitContainers []container                  `json:"initContainers"`
+		Containers     []container                  `json:"containers"`
+		Overhead       corev1.ResourceList          `json:"overhead"`
+		Resources      *corev1.ResourceRequirements `json:"resources"`
 	} `json:"spec"`
 	Status struct {
 		Phase string `json:"phase"`
 	} `json:"status"`
+}
+
+type container struct {
+	Resources     corev1.ResourceRequirements    `json:"resources"`
+	RestartPolicy *corev1.ContainerRestartPolicy `json:"restartPolicy"`
+}
+
+func (p *pod) requests() corev1.ResourceList {
+	whole := func(containers []container) (list []corev1.Container) {
+		for _, c := range containers {
+			list = append(list, corev1.Container{Resources: c.Resources, RestartPolicy: c.RestartPolicy})
+		}
+		return list
+	}
+	return podresource.PodRequests(&corev1.Pod{Spec: corev1.PodSpec{
+		InitContainers: whole(p.Spec.InitContainers), Containers: whole(p.Spec.Containers), Overhead: p.Spec.Overhead, Resources: p.Spec.Resources,
+	}}, podresource.PodResourcesOptions{})
 }
 
 func newUsage() usage {
@@ -53,8 +72,8 @@ func (u usage) set(item kube.Item) {
 		return
 	}
 	sums := quantities{"pods": *resource.NewQuantity(1, resource.DecimalSI)}
-	for _, container := range p.Spec.Containers {
-		add(sums, container.Resources.Requests)
+	for name, quantity := range p.requests() {
+		sums[string(name)] = quantity
 	}
 	node := unique.Make(p.Spec.NodeName)
 	if u.byNode[node] == nil {
