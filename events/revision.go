@@ -26,6 +26,11 @@ type RevisionCut struct {
 	Removed []Key         `json:"removed,omitempty"`
 	// Bundles lists the selected bundles, whose objects are among the revision's.
 	Bundles []BundleVersion `json:"bundles,omitempty"`
+	// IfNeeded lists, sorted, the dependencies of a revision with charts. Each goes only to
+	// the clusters whose output needs it.
+	IfNeeded []Key `json:"ifNeeded,omitempty"`
+	// Dependencies replaces the placement's record of them. It is absent if that still holds.
+	Dependencies *Dependencies `json:"dependencies,omitempty"`
 	// Unmatched describes each selector that selects nothing, and each bundle whose source fails.
 	Unmatched []string `json:"unmatched,omitempty"`
 	// Invalid says why the selectors cannot be used. What was placed stays.
@@ -36,7 +41,9 @@ type RevisionCut struct {
 func (*RevisionCut) EventType() string { return "dev.pennant.revision.cut.v1" }
 
 // FeatureLevel implements Leveled.
-func (d *RevisionCut) FeatureLevel() int { return level2If(len(d.Bundles) > 0) }
+func (d *RevisionCut) FeatureLevel() int {
+	return level2If(len(d.Bundles) > 0 || d.Dependencies != nil)
+}
 
 // Scope implements Logged.
 func (d *RevisionCut) Scope() Scope { return d.scope(nil) }

@@ -77,6 +77,50 @@ spec:
           spec:
             description: Spec says what is placed, where and how.
             properties:
+              dependencies:
+                description: Dependencies adds what the selected workloads need. It
+                  needs feature level 2.
+                properties:
+                  except:
+                    description: |-
+                      Except lists dependencies that the members provide themselves. They are neither
+                      taken from the hub nor reported as missing. A resource selector can still take one.
+                    items:
+                      description: DependencyException names one dependency, or all
+                        those of a kind.
+                      properties:
+                        kind:
+                          description: Kind is the kind of object.
+                          enum:
+                          - ConfigMap
+                          - Secret
+                          - ServiceAccount
+                          - PersistentVolumeClaim
+                          - Service
+                          - PodDisruptionBudget
+                          - HorizontalPodAutoscaler
+                          - VerticalPodAutoscaler
+                          - ScaledObject
+                          type: string
+                        name:
+                          description: Name is the object's name. Without one, every
+                            object of the kind is meant.
+                          type: string
+                      required:
+                      - kind
+                      type: object
+                    maxItems: 100
+                    type: array
+                  include:
+                    description: |-
+                      Include adds the ConfigMaps, Secrets, service accounts and volume claims that the
+                      selected workloads name, and the Services, autoscalers and disruption budgets that
+                      point at those workloads. They come only from namespaces that the placement selects,
+                      or from a ResourcePlacement's own.
+                    type: boolean
+                required:
+                - include
+                type: object
               policy:
                 description: Policy chooses the clusters. Without one, all are picked.
                 properties:

@@ -78,6 +78,8 @@ type PlacementSpec struct {
 	// +kubebuilder:validation:MinItems=1
 	// +kubebuilder:validation:MaxItems=100
 	ResourceSelectors []ResourceSelector `json:"resourceSelectors"`
+	// Dependencies adds what the selected workloads need. It needs feature level 2.
+	Dependencies *Dependencies `json:"dependencies,omitempty"`
 	// Policy chooses the clusters. Without one, all are picked.
 	Policy *Policy `json:"policy,omitempty"`
 	// Strategy says how changes reach the clusters.

@@ -47,6 +47,7 @@ func TestNewFieldsNeedLevel2(t *testing.T) {
 	for _, text := range []string{
 		place("shop", "strategy: {rollingUpdate: {minHealthySeconds: 0}}"),
 		place("shop", "strategy: {applyStrategy: {ownAdopted: true}}"),
+		place("shop", "dependencies: {include: true}"),
 		fleetObject("ClusterStagedUpdateStrategy", "rings", "minHealthySeconds: 5"),
 	} {
 		for f, refused := range map[*simtest.Fleet]bool{simtest.AtLevel1(t): true, simtest.New(t): false} {

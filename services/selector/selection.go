@@ -22,6 +22,9 @@ type selected struct {
 	// objects is sorted by key.
 	objects []events.ManifestRef
 	bundles []events.BundleVersion
+	// ifNeeded and dependencies are as in events.RevisionCut.
+	ifNeeded     []events.Key
+	dependencies *events.Dependencies
 	// unmatched describes the selectors that match nothing.
 	unmatched []string
 }
@@ -56,6 +59,7 @@ func selection(s *state.State, p *state.Placement) (sel selected, err error) {
 	if len(bundles) > 0 {
 		sel.objects = withoutSpareNamespaces(sel.objects)
 	}
+	sel.addDependencies(s, p)
 	return sel, check(s, sel.objects)
 }
 

@@ -36,10 +36,12 @@ func cut(s *state.State, key string, now time.Time) decide.Result {
 	if errors.Is(err, errBundlePending) {
 		return decide.Result{}
 	}
+	answer.Dependencies = sel.dependencies
 	if err != nil {
 		answer.Invalid = err.Error()
 	} else {
-		answer.Digest, answer.Bundles, answer.Unmatched = events.SumRevision(sel.objects, sel.bundles), sel.bundles, sel.unmatched
+		answer.Bundles, answer.IfNeeded, answer.Unmatched = sel.bundles, sel.ifNeeded, sel.unmatched
+		answer.Digest = answer.Sum(sel.objects)
 		var before []events.ManifestRef
 		if newest := p.Newest(); newest != nil {
 			before = newest.Objects

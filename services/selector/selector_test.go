@@ -2,6 +2,7 @@ package selector_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -40,7 +41,7 @@ func selected(f *simtest.Fleet, args []string, _ string) string {
 	for _, ref := range p.Newest().Objects {
 		lines = append(lines, strings.TrimSpace(fmt.Sprint(ref.Key, " ", ref.Envelope)))
 	}
-	return strings.Join(append(lines, p.Unmatched...), "\n")
+	return strings.Join(slices.Concat(lines, p.Unmatched, p.MissingDependencies()), "\n")
 }
 
 func TestTooManyObjectsAreRefusedByName(t *testing.T) {

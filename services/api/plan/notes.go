@@ -14,7 +14,7 @@ import (
 )
 
 func notes(s *state.State, p *state.Placement) []string {
-	notes := slices.Clone(p.Unmatched)
+	notes := slices.Concat(p.Unmatched, p.MissingDependencies())
 	if p.Invalid != "" {
 		notes = []string{"the selection is invalid, so what is placed stays: " + p.Invalid}
 	}

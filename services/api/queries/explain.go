@@ -113,7 +113,7 @@ func selectionProblems(p *state.Placement) []string {
 	if p.Invalid != "" {
 		return []string{p.Invalid}
 	}
-	return slices.Clone(p.Unmatched)
+	return slices.Concat(p.Unmatched, p.MissingDependencies())
 }
 
 func leaving(s *state.State, p *state.Placement, cluster string) string {

@@ -144,6 +144,10 @@ func conditions(p *state.Placement, standings []Standing) []metav1.Condition {
 		list = append(list, display.Condition("ResourcesSelected", metav1.ConditionFalse, "SelectorMatchesNothing",
 			strings.Join(p.Unmatched, "; "), p.Generation, p.Selection.Time))
 	}
+	if missing := p.MissingDependencies(); len(missing) > 0 {
+		list = append(list, display.Condition("DependenciesFound", metav1.ConditionFalse, "DependencyMissing",
+			strings.Join(missing, "; "), p.Generation, p.Selection.Time))
+	}
 	if len(standings) == 0 {
 		last := steps[lastStep(p)]
 		return append(list, display.Condition(last.name, metav1.ConditionFalse, last.top.ifFalse, "no cluster is selected", p.Generation, p.Schedule.Time))

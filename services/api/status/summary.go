@@ -109,6 +109,9 @@ func Summarize(s *state.State, p *state.Placement, standings []Standing) Summary
 	default:
 		sum.Message = strings.Join(p.Unmatched, "; ")
 	}
+	if missing := p.MissingDependencies(); len(missing) > 0 {
+		sum.Message = strings.TrimPrefix(sum.Message+"; "+prose.First(1, missing), "; ")
+	}
 	if mismatches := scheduler.DescribeMismatches(s, p); mismatches != "" {
 		sum.Message = strings.TrimPrefix(sum.Message+"; "+mismatches, "; ")
 	}

@@ -27,8 +27,12 @@ type basis struct {
 
 var errNotRendered = errors.New("a chart has yet to be rendered")
 
-// Ready reports whether the source service has rendered the revision's charts for a cluster.
+// Ready reports whether the source service has rendered the revision's charts for a cluster,
+// and the selector has looked for what their output depends on.
 func (r *Renderer) Ready(c *state.Cluster) bool {
+	if len(r.charts) > 0 && r.p.Spec.Dependencies.Included() && r.p.Selection.Pending() {
+		return false
+	}
 	for _, chart := range r.charts {
 		if chart.For(c) == nil {
 			return false
@@ -47,12 +51,13 @@ func (r *Renderer) basisOf(c *state.Cluster) *basis {
 		ids += string(renderings[i].ID)
 	}
 	if r.bases[ids] == nil {
-		b := &basis{objects: r.revision.Objects, results: map[string]result{}}
+		b := &basis{objects: state.ApplyDelta(r.revision.Objects, nil, r.revision.IfNeeded), results: map[string]result{}}
 		for i, chart := range r.charts {
 			if b.err == nil {
 				b.err = b.add(chart, renderings[i])
 			}
 		}
+		r.addDependencies(b)
 		r.reach(b)
 		r.bases[ids] = b
 	}

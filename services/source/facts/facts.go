@@ -218,8 +218,13 @@ func (v *Sources) rendered(s *state.Folding, d *events.BundleRendered) {
 	content.record(s, d.Renderings)
 	s.Touch(d.Bundle)
 	for _, id := range v.Holders(content.ID) {
-		v.noteBesides(s.Placements[id])
-		s.AskRender(s.Placements[id])
+		p := s.Placements[id]
+		v.noteBesides(p)
+		s.AskRender(p)
+		// The new output may name other objects.
+		if p.Spec.Dependencies.Included() {
+			s.AskSelector(p)
+		}
 	}
 }
 

@@ -17,8 +17,7 @@ func (s *Folding) AskSelectorsOf(o *Object) {
 	}
 	for _, id := range s.MaySelect(o.Key) {
 		if p := s.Placements[id]; s.Selects(p, o) {
-			p.Selection.ask(s.Event)
-			s.Changed(p, SelectionAsked)
+			s.AskSelector(p)
 		}
 	}
 }

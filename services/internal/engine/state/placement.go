@@ -28,6 +28,8 @@ type Placement struct {
 	// Invalid and Unmatched are from the selector's last answer.
 	Invalid   string   `json:",omitempty"`
 	Unmatched []string `json:",omitempty"`
+	// Dependencies is the selector's last record of them, and never changed in place.
+	Dependencies events.Dependencies `json:",omitzero"`
 	// OverridesChanged is the last event that changed an applicable override.
 	OverridesChanged uint64 `json:",omitempty"`
 	// Superseded keeps replaced manifests stored, since a revision that the selector is
@@ -116,9 +118,8 @@ func (s *Folding) placementWritten(id events.PlacementID, o *Object) {
 	s.readSpec(p, o)
 	p.Generation, p.Written = o.Generation, s.Event.Time
 	s.Changed(p, SpecChanged)
-	if before == nil || !reflect.DeepEqual(before.ResourceSelectors, p.Spec.ResourceSelectors) {
-		p.Selection.ask(s.Event)
-		s.Changed(p, SelectionAsked)
+	if before == nil || !reflect.DeepEqual(before.ResourceSelectors, p.Spec.ResourceSelectors) || !reflect.DeepEqual(before.Dependencies, p.Spec.Dependencies) {
+		s.AskSelector(p)
 	}
 }
 

@@ -21,6 +21,8 @@ type Revision struct {
 	// objects that their charts give to some clusters. Neither is changed in place.
 	Bundles []events.BundleVersion `json:",omitempty"`
 	Besides []events.Key           `json:",omitempty"`
+	// IfNeeded lists the dependencies that go only to the clusters whose charts need them.
+	IfNeeded []events.Key `json:",omitempty"`
 	// Used is set once the revision has been released or pinned.
 	Used bool `json:",omitempty"`
 	// Rendered maps each scheduled cluster to its variant, unless it is in
@@ -122,6 +124,7 @@ func (p *Placement) Revision(index int) *Revision {
 }
 
 func (s *Folding) cutRevision(p *Placement, d *events.RevisionCut) bool {
+	defer s.recheckDependencies(p, d)
 	newest := p.Newest()
 	if d.Invalid == "" && (newest == nil || newest.Digest != d.Digest) {
 		var base []events.ManifestRef
@@ -131,12 +134,15 @@ func (s *Folding) cutRevision(p *Placement, d *events.RevisionCut) bool {
 		objects := applyDelta(base, d.Set, d.Removed)
 		// A bundle's content is forgotten as soon as it has another, and that asks again.
 		overtaken := len(d.Bundles) > 0 && p.Selection.Asked > s.Event.Basis.Seq
-		if overtaken || !s.hasManifests(d.Set) || events.SumRevision(objects, d.Bundles) != d.Digest {
+		if overtaken || !s.hasManifests(d.Set) || d.Sum(objects) != d.Digest {
 			return false
 		}
-		s.addRevision(p, &Revision{Digest: d.Digest, Seq: s.Event.Seq, Cause: s.Event.Cause, Time: s.Event.Time, Objects: objects, Bundles: d.Bundles})
+		s.addRevision(p, &Revision{Digest: d.Digest, Seq: s.Event.Seq, Cause: s.Event.Cause, Time: s.Event.Time, Objects: objects, Bundles: d.Bundles, IfNeeded: d.IfNeeded})
 	}
 	p.Invalid, p.Unmatched = d.Invalid, d.Unmatched
+	if d.Dependencies != nil {
+		p.Dependencies = *d.Dependencies
+	}
 	p.Superseded = slices.DeleteFunc(p.Superseded, func(superseded Superseded) bool {
 		seen := superseded.Seq <= s.Event.Basis.Seq
 		if seen {

@@ -83,14 +83,14 @@ func (s *State) Takes(p *Placement, sel *Selector, o *Object) bool {
 	return sel.matches(o) && namespace == p.HomeNamespace()
 }
 
-// Selects reports whether any of p's selectors takes o, which may be nil.
+// Selects reports whether p takes o, which may be nil, by a selector or as a dependency.
 func (s *State) Selects(p *Placement, o *Object) bool {
 	for i := range p.Selectors {
 		if s.Takes(p, &p.Selectors[i], o) {
 			return true
 		}
 	}
-	return false
+	return s.dependsOn(p, o)
 }
 
 // watched lists the keys and kinds under which p is found in the index.
@@ -155,7 +155,6 @@ func (s *Folding) askSelectors(change ObjectChange) {
 			s.retainManifests(before)
 			p.Superseded = append(p.Superseded, Superseded{Seq: s.Event.Seq, Manifests: before})
 		}
-		p.Selection.ask(s.Event)
-		s.Changed(p, SelectionAsked)
+		s.AskSelector(p)
 	}
 }
