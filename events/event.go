@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"strconv"
 	"time"
+
+	fastjson "github.com/go-json-experiment/json/v1"
 )
 
 // Event is one CloudEvent.
@@ -60,7 +62,7 @@ func (e *Event) Decode() error {
 	if !known {
 		return nil
 	}
-	if err := json.Unmarshal(e.Raw, data); err != nil {
+	if err := fastjson.Unmarshal(e.Raw, data); err != nil {
 		return fmt.Errorf("decode %s: %w", e.Type, err)
 	}
 	e.Data = newest(data)

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	"k8s.io/client-go/rest"
 
 	"github.com/pennant-fleet/pennant/e2e/rig"
 )
@@ -53,6 +54,7 @@ func main() {
 		return nil
 	})
 	flag.Parse()
+	rest.SetDefaultWarningHandler(rest.NoWarnings{})
 	if err := run(o); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
 		os.Exit(1)

@@ -111,7 +111,7 @@ func (b *backend) Get(ctx context.Context, ref kubeapi.Ref) (r *kubeapi.Record, 
 	err = b.view(ctx, func(s *state.State) {
 		r, version = recordOf(s.Objects[key], s.StatusVersions[key]), b.versionAt(s, ref.Kind)
 		if isView(ref.Kind) && ref.Name != "" {
-			if views := viewRecords(s, ref); len(views) > 0 {
+			if views := viewRecords(ref.Kind, display.Views(s, ref.Kind.Kind, ref.Namespace, ref.Name)); len(views) > 0 {
 				r = views[0]
 			}
 		}
@@ -125,12 +125,11 @@ func (b *backend) Get(ctx context.Context, ref kubeapi.Ref) (r *kubeapi.Record, 
 }
 
 func (b *backend) List(ctx context.Context, kind schema.GroupKind, namespace string) (records []*kubeapi.Record, version uint64, err error) {
+	if isView(kind) {
+		return b.listViews(ctx, kind, namespace)
+	}
 	err = b.view(ctx, func(s *state.State) {
 		version = b.versionAt(s, kind)
-		if isView(kind) {
-			records = viewRecords(s, kubeapi.Ref{Kind: kind, Namespace: namespace})
-			return
-		}
 		var keys []events.Key
 		if namespace == "" {
 			keys = s.OfKind(kind.String())

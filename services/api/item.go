@@ -9,9 +9,11 @@ import (
 	"net/url"
 	"path"
 	"reflect"
+	goruntime "runtime"
 	"slices"
 	"strings"
 
+	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/validate/content"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -23,11 +25,14 @@ import (
 
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/services/api/kubeapi"
+	"github.com/pennant-fleet/pennant/services/internal/engine/query"
 )
 
 // item is one object of a batch.
 type item struct {
-	object   *unstructured.Unstructured
+	object *unstructured.Unstructured
+	// sum is that of the manifest as it came.
+	sum      events.Digest
 	key      events.Key
 	resource kubeapi.Resource
 	// definition is the item that holds this one's CRD, if the batch has it.
@@ -45,6 +50,10 @@ type item struct {
 
 func (it *item) kind() schema.GroupKind { return it.object.GroupVersionKind().GroupKind() }
 
+func (it *item) permission(verb string) query.Permission {
+	return query.Permission{Verb: verb, Group: it.resource.Group, Resource: it.resource.Resource, Namespace: it.key.Namespace(), Name: it.key.Name()}
+}
+
 func (it *item) path() string {
 	root := "/apis"
 	if it.resource.Group == "" {
@@ -59,7 +68,7 @@ func (it *item) path() string {
 }
 
 func parseItem(doc []byte) *item {
-	it := &item{object: &unstructured.Unstructured{}}
+	it := &item{object: &unstructured.Unstructured{}, sum: events.Sum(doc)}
 	// The decoder's own errors quote the document, which may be a Secret.
 	if utiljson.Unmarshal(doc, &it.object.Object) != nil || it.object.Object == nil {
 		it.err = apierrors.NewBadRequest("the manifest is not a JSON object")
@@ -99,9 +108,15 @@ func parseItem(doc []byte) *item {
 // the batch's own CRDs are.
 func (s *Service) readItems(docs []json.RawMessage, namespace string, deleting bool) []*item {
 	items := make([]*item, len(docs))
+	var parsers errgroup.Group
+	parsers.SetLimit(goruntime.GOMAXPROCS(0))
 	for i, doc := range docs {
-		items[i] = parseItem(doc)
+		parsers.Go(func() error {
+			items[i] = parseItem(doc)
+			return nil
+		})
 	}
+	_ = parsers.Wait() // each item keeps its own error
 	var definitions map[schema.GroupKind]defined
 	if !deleting {
 		definitions = definitionsIn(items)

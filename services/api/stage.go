@@ -33,6 +33,9 @@ const (
 )
 
 func (b *batch) apply(ctx context.Context, it *item) error {
+	if b.applyAgain(ctx, it) {
+		return nil
+	}
 	body, err := it.object.MarshalJSON()
 	if err != nil {
 		return err
@@ -45,7 +48,9 @@ func (b *batch) apply(ctx context.Context, it *item) error {
 	if err != nil {
 		return err
 	}
-	it.action = settle(batchFrom(ctx).get(it.key))
+	c := batchFrom(ctx).get(it.key)
+	it.action = settle(c)
+	b.rememberApply(it, c)
 	return nil
 }
 
@@ -78,10 +83,9 @@ func (b *batch) applyUnchecked(ctx context.Context, it *item) error {
 	if err != nil {
 		return err
 	}
-	needs := []query.Permission{{Verb: "patch", Group: it.resource.Group, Resource: it.resource.Resource, Namespace: ref.Namespace, Name: ref.Name}}
+	needs := []query.Permission{it.permission("patch")}
 	if old == nil {
-		needs = append(needs, needs[0])
-		needs[1].Verb = "create"
+		needs = append(needs, it.permission("create"))
 	}
 	if err := rpc.Authorize(request.WithUser(ctx, b.who), b.service.config.Authorizer, needs...); err != nil {
 		return err

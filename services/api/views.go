@@ -1,8 +1,11 @@
 package api
 
 import (
+	"context"
+
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/services/api/kubeapi"
 	"github.com/pennant-fleet/pennant/services/internal/engine/display"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
@@ -18,13 +21,26 @@ func (b *backend) DerivedFrom(kind schema.GroupKind) (schema.GroupKind, bool) {
 	return schema.GroupKind{Group: kind.Group, Kind: source}, view
 }
 
-// viewRecords lists bindings, snapshots and the like without rendering them.
-// An empty namespace or name stands for all.
-func viewRecords(s *state.State, of kubeapi.Ref) []*kubeapi.Record {
-	views := display.Views(s, of.Kind.Kind, of.Namespace, of.Name)
+// listViews lists bindings, snapshots and the like without rendering them. There may be a
+// million, so it lets the fold go on after each source. A watch from the version of the list
+// repeats the changes that came meanwhile.
+func (b *backend) listViews(ctx context.Context, kind schema.GroupKind, namespace string) (records []*kubeapi.Record, version uint64, err error) {
+	var sources []events.Key
+	err = b.view(ctx, func(s *state.State) {
+		version, sources = b.versionAt(s, kind), display.ViewSources(s, kind.Kind, namespace, "")
+	})
+	for _, source := range sources {
+		var views []display.View
+		b.runner.Read(func(s *state.State) { views = display.ViewsOf(s, source, kind.Kind, namespace, "") })
+		records = append(records, viewRecords(kind, views)...)
+	}
+	return records, version, err
+}
+
+func viewRecords(kind schema.GroupKind, views []display.View) []*kubeapi.Record {
 	records := make([]*kubeapi.Record, len(views))
 	for i, v := range views {
-		records[i] = &kubeapi.Record{Ref: kubeapi.Ref{Kind: of.Kind, Namespace: v.Namespace, Name: v.Name}, Version: v.Version, Labels: v.Labels}
+		records[i] = &kubeapi.Record{Ref: kubeapi.Ref{Kind: kind, Namespace: v.Namespace, Name: v.Name}, Version: v.Version, Labels: v.Labels}
 	}
 	return records
 }

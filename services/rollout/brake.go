@@ -191,11 +191,17 @@ func (b *brake) compare(from, to *state.Variant) *loss {
 
 // reshapes reports whether a variant has other objects than its revision.
 func (b *brake) reshapes(v *state.Variant) bool {
-	revision := b.p.Revision(v.Revision)
-	return len(v.Dropped) > 0 || slices.ContainsFunc(v.Replaced, func(ref events.ManifestRef) bool {
-		_, listed := revision.Find(ref.Key)
-		return !listed
-	})
+	// Both lists are sorted, so one pass finds each replaced object that the revision has.
+	replaced := v.Replaced
+	for _, ref := range b.p.Revision(v.Revision).Objects {
+		if len(replaced) == 0 {
+			break
+		}
+		if replaced[0].Key == ref.Key {
+			replaced = replaced[1:]
+		}
+	}
+	return len(v.Dropped)+len(replaced) > 0
 }
 
 // massLoss returns the loss if going from one sorted list to another removes every

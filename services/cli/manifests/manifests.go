@@ -4,15 +4,18 @@ package manifests
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 
+	"golang.org/x/sync/errgroup"
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -75,21 +78,27 @@ func (s *Set) readPath(root string, recursive bool) error {
 	if err != nil {
 		return err
 	}
-	for _, file := range files {
+	// Reading YAML is slow, so each core takes some files.
+	sets, errs := make([]Set, len(files)), make([]error, len(files))
+	var readers errgroup.Group
+	readers.SetLimit(runtime.GOMAXPROCS(0))
+	for i, file := range files {
 		path := file.(*resource.FileVisitor).Path
 		// Unlike kubectl, this does not pass over a file named APP.YAML.
 		if path != root && !slices.Contains(resource.FileExtensions, strings.ToLower(filepath.Ext(path))) {
 			continue
 		}
-		data, err := os.ReadFile(path)
-		if err == nil {
-			err = s.decode(path, bytes.NewReader(data))
-		}
-		if err != nil {
-			return err
-		}
+		readers.Go(func() error {
+			var data []byte
+			if data, errs[i] = os.ReadFile(path); errs[i] == nil {
+				errs[i] = sets[i].decode(path, bytes.NewReader(data))
+			}
+			return nil
+		})
 	}
-	return nil
+	_ = readers.Wait() // each file keeps its own error
+	*s = append(*s, slices.Concat(sets...)...)
+	return cmp.Or(errs...)
 }
 
 // decode numbers the documents that are not empty.

@@ -74,30 +74,36 @@ func ViewSource(group, kind string) (source string, isView bool) {
 // Views lists the objects of a read-only kind without rendering them. An empty
 // namespace or name stands for all.
 func Views(s *state.State, kind, namespace, name string) (views []View) {
-	info, known := viewKinds[kind]
-	if !known {
+	for _, source := range ViewSources(s, kind, namespace, name) {
+		views = append(views, ViewsOf(s, source, kind, namespace, name)...)
+	}
+	return views
+}
+
+// ViewsOf is the part of Views that shows one object, which may be gone.
+func ViewsOf(s *state.State, key events.Key, kind, namespace, name string) (views []View) {
+	source := s.Objects[key]
+	if source == nil {
 		return nil
 	}
-	for _, source := range viewSources(s, info.source, namespace, name) {
-		for _, view := range info.list(s, source, name) {
-			if view.Namespace == "" {
-				view.Namespace = source.Key.Namespace()
-			}
-			view.kind, view.source, view.Version = kind, source, s.Version(source)
-			if (namespace == "" || view.Namespace == namespace) && (name == "" || view.Name == name) {
-				views = append(views, view)
-			}
+	for _, view := range viewKinds[kind].list(s, source, name) {
+		if view.Namespace == "" {
+			view.Namespace = key.Namespace()
+		}
+		view.kind, view.source, view.Version = kind, source, s.Version(source)
+		if (namespace == "" || view.Namespace == namespace) && (name == "" || view.Name == name) {
+			views = append(views, view)
 		}
 	}
 	return views
 }
 
-// viewSources returns the objects that may have a view in a namespace, or of a name.
-func viewSources(s *state.State, kind, namespace, name string) (sources []*state.Object) {
+// ViewSources returns the objects that may have a view in a namespace, or of a name.
+func ViewSources(s *state.State, viewKind, namespace, name string) (keys []events.Key) {
+	kind := viewKinds[viewKind].source
 	if strings.HasPrefix(kind, "Cluster") {
 		namespace = ""
 	}
-	var keys []events.Key
 	if name == "" {
 		keys = slices.DeleteFunc(s.OfKind(kind+"."+placement.Group), func(key events.Key) bool {
 			return namespace != "" && key.Namespace() != namespace
@@ -108,12 +114,7 @@ func viewSources(s *state.State, kind, namespace, name string) (sources []*state
 			keys = append(keys, events.NewKey(placement.Group, kind, namespace, name[:i]))
 		}
 	}
-	for _, key := range keys {
-		if o := s.Objects[key]; o != nil {
-			sources = append(sources, o)
-		}
-	}
-	return sources
+	return keys
 }
 
 // PlacementOf returns the placement that a stored object is.

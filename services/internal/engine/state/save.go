@@ -7,6 +7,8 @@ import (
 	"io"
 	"slices"
 
+	fastjson "github.com/go-json-experiment/json/v1"
+
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/schemas/cluster"
 )
@@ -68,7 +70,7 @@ func saveEach[K ~string, V any](encoder *json.Encoder, field string, entries map
 // Restore reads what Save wrote.
 func Restore(r io.Reader) (*State, error) {
 	s := New()
-	for decoder := json.NewDecoder(r); ; {
+	for decoder := fastjson.NewDecoder(r); ; {
 		if err := decoder.Decode(s); errors.Is(err, io.EOF) {
 			for _, digest := range slices.Concat(SortedKeys(s.WholeManifests), SortedKeys(s.DerivedManifests)) {
 				s.indexManifest(digest)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	fastjson "github.com/go-json-experiment/json/v1"
 	"github.com/nats-io/nats.go"
 
 	"github.com/pennant-fleet/pennant/events"
@@ -42,7 +43,7 @@ func EncodeAnswer[T any](subject string, answer T, failure *Failure) ([]*nats.Ms
 func DecodeAnswer[T any](data []byte) (T, error) {
 	var e envelope[*T]
 	var none T
-	switch err := json.Unmarshal(data, &e); {
+	switch err := fastjson.Unmarshal(data, &e); {
 	case err != nil:
 		return none, fmt.Errorf("read the hub's answer: %w", err)
 	case e.Failure != nil:
