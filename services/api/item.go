@@ -154,13 +154,32 @@ func definitionsIn(items []*item) map[schema.GroupKind]defined {
 	definitions := map[schema.GroupKind]defined{}
 	for _, it := range slices.Backward(items) {
 		var crd kubeapi.CRD
-		if it.err == nil && it.kind() == kubeapi.CRDKind && runtime.DefaultUnstructuredConverter.FromUnstructured(it.object.Object, &crd) == nil {
+		if it.err == nil && it.kind() == kubeapi.CRDKind && runtime.DefaultUnstructuredConverter.FromUnstructured(withoutSchemas(it.object.Object), &crd) == nil {
 			definitions[kubeapi.KindOf(&crd)] = defined{it, &crd}
 		}
 	}
 	// These are staged along with the CRDs, so they cannot wait for one. Such a CRD is refused.
 	maps.DeleteFunc(definitions, func(kind schema.GroupKind, _ defined) bool { return isHolder(kind) })
 	return definitions
+}
+
+// withoutSchemas returns a CRD without what makes it large.
+func withoutSchemas(crd map[string]any) map[string]any {
+	spec, _ := crd["spec"].(map[string]any)
+	versions, _ := spec["versions"].([]any)
+	if len(versions) == 0 {
+		return crd
+	}
+	spec, versions = maps.Clone(spec), slices.Clone(versions)
+	for i, version := range versions {
+		if fields, ok := version.(map[string]any); ok {
+			fields = maps.Clone(fields)
+			delete(fields, "schema")
+			versions[i] = fields
+		}
+	}
+	spec["versions"] = versions
+	return map[string]any{"spec": spec}
 }
 
 func (it *item) locate(namespace string, served bool) {

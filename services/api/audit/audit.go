@@ -26,11 +26,6 @@ type Source interface {
 	Origin(ctx context.Context) (base.Origin, error)
 }
 
-// scanner is a Source that can leave its events undecoded, as a hub's log can.
-type scanner interface {
-	Scan(ctx context.Context, from, through uint64) iter.Seq2[*events.Event, error]
-}
-
 // Replayer yields chosen events: an events.Client, or a Reader.
 type Replayer interface {
 	Replay(ctx context.Context, options events.ReplayOptions) iter.Seq2[*events.Event, error]

@@ -39,11 +39,11 @@ func (ed *edits) has(e *events.Event) bool {
 
 // findEdits reads a placement's revisions and renderings in a stretch of the log.
 func (r Reader) findEdits(ctx context.Context, id events.PlacementID, from, through uint64) (edits, error) {
-	ed, read := edits{map[events.Key]uint64{}, map[uint64]bool{}}, r.Read
-	if log, quicker := r.Source.(scanner); quicker {
-		read = log.Scan
+	ed, read := edits{map[events.Key]uint64{}, map[uint64]bool{}}, r.Read(ctx, from, through)
+	if log, quicker := r.Source.(*indexedLog); quicker {
+		read = log.scanFor(ctx, from, through, []topic{revisionsOf(id)}, nil)
 	}
-	for e, err := range read(ctx, from, through) {
+	for e, err := range read {
 		if err == nil && e.Subject == string(id) && (e.Type == cutType || e.Type == renderedType) {
 			err = e.Decode()
 			for _, key := range objectsOf(e.Data) {

@@ -7,6 +7,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"iter"
+	"maps"
 	"net/http"
 	"net/url"
 	"slices"
@@ -53,7 +55,7 @@ func toRead(options events.ReplayOptions) []query.Permission {
 // LogRoute serves events.LogPath, which events.Client reads.
 func LogRoute(hub *runner.Runner, authz authorizer.Authorizer) rpc.Route {
 	endpoint := rpc.Endpoint[events.ReplayOptions, events.Event]{Path: events.LogPath, Params: replayParams, Needs: toRead}
-	return endpoint.Stream((&logHandler{Log: hub.Log, Runner: hub, Authorizer: authz}).serve)
+	return endpoint.Stream((&logHandler{Log: newIndexedLog(hub), Runner: hub, Authorizer: authz}).serve)
 }
 
 // AskOrigin asks a hub where its history starts. It takes the parameter namespace
@@ -66,7 +68,7 @@ func OriginRoute(log *eventlog.Log) rpc.Route {
 }
 
 type logHandler struct {
-	Log        *eventlog.Log
+	Log        *indexedLog
 	Runner     *runner.Runner
 	Authorizer authorizer.Authorizer
 }
@@ -106,7 +108,7 @@ func (h *logHandler) stream(ctx context.Context, sel selection, out *response) e
 			return err
 		}
 	}
-	for e, err := range h.Log.Scan(ctx, sel.from, sel.through) {
+	for e, err := range h.scan(ctx, sel) {
 		if err != nil {
 			return err
 		}
@@ -137,6 +139,27 @@ func (h *logHandler) stream(ctx context.Context, sel selection, out *response) e
 		}
 	}
 	return nil
+}
+
+// scan yields at least the events that can pass a selection's filter.
+func (h *logHandler) scan(ctx context.Context, sel selection) iter.Seq2[*events.Event, error] {
+	if sel.Placement == "" {
+		return h.Log.Scan(ctx, sel.from, sel.through)
+	}
+	topics := []topic{aboutPlacement(sel.Placement)}
+	for key := range sel.edits.taken {
+		topics = append(topics, editsOf(key))
+	}
+	// What follows sel.last is judged by the state, so none of it may be left out.
+	stored := h.Log.scanFor(ctx, sel.from, min(sel.through, sel.last), topics, slices.Collect(maps.Keys(sel.edits.causes)))
+	return func(yield func(*events.Event, error) bool) {
+		for e, err := range stored {
+			if !yield(e, err) || err != nil {
+				return
+			}
+		}
+		h.Log.Scan(ctx, max(sel.from, sel.last+1), sel.through)(yield)
+	}
 }
 
 // noteEdit asks the state whether an edit that has just been made concerns the

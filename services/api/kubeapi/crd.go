@@ -135,7 +135,11 @@ func (d *definitions) Write(ctx context.Context, w Write) (*Record, error) {
 		return w.Old, nil // a controller's opinion of the status
 	}
 	if w.Data != nil {
-		var crd CRD
+		// The spec can have megabytes, and passes unread.
+		var crd struct {
+			CRD
+			Spec json.RawMessage `json:"spec"`
+		}
 		if err := json.Unmarshal(w.Data, &crd); err != nil {
 			return nil, err
 		}

@@ -24,9 +24,13 @@ type Request struct {
 
 // Answer is the result of a Request.
 type Answer struct {
+	// Body lacks the object after a write, since rendering a large one again is slow.
 	Body     []byte
 	Warnings []string
 }
+
+// unreadKey marks a request that came through Do.
+type unreadKey struct{}
 
 // serveRecovering keeps a handler's panic from ending the process, as net/http
 // does for a connection. The handler chain has logged it.
@@ -43,6 +47,7 @@ func serveRecovering(h http.Handler, w http.ResponseWriter, r *http.Request) (er
 // Do serves a request as the given user, with the authorization and admission
 // of any other. The values in ctx reach the Backend. A refusal is a StatusError.
 func (s *Server) Do(ctx context.Context, as user.Info, r Request) (Answer, error) {
+	ctx = context.WithValue(ctx, unreadKey{}, true)
 	req, err := http.NewRequestWithContext(withCaller(ctx, as), r.Method, r.Path, bytes.NewReader(r.Body))
 	if err != nil {
 		return Answer{}, err

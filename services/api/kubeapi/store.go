@@ -172,7 +172,7 @@ func (s *store) put(ctx context.Context, cur current, obj, out runtime.Object) e
 		return err
 	}
 	r, err := s.backend.Write(ctx, Write{Ref: cur.ref, Old: cur.record, Data: data})
-	if err != nil || out == nil {
+	if err != nil || out == nil || ctx.Value(unreadKey{}) != nil {
 		return err
 	}
 	_, err = s.decode(ctx, r, out)

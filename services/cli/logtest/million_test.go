@@ -62,7 +62,7 @@ spec:
 
 // fill edits a 1 KB ConfigMap of 100 placements in turn, each on 10 of 100
 // clusters. The real deciders answer, and their events go into the hub's log.
-func fill(b *testing.B, h *hubtest.Hub, length uint64) {
+func fill(b testing.TB, h *hubtest.Hub, length uint64) {
 	var s *state.State
 	must(0, await(h, func(live *state.State) bool {
 		s = must(live.Clone())(b)
