@@ -76,6 +76,8 @@ channels:
         $ref: '#/components/messages/dev.pennant.log.restored.v1'
       dev.pennant.manifests.stored.v1:
         $ref: '#/components/messages/dev.pennant.manifests.stored.v1'
+      dev.pennant.members.read.v1:
+        $ref: '#/components/messages/dev.pennant.members.read.v1'
       dev.pennant.metric.measured.v1:
         $ref: '#/components/messages/dev.pennant.metric.measured.v1'
       dev.pennant.object.applied.v1:
@@ -503,6 +505,17 @@ components:
       summary: 'MemberUpdate is one message of a member''s stream. It states what
         holds now for each placement that it names. A placement that it does not name
         is unchanged, even in a snapshot: absence is never deletion.'
+    dev.pennant.members.read.v1:
+      headers:
+        $ref: '#/components/schemas/attributes'
+      name: dev.pennant.members.read.v1
+      payload:
+        schema:
+          $ref: ./events/dev.pennant.members.read.v1.json
+        schemaFormat: application/schema+json;version=draft-07
+      summary: MembersRead records what its author read on member clusters through
+        the hub. A hub process records each resource, namespace and cluster once an
+        hour for a user.
     dev.pennant.metric.measured.v1:
       headers:
         $ref: '#/components/schemas/attributes'

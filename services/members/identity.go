@@ -46,7 +46,7 @@ func (m *Service) Admit(ctx context.Context, key ed25519.PublicKey, token string
 	}
 	grant := enrolmentGrant("agent", agent)
 	if time.Until(certified.Expires) > time.Second {
-		grant.Publish, grant.Expires = []string{agent.Outbox() + ".*.*.*"}, certified.Expires
+		grant.Publish, grant.Expires = []string{agent.Outbox() + ".*.*.*", agent.ReadFrames("*")}, certified.Expires
 		grant.Subscribe = append(grant.Subscribe, events.MemberSubject(agent.Cluster))
 	}
 	return grant, nil

@@ -26,8 +26,8 @@ type Scope struct {
 	Resource
 	// Namespace is empty for all namespaces.
 	Namespace string
-	// Labels is a label selector.
-	Labels string
+	// Labels is a label selector, and Fields a field selector.
+	Labels, Fields string
 	// MetadataOnly leaves out all but each object's metadata.
 	MetadataOnly bool
 }
@@ -171,6 +171,9 @@ func (c *Client) request(s Scope, metadataKind string) *rest.Request {
 	request := s.in(c.rest.Get(), s.Namespace)
 	if s.Labels != "" {
 		request = request.Param("labelSelector", s.Labels)
+	}
+	if s.Fields != "" {
+		request = request.Param("fieldSelector", s.Fields)
 	}
 	if s.MetadataOnly {
 		request = request.SetHeader("Accept", "application/json;as="+metadataKind+";g=meta.k8s.io;v=v1,application/json")

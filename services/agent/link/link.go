@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/pennant-fleet/pennant/events"
+	"github.com/pennant-fleet/pennant/services/internal/net/relay"
 	"github.com/pennant-fleet/pennant/services/internal/net/wire"
 	"github.com/pennant-fleet/pennant/services/internal/version"
 )
@@ -39,6 +40,8 @@ type Options struct {
 	Features []events.Feature
 	// Try makes the dry runs that plans ask for. Without it, the agent answers none.
 	Try func(context.Context, wire.Trial) wire.Tried
+	// Read answers users' reads of the member. Without it, the agent answers none.
+	Read relay.Handler
 }
 
 // Link is an agent's connection to its hub. It implements [Hub].
@@ -131,6 +134,9 @@ func (l *Link) serve(s *session, member Member) error {
 	f, err := newFollower(l, s, member)
 	if err == nil {
 		err = l.serveTrials(s)
+	}
+	if err == nil && l.options.Read != nil {
+		err = relay.Serve(s.ctx, s.conn, s.agent, l.options.Read)
 	}
 	if err != nil {
 		s.close(err)

@@ -107,7 +107,9 @@ func (s *session) close(cause error) {
 }
 
 func (s *session) fault(_ *nats.Conn, _ *nats.Subscription, err error) {
-	if errors.Is(err, nats.ErrPermissionViolation) {
+	// During a hub's upgrade, a process of v0.1.0 may have admitted the agent without the
+	// subjects for reads. Then the read fails, and the agent's work goes on.
+	if errors.Is(err, nats.ErrPermissionViolation) && !strings.Contains(err.Error(), `"`+wire.ReadFramesPrefix) {
 		s.denied.Store(true)
 		s.cancel(errRenewalDue)
 	} else if errors.Is(err, nats.ErrSlowConsumer) {

@@ -22,6 +22,7 @@ import (
 
 // Route is a path that a hub serves.
 type Route struct {
+	// An empty method stands for all.
 	path, method string
 	// serve writes nothing if it returns an error.
 	serve func(http.ResponseWriter, *http.Request, authorizer.Authorizer) error
@@ -32,7 +33,7 @@ func Handlers(authz authorizer.Authorizer, routes ...Route) map[string]http.Hand
 	handlers := make(map[string]http.Handler, len(routes))
 	for _, route := range routes {
 		handlers[route.path] = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			if r.Method != route.method {
+			if route.method != "" && r.Method != route.method {
 				writeError(w, apierrors.NewMethodNotSupported(schema.GroupResource{Resource: path.Base(route.path)}, r.Method))
 			} else if err := route.serve(w, r, authz); err != nil {
 				writeError(w, err)
@@ -74,6 +75,9 @@ func Status(err error, fallback *apierrors.StatusError) metav1.Status {
 // writeError counts an error without a status as a bad request.
 func writeError(w http.ResponseWriter, err error) {
 	status := Status(err, apierrors.NewBadRequest(err.Error()))
+	if status.Details != nil && status.Details.RetryAfterSeconds > 0 {
+		w.Header().Set("Retry-After", fmt.Sprint(status.Details.RetryAfterSeconds))
+	}
 	body, _ := json.Marshal(status) // it holds nothing that can fail
 	writeJSON(w, int(status.Code), body)
 }

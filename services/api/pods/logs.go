@@ -1,0 +1,80 @@
+package pods
+
+import (
+	"context"
+	"time"
+
+	"github.com/pennant-fleet/pennant/services/internal/net/rpc"
+	"github.com/pennant-fleet/pennant/services/internal/net/wire"
+)
+
+// readAhead is how many logs are fetched while an earlier one is passed on.
+const readAhead = 8
+
+// Logs reads the logs of many pods. Its three functions are called one at a time.
+type Logs struct {
+	Hub *rpc.Client
+	// Container, if set, is the name of the only container to read in each pod.
+	Container string
+	// Tail and Previous are as in LogOptions.
+	Tail     int
+	Previous bool
+
+	// Line takes each line, and Failed the reason why a log could not be read to its end.
+	Line   func(Line)
+	Failed func(Source, error)
+	// Missing takes what each of Follow's listings lacks.
+	Missing func([]Missing)
+}
+
+// container is one whose log can be read.
+type container struct {
+	wire.Container
+	source Source
+	podUID string
+	// created is when its pod was.
+	created time.Time
+}
+
+func (l *Logs) containers(listing Listing) (found []container) {
+	for _, pod := range listing.Pods {
+		for _, c := range pod.Containers {
+			if (l.Container == "" || l.Container == c.Name) && c.HasLog && (c.HasPrevious || !l.Previous) {
+				found = append(found, container{c, Source{pod.Cluster, pod.Namespace, pod.Name, c.Name}, pod.UID, pod.Created})
+			}
+		}
+	}
+	return found
+}
+
+// Read passes on the logs of a listing's pods, one after the other. It returns how many there were.
+func (l *Logs) Read(ctx context.Context, listing Listing) int {
+	type reading struct {
+		source Source
+		lines  chan Line
+		// err is set when lines closes.
+		err error
+	}
+	all := l.containers(listing)
+	queue := make(chan *reading, readAhead)
+	go func() {
+		defer close(queue)
+		for _, c := range all {
+			r := &reading{source: c.source, lines: make(chan Line, 1000)}
+			queue <- r
+			go func() {
+				defer close(r.lines)
+				r.err = ReadLog(ctx, l.Hub, r.source, LogOptions{Tail: l.Tail, Previous: l.Previous}, func(line Line) { r.lines <- line })
+			}()
+		}
+	}()
+	for r := range queue {
+		for line := range r.lines {
+			l.Line(line)
+		}
+		if r.err != nil && ctx.Err() == nil {
+			l.Failed(r.source, r.err)
+		}
+	}
+	return len(all)
+}
