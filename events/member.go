@@ -57,6 +57,7 @@ var features = []struct {
 	{"health-rules", func(s Settings) bool { return len(s.Apply.HealthRules) > 0 }},
 	{"own-adopted", func(s Settings) bool { return s.Apply.OwnAdopted }},
 	{"mirror-status", func(s Settings) bool { return s.Mirror }},
+	{"tenant-rights", func(s Settings) bool { return s.Tenancy != nil }},
 }
 
 // FeatureHooks is needed by an assignment that lists a hook, which an older agent would place as an ordinary object.

@@ -20,6 +20,8 @@ type Settings struct {
 	Apply placement.ApplyStrategy `json:"apply"`
 	// Mirror asks members to report their objects' status.
 	Mirror bool `json:"mirror,omitempty"`
+	// Tenancy is set if some objects are applied with a tenant's rights.
+	Tenancy *Tenancy `json:"tenancy,omitempty"`
 }
 
 // Sum tells settings apart.
@@ -58,7 +60,7 @@ type ReleasedVariant struct {
 
 // FeatureLevel implements Leveled.
 func (d *Released) FeatureLevel() int {
-	return level2If(d.Settings.Apply.OwnAdopted || len(d.Interim) > 0 ||
+	return level2If(d.Settings.Apply.OwnAdopted || d.Settings.Tenancy != nil || len(d.Interim) > 0 ||
 		slices.ContainsFunc(d.Variants, func(v ReleasedVariant) bool { return v.NoOverwrite }))
 }
 

@@ -715,6 +715,10 @@ spec:
                         minimum: 1
                         type: integer
                     type: object
+                  independentApproval:
+                    description: IndependentApproval lets nobody approve or skip a
+                      stage who is among the authors of the run's change.
+                    type: boolean
                   minHealthySeconds:
                     description: MinHealthySeconds is how long replaced pods must
                       stay up before their cluster is done. The default is 30.

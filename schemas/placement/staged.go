@@ -59,6 +59,8 @@ type StagedStrategySpec struct {
 	// MinHealthySeconds is how long replaced pods must stay up before their cluster is done. The default is 30.
 	// +kubebuilder:validation:Minimum=0
 	MinHealthySeconds *int32 `json:"minHealthySeconds,omitempty"`
+	// IndependentApproval lets nobody approve or skip a stage who is among the authors of the run's change.
+	IndependentApproval bool `json:"independentApproval,omitempty"`
 }
 
 // Stage is a group of clusters and the gates around their update.

@@ -10,6 +10,7 @@ import (
 	"github.com/pennant-fleet/pennant/services/agent/drift"
 	"github.com/pennant-fleet/pennant/services/agent/health"
 	"github.com/pennant-fleet/pennant/services/agent/inventory"
+	"github.com/pennant-fleet/pennant/services/agent/kube"
 	"github.com/pennant-fleet/pennant/services/agent/place"
 	"github.com/pennant-fleet/pennant/services/agent/remove"
 	"github.com/pennant-fleet/pennant/services/agent/result"
@@ -78,13 +79,10 @@ func (a *Agent) work(ctx context.Context) {
 
 // take does a turn's work, and returns a result for each placement that is concerned with the object.
 func (a *Agent) take(ctx context.Context, t *inventory.Turn) map[events.PlacementID]*result.Result {
-	writer := a.writer(t)
-	checker := &drift.Checker{Turn: t, Writer: writer, Hub: a.hub, Memory: &a.memories.of(t.Key).drift}
-	placer := &place.Placer{Turn: t, Writer: writer, Drift: checker}
-
 	results := make(map[events.PlacementID]*result.Result, len(t.Claims))
 	owner := t.Record.Owner
 	held, claimed := t.Claims.Of(owner)
+	placer := a.placer(t, held)
 	switch {
 	case claimed && !held.Observes():
 		placer.PlaceForAll(ctx, held, results)
@@ -92,26 +90,33 @@ func (a *Agent) take(ctx context.Context, t *inventory.Turn) map[events.Placemen
 		examiner.Examine(ctx, results)
 	case !claimed && owner != "":
 		remover := &remove.Remover{
-			Client: a.client, Catalog: a.catalog, Guard: a.guard, Inventory: a.inventory, Saver: a.saver, Log: a.log, Turn: t, Drift: checker,
+			Client: a.client, Catalog: a.catalog, Guard: a.guard, Inventory: a.inventory, Saver: a.saver, Log: a.log, Turn: t, Drift: placer.Drift,
 		}
 		results[owner] = t.Attempt(events.ReasonFailedToRemove, func() (*result.Result, error) { return remover.Remove(ctx) })
 	}
 	for _, c := range t.Claims {
 		if c.Observes() {
-			results[c.Placement] = t.Attempt(result.ReasonDiffFailed, func() (*result.Result, error) { return placer.Observe(ctx, c) })
+			results[c.Placement] = t.Attempt(result.ReasonDiffFailed, func() (*result.Result, error) { return a.placer(t, c).Observe(ctx, c) })
 		}
 	}
 	return results
 }
 
-func (a *Agent) writer(t *inventory.Turn) *apply.Writer {
+func (a *Agent) placer(t *inventory.Turn, c inventory.Claim) *place.Placer {
+	writer := a.writer(t, c)
+	return &place.Placer{Turn: t, Writer: writer, Drift: &drift.Checker{Turn: t, Writer: writer, Hub: a.hub, Memory: &a.memories.of(t.Key).drift}}
+}
+
+// writer returns a writer with the rights of one claim.
+func (a *Agent) writer(t *inventory.Turn, c inventory.Claim) *apply.Writer {
+	client := a.client.With(kube.Rights{Namespace: t.Key.Namespace(), Role: c.Role})
 	return &apply.Writer{
-		Client: a.client, Catalog: a.catalog, Autoscalers: a.autoscalers, Guard: a.guard, Inventory: a.inventory, Saver: a.saver,
+		Client: client, Catalog: a.catalog, Autoscalers: a.autoscalers, Guard: a.guard, Inventory: a.inventory, Saver: a.saver,
 		Namespace: a.namespace, Turn: t,
 	}
 }
 
 // Try makes a dry run for a plan.
 func (a *Agent) Try(ctx context.Context, request wire.Trial) wire.Tried {
-	return trial.Run(ctx, request, func(claim inventory.Claim) *apply.Writer { return a.writer(a.inventory.Peek(claim)) })
+	return trial.Run(ctx, a.client, request, func(claim inventory.Claim) *apply.Writer { return a.writer(a.inventory.Peek(claim), claim) })
 }

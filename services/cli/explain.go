@@ -42,7 +42,7 @@ func newExplain(app *App) *cobra.Command {
 		e, err := queries.Explain.Ask(cmd.Context(), hub, req)
 		if apierrors.IsForbidden(err) {
 			req.PickedOnly = true
-			if e, err = queries.Explain.Ask(cmd.Context(), hub, req); err == nil {
+			if e, err = queries.Explain.Ask(cmd.Context(), hub, req); err == nil && e.Bounds == "" {
 				app.Progress("note: you may not read MemberClusters, so clusters that are not picked are only counted")
 			}
 		}
@@ -56,6 +56,9 @@ func newExplain(app *App) *cobra.Command {
 
 func (a *App) printExplanation(e queries.Explanation, withReasons, all bool) {
 	a.Printf("%s: %s, placed on %d of %d wanted clusters (%d considered)\n", e.Placement, e.Type, e.Picked, e.Wanted, e.Considered)
+	if e.Bounds != "" {
+		a.Printf("Tenant: %s\n", e.Bounds)
+	}
 	if withReasons {
 		for _, reason := range e.Reasons {
 			a.Printf("%5d  %s\n", reason.Count, reason.Reason)

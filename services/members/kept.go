@@ -1,6 +1,7 @@
 package members
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -10,6 +11,7 @@ import (
 	"github.com/pennant-fleet/pennant/schemas/pennant"
 	"github.com/pennant-fleet/pennant/services/internal/engine/query"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
+	"github.com/pennant-fleet/pennant/services/internal/gates/tenancy"
 	"github.com/pennant-fleet/pennant/services/internal/gates/window"
 	"github.com/pennant-fleet/pennant/services/internal/version"
 	"github.com/pennant-fleet/pennant/services/members/facts"
@@ -51,7 +53,7 @@ var Kept = query.NewQuery(query.Query[KeptRequest, []facts.KeptObject]{
 		}
 		clusters := s.ClusterNames()
 		if req.Cluster != "" {
-			if s.Clusters[req.Cluster] == nil {
+			if tenancy.KnownMissing(s, cmp.Or(req.Placement.Namespace(), req.Namespace), req.Cluster) {
 				return nil, query.NotFound("cluster", req.Cluster, nil)
 			}
 			clusters = []string{req.Cluster}

@@ -7,6 +7,7 @@ import (
 	"github.com/pennant-fleet/pennant/schemas/pennant"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
 	"github.com/pennant-fleet/pennant/services/internal/gates/stage"
+	"github.com/pennant-fleet/pennant/services/internal/gates/tenancy"
 	"github.com/pennant-fleet/pennant/services/internal/gates/window"
 	"github.com/pennant-fleet/pennant/services/rollout/facts"
 )
@@ -18,6 +19,9 @@ func (rd *round) releaseBarrier(cluster string, variant events.Digest) stage.Obs
 	// A release would overtake the withdrawal, and the member would prune what it should abandon.
 	if leftover := rd.s.Leftovers[rd.id][cluster]; leftover != nil && leftover.Abandon && leftover.Outcome == nil {
 		return because("the cluster has yet to abandon what the deleted placement of this name left")
+	}
+	if why := tenancy.Barrier(rd.s, rd.p, cluster); why != "" {
+		return stage.Obstacle{Why: why}
 	}
 	back := rd.r.Rollback
 	if rd.overwrites(cluster, variant) {

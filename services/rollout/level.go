@@ -23,6 +23,7 @@ var (
 var level2Fields = []struct{ kinds, path []string }{
 	{placementKinds, []string{"spec", "strategy", "rollingUpdate", "minHealthySeconds"}},
 	{strategyKinds, []string{"spec", "minHealthySeconds"}},
+	{strategyKinds, []string{"spec", "independentApproval"}},
 	{placementKinds, []string{"spec", "dependencies"}},
 	{placementKinds, []string{"spec", "policy", "whenNoLongerMatching"}},
 	{placementKinds, []string{"spec", "strategy", "applyStrategy", "ownAdopted"}},

@@ -28,7 +28,7 @@ type graph struct {
 func Admit(s *state.State, commit []*events.Event) error {
 	g := graph{s: s, written: map[events.PlacementID][]events.PlacementID{}}
 	for _, e := range commit {
-		if err := cmp.Or(admitLevel(s, e.Data), g.add(e.Data)); err != nil {
+		if err := cmp.Or(admitLevel(s, e.Data), admitApprover(s, e), g.add(e.Data)); err != nil {
 			return err
 		}
 	}

@@ -47,6 +47,10 @@ func Explain(s *state.State, p *state.Placement, now time.Time) []Choice {
 			excluded = append(excluded, r.whyAbsent(name))
 		}
 	}
+	if r.bounds != nil {
+		// The order must not tell another tenant's cluster from one that does not exist.
+		slices.SortFunc(excluded, func(a, b Choice) int { return cmp.Compare(a.Cluster, b.Cluster) })
+	}
 	if r.policy.Type() == placement.PickN {
 		slices.SortStableFunc(picked, func(a, b Choice) int { return compareScores(*b.Score, *a.Score) })
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/schemas/pennant"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
+	"github.com/pennant-fleet/pennant/services/internal/gates/tenancy"
 	"github.com/pennant-fleet/pennant/services/internal/kube/variables"
 	"github.com/pennant-fleet/pennant/services/source/facts"
 	"github.com/pennant-fleet/pennant/services/source/render"
@@ -112,7 +113,7 @@ func (r *refreshing) setChart(ctx context.Context, files *render.Chart, layers [
 const standIn = "no-cluster.invalid"
 
 // candidates returns clusters with distinct inputs: first those that the bundle's
-// placements are on, or else those of the whole fleet.
+// placements are on, or else all that it may use.
 func (j *job) candidates(s *state.State, layers facts.Layers) (wants []*want) {
 	var names []string
 	for _, id := range s.MaySelect(j.key) {
@@ -122,6 +123,10 @@ func (j *job) candidates(s *state.State, layers facts.Layers) (wants []*want) {
 	}
 	if len(names) == 0 {
 		names = s.ClusterNames()
+		// The rendering would show a tenant the labels and annotations of whichever cluster it is for.
+		if bundle := s.Objects[j.key]; tenancy.Of(s, j.key.Namespace()) != nil || bundle != nil && events.TenantWritten(bundle.JSON) {
+			names = tenancy.Clusters(s, j.key.Namespace())
+		}
 	}
 	finder, seen := newWantFinder(s, j.key, layers), map[events.Digest]bool{}
 	var unfit *want

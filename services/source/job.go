@@ -12,6 +12,7 @@ import (
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/schemas/pennant"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
+	"github.com/pennant-fleet/pennant/services/internal/gates/tenancy"
 	"github.com/pennant-fleet/pennant/services/source/facts"
 	"github.com/pennant-fleet/pennant/services/source/fetch"
 	"github.com/pennant-fleet/pennant/services/source/render"
@@ -152,6 +153,14 @@ func (j *job) secretValue(ctx context.Context, token string) ([]byte, error) {
 // request prepares to fetch a source. Its credentials are added to secrets.
 func (j *job) request(ctx context.Context, source *pennant.BundleSource, namespace string, author pennant.Author, secrets *secretTexts) (worker.Load, error) {
 	load := worker.Load{Source: source, Allowed: j.allowed, Credentials: fetch.Credentials{}}
+	var tenant *pennant.Tenant
+	j.ledger.read(func(s *state.State) { tenant = tenancy.Of(s, j.key.Namespace()) })
+	if tenant != nil && tenant.Spec.Sources != nil {
+		load.Allowed = j.allowed.Within(*tenant.Spec.Sources)
+		if link := fetch.URLOf(source); j.allowed.Permits(link) && !load.Allowed.Permits(link) {
+			return load, fmt.Errorf("%s is not among the sources of Tenant %s", link, tenant.Name)
+		}
+	}
 	if source.SecretRef == nil {
 		return load, nil
 	}

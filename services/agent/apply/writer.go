@@ -19,6 +19,7 @@ import (
 
 // Writer writes one object during one turn.
 type Writer struct {
+	// Client has the rights of the claim that is worked on.
 	Client      *kube.Client
 	Catalog     *kube.Catalog
 	Autoscalers *watch.Autoscalers
@@ -144,7 +145,7 @@ func (w *Writer) applied(d *Desired, live *kube.Object, schema string) {
 	matching, warnings := d.Comparison(false).Print(live.Object), w.warnings(d, live)
 	w.Turn.Applied(d.Manifest, func(r *inventory.Record) {
 		r.UID, r.Digest, r.Schema, r.Definition = live.GetUID(), d.Manifest.Digest, schema, definition
-		r.Print, r.FullPrint, r.Warnings = matching, "", warnings
+		r.Print, r.FullPrint, r.Warnings, r.Role = matching, "", warnings, d.Role
 	})
 }
 

@@ -74,6 +74,12 @@ func (c *Checker) find(ctx context.Context, d *apply.Desired, live *kube.Object,
 	if last := c.Memory.findings[key]; last != nil && last.about == about {
 		return last, nil
 	}
+	// The agent has read live with its own rights, and a difference would show it to the tenant.
+	if d.Role != "" {
+		if _, err := c.Writer.Client.Get(ctx, d.Resource, c.Turn.Key); err != nil {
+			return nil, err
+		}
+	}
 	want, err := c.rehearse(ctx, d, live, full)
 	if err != nil {
 		return nil, err

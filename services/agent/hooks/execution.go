@@ -34,6 +34,8 @@ type execution struct {
 	stage stage
 
 	// These are set by prepare.
+	// Client has the hook's own rights, and hides the runner's.
+	Client   *kube.Client
 	resource kube.Resource
 	object   fields.Map
 }
@@ -81,6 +83,7 @@ func (e *execution) run(ctx context.Context) error {
 }
 
 func (e *execution) prepare(ctx context.Context) (err error) {
+	e.Client = e.Runner.Client.With(kube.Rights{Namespace: e.Key.Namespace(), Role: e.Tenancy.RoleFor(e.Manifest)})
 	if err := apply.Outside(e.Namespace, e.Key); err != nil {
 		return err
 	}

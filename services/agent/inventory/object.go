@@ -15,7 +15,17 @@ type Claim struct {
 	Placement events.PlacementID
 	Manifest  *events.Manifest
 	Settings  *events.Settings
+	// Role is the ClusterRole with whose rights a tenant's object is applied. It is empty for the agent's own rights.
+	Role string
 }
+
+// NewClaim returns a claim with the rights that its manifest and settings call for.
+func NewClaim(id events.PlacementID, m *events.Manifest, settings *events.Settings) Claim {
+	return Claim{Placement: id, Manifest: m, Settings: settings, Role: settings.Tenancy.RoleFor(m)}
+}
+
+// Yields reports whether the claim is a tenant's and the other is the platform's, which then counts alone.
+func (c Claim) Yields(other Claim) bool { return c.Role != "" && other.Role == "" && !other.Observes() }
 
 // Observes reports whether the claim only compares.
 func (c Claim) Observes() bool { return c.Settings.Apply.Type == placement.ReportDiff }
@@ -34,6 +44,10 @@ func (cs Claims) Of(id events.PlacementID) (Claim, bool) {
 func (cs Claims) index(id events.PlacementID) int {
 	return slices.IndexFunc(cs, func(c Claim) bool { return c.Placement == id })
 }
+
+// decides reports whether one of the claims has a say in what becomes of the object. A
+// tenant's has none while the platform wants the object, whichever came first.
+func (cs Claims) decides(c Claim) bool { return !c.Observes() && !slices.ContainsFunc(cs, c.Yields) }
 
 // Rivals returns the claims to apply a manifest other than the owner's.
 func (cs Claims) Rivals(owner events.PlacementID) (rivals Claims) {
@@ -103,13 +117,13 @@ func (inv *Inventory) discard(o *object) bool {
 }
 
 // elect settles the object's owner: the present one while it has a claim to
-// apply, otherwise the first placement that has.
+// decide, otherwise the first placement that has.
 func (o *object) elect() {
-	if c, ok := o.claims.Of(o.record.Owner); ok && !c.Observes() {
+	if c, ok := o.claims.Of(o.record.Owner); ok && o.claims.decides(c) {
 		return
 	}
-	if i := slices.IndexFunc(o.claims, func(c Claim) bool { return !c.Observes() }); i >= 0 {
-		o.record.Owner = o.claims[i].Placement
+	if i := slices.IndexFunc(o.claims, o.claims.decides); i >= 0 {
+		o.record.Owner, o.record.Role = o.claims[i].Placement, o.claims[i].Role
 	}
 }
 

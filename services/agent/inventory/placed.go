@@ -17,6 +17,8 @@ type order struct {
 	Received   time.Time          `json:"received"`
 	// Units holds the hooks, which Assignment.Objects leaves out. The map is replaced, and never changed.
 	Units map[string]Unit `json:"units,omitempty"`
+	// Tenancy is that of the last assignment. It outlasts a withdrawal, for the delete hooks.
+	Tenancy *events.Tenancy `json:"tenancy,omitempty"`
 }
 
 func (o order) release() uint64 {

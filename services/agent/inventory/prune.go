@@ -78,7 +78,7 @@ func (inv *Inventory) removeAnew(id events.PlacementID, key events.Key) {
 func (inv *Inventory) ownAdopted(o *object, id events.PlacementID) {
 	c, claimed := o.claims.Of(id)
 	before := o.record
-	if claimed && !c.Observes() && c.Settings.Apply.OwnAdopted && before.Token == "" && before.Digest == c.Manifest.Digest {
+	if claimed && o.claims.decides(c) && c.Settings.Apply.OwnAdopted && before.Token == "" && before.Digest == c.Manifest.Digest {
 		// With a token it no longer counts as adopted, so if it is abandoned later, that lasts.
 		o.record.Keep, o.record.Token = false, NewToken()
 		inv.recorded(o, before)

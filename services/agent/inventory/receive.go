@@ -105,6 +105,10 @@ func (inv *Inventory) obey(id events.PlacementID, next order, manifests map[even
 		return
 	}
 	next.Units = nextUnits(previous, next, hooks, manifests)
+	next.Tenancy = previous.Tenancy
+	if next.Assignment != nil {
+		next.Tenancy = next.Assignment.Settings.Tenancy
+	}
 	p.order = next
 	if len(previous.Units)+len(next.Units) > 0 {
 		inv.keepHooks(manifests)
@@ -121,7 +125,7 @@ func (inv *Inventory) obey(id events.PlacementID, next order, manifests map[even
 		listed[ref.Key] = true
 		o := inv.object(ref.Key)
 		if c, ok := o.claims.Of(id); !ok || !sameSettings || c.Manifest.Digest != ref.Digest {
-			inv.claim(o, Claim{id, manifests[ref.Digest], settings})
+			inv.claim(o, NewClaim(id, manifests[ref.Digest], settings))
 		}
 	}
 	if next.Withdrawal != nil {
@@ -199,7 +203,7 @@ func (inv *Inventory) reclaim(o *object, id events.PlacementID, change func()) {
 func (inv *Inventory) abandon(p *placed, all bool) {
 	for _, key := range slices.Collect(p.keys()) {
 		o := inv.objects[key]
-		if c, ok := o.claims.Of(p.id); (all || o.record.Inherited) && (o.record.Owner == p.id || ok && !c.Observes()) {
+		if c, ok := o.claims.Of(p.id); (all || o.record.Inherited) && (o.record.Owner == p.id || ok && o.claims.decides(c)) {
 			inv.reclaim(o, p.id, func() { o.record.Keep, o.record.Inherited = true, false })
 		}
 	}

@@ -16,6 +16,9 @@ type Record struct {
 	// Owner is the placement whose manifest counts. When its claim ends and no
 	// other placement has one, the object is removed on its behalf.
 	Owner events.PlacementID `json:"owner"`
+	// Role is the Claim.Role with which the object is deleted: the one that last applied
+	// it, or that its owner had on taking it from another.
+	Role string `json:"role,omitempty"`
 	// Token is stored before the object is created, and put on it. After a crash
 	// that lost the UID it proves who made the object. An adopted object has none.
 	Token string    `json:"token,omitempty"`
@@ -66,7 +69,7 @@ func NewToken() string { return rand.Text()[:16] }
 func (r Record) Anew(token string) Record {
 	return Record{
 		Owner: r.Owner, Token: token, Inherited: r.Inherited, Ahead: r.Ahead, Agreeing: r.Agreeing, DriftSince: r.DriftSince, Repaired: r.Repaired,
-		Recreated: r.Recreated,
+		Recreated: r.Recreated, Role: r.Role,
 	}
 }
 

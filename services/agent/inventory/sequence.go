@@ -18,6 +18,8 @@ import (
 // hooks lets them through, wave by wave. An object that the order does not change is never held.
 type Sequence struct {
 	Placement events.PlacementID
+	// Tenancy says with which rights the hooks are run.
+	Tenancy *events.Tenancy
 	// Waves lists the sync waves of the placement's objects, in ascending order.
 	Waves []int
 	// Replaced closes when the placement gets another order.
@@ -58,7 +60,7 @@ func (inv *Inventory) resequence(p *placed) {
 		return
 	}
 	p.sequence = &Sequence{
-		Placement: p.id, Waves: slices.Sorted(maps.Keys(waves)), Replaced: make(chan struct{}),
+		Placement: p.id, Tenancy: p.Tenancy, Waves: slices.Sorted(maps.Keys(waves)), Replaced: make(chan struct{}),
 		inv: inv, p: p, news: wake.New(), writes: -Any, removals: Any, held: map[events.Key]bool{},
 	}
 	inv.sequences = append(inv.sequences, p.sequence)

@@ -144,7 +144,7 @@ func (inv *Inventory) Restore(state State) {
 		for _, ref := range p.objects() {
 			o := inv.object(ref.Key)
 			inv.manifests[ref.Digest] = state.Manifests[ref.Digest]
-			o.claims = append(o.claims, Claim{id, state.Manifests[ref.Digest], &p.Assignment.Settings})
+			o.claims = append(o.claims, NewClaim(id, state.Manifests[ref.Digest], &p.Assignment.Settings))
 			inv.track(id, o)
 		}
 	}

@@ -8,7 +8,9 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"net/http"
 	"strconv"
+	"sync"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -81,6 +83,10 @@ func (r Resource) Decode(data []byte) (*Object, error) {
 type Client struct {
 	rest      rest.Interface
 	discovery *discovery.DiscoveryClient
+	config    *rest.Config
+	http      *http.Client
+	// tenants holds the client that With has made for each Rights.
+	tenants sync.Map
 }
 
 // NewClient returns a client with no rate limit of its own: the server's
@@ -94,11 +100,15 @@ func NewClient(config *rest.Config) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
+	return newClient(config, httpClient)
+}
+
+func newClient(config *rest.Config, httpClient *http.Client) (*Client, error) {
 	d, err := discovery.NewDiscoveryClientForConfigAndClient(config, httpClient)
 	if err != nil {
 		return nil, err
 	}
-	return &Client{rest: d.RESTClient(), discovery: d}, nil
+	return &Client{rest: d.RESTClient(), discovery: d, config: config, http: httpClient}, nil
 }
 
 // Write holds the options of a write.

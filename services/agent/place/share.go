@@ -2,6 +2,7 @@ package place
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/pennant-fleet/pennant/events"
@@ -64,7 +65,7 @@ func (p *Placer) PlaceForAll(ctx context.Context, held inventory.Claim, results 
 // lead returns the claim whose manifest is applied. It is undecided if the owner's
 // manifest has changed and the hub cannot be asked: the object then keeps what it has.
 func (p *Placer) lead(held inventory.Claim) (lead inventory.Claim, undecided bool) {
-	rivals := p.Turn.Claims.Rivals(held.Placement)
+	rivals := slices.DeleteFunc(p.Turn.Claims.Rivals(held.Placement), func(rival inventory.Claim) bool { return rival.Yields(held) })
 	for _, rival := range rivals {
 		if rival.Manifest.Digest == p.Turn.Record.Ahead {
 			return rival, false

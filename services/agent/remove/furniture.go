@@ -10,10 +10,10 @@ import (
 	"github.com/pennant-fleet/pennant/services/internal/net/wire"
 )
 
-// These match, as KIND/NAME, what Kubernetes, Istio, leader elections and OpenShift leave in a namespace.
+// These match, as KIND/NAME, what Kubernetes, the agent, Istio, leader elections and OpenShift leave in a namespace.
 var (
 	commonFurniture = regexp.MustCompile(`^(Endpoints/.*|Lease(Candidate)?\.coordination\.k8s\.io/.*|ServiceAccount/default|` +
-		`Secret/default-token-[a-z0-9]{5}|ConfigMap/(kube-root-ca\.crt|istio-ca-root-cert|istio-ca-crl))$`)
+		`RoleBinding\.rbac\.authorization\.k8s\.io/pennant:tenant:.*|Secret/default-token-[a-z0-9]{5}|ConfigMap/(kube-root-ca\.crt|istio-ca-root-cert|istio-ca-crl))$`)
 	openShiftFurniture = regexp.MustCompile(`^(ServiceAccount/(builder|deployer)|ConfigMap/openshift-service-ca\.crt|` +
 		`Secret/(default|builder|deployer)-(token|dockercfg)-[a-z0-9]{5}|` +
 		`RoleBinding\.rbac\.authorization\.k8s\.io/system:(image-pullers|image-builders|deployers))$`)

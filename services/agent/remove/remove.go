@@ -63,7 +63,8 @@ func (m *Remover) Remove(ctx context.Context) (*result.Result, error) {
 	if !m.Turn.Current() {
 		return result.Superseded, nil
 	}
-	if err := m.Client.Delete(ctx, r, m.Turn.Key, live.GetUID()); err != nil {
+	owner := m.Client.With(kube.Rights{Namespace: m.Turn.Key.Namespace(), Role: m.Turn.Record.Role})
+	if err := owner.Delete(ctx, r, m.Turn.Key, live.GetUID()); err != nil {
 		return nil, err
 	}
 	m.Turn.Deleted()

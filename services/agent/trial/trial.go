@@ -25,16 +25,16 @@ import (
 // workers is how many objects are tried at once.
 const workers = 4
 
-// Run tries each manifest with a writer that newWriter makes for it.
-func Run(ctx context.Context, trial wire.Trial, newWriter func(inventory.Claim) *apply.Writer) (tried wire.Tried) {
+// Run tries each manifest with a writer that newWriter makes for it. The client is the agent's own.
+func Run(ctx context.Context, client *kube.Client, trial wire.Trial, newWriter func(inventory.Claim) *apply.Writer) (tried wire.Tried) {
 	changes := changesIn(trial.Manifests)
 	outcomes := make([]outcome, len(trial.Manifests))
 	var trying errgroup.Group
 	trying.SetLimit(workers)
 	for i := range trial.Manifests {
 		trying.Go(func() error {
-			claim := inventory.Claim{Manifest: &trial.Manifests[i], Settings: &trial.Settings}
-			outcomes[i] = changes.try(ctx, newWriter(claim), claim)
+			claim := inventory.NewClaim("", &trial.Manifests[i], &trial.Settings)
+			outcomes[i] = changes.try(ctx, client, newWriter(claim), claim)
 			return nil
 		})
 	}
@@ -93,13 +93,16 @@ func changesIn(manifests []events.Manifest) changes {
 	return c
 }
 
-func (c changes) try(ctx context.Context, w *apply.Writer, claim inventory.Claim) (o outcome) {
+func (c changes) try(ctx context.Context, agent *kube.Client, w *apply.Writer, claim inventory.Claim) (o outcome) {
 	key := claim.Manifest.Key
 	if hook.Of(claim.Manifest).IsHook() {
 		return outcome{skipped: "it is a hook"} // It replaces its last object, so a dry run against that proves nothing.
 	}
 	if c.kinds[key.GroupKind()] {
 		return outcome{skipped: "the definition of the kind changes with it"}
+	}
+	if bound, _ := agent.Bound(ctx, kube.Rights{Namespace: key.Namespace(), Role: claim.Role}); !bound {
+		return outcome{skipped: "the tenant gets its rights there with its first release"}
 	}
 	d, err := w.Desire(ctx, claim)
 	if err == nil {

@@ -18,6 +18,9 @@ func Bundled(obj *unstructured.Unstructured) error {
 	if isBuiltin(obj.GroupVersionKind()) {
 		dropNulls(obj.Object)
 	}
+	if err := checkPolicyLabel(obj, true); err != nil {
+		return err
+	}
 	stripCommon(obj)
 	if kind == (schema.GroupKind{Group: rbacv1.GroupName, Kind: "ClusterRole"}) {
 		strippers[kind.String()](obj)

@@ -15,6 +15,7 @@ import (
 
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/schemas/cluster"
+	"github.com/pennant-fleet/pennant/schemas/pennant"
 	"github.com/pennant-fleet/pennant/schemas/placement"
 	"github.com/pennant-fleet/pennant/services/api/helm"
 	"github.com/pennant-fleet/pennant/services/internal/kube/hook"
@@ -40,13 +41,17 @@ func Manifests(obj *unstructured.Unstructured) ([]events.Manifest, error) {
 // Manifests returns an object's placed form: one manifest, an envelope's
 // contents sorted by key, or none if the object stays on the hub.
 func (w Write) Manifests(obj *unstructured.Unstructured) ([]events.Manifest, error) {
+	if obj.GetDeletionTimestamp() != nil {
+		return nil, nil
+	}
+	if err := checkPolicyLabel(obj, false); err != nil {
+		return nil, err
+	}
 	gvk := obj.GroupVersionKind()
 	switch {
-	case obj.GetDeletionTimestamp() != nil:
-		return nil, nil
 	case gvk.Group == placement.Group && (gvk.Kind == placement.KindResourceEnvelope || gvk.Kind == placement.KindClusterResourceEnvelope):
-		return contents(obj)
-	case staysOnHub(obj):
+		return checkedContents(obj)
+	case StaysOnHub(obj):
 		return nil, nil
 	}
 	obj = obj.DeepCopy()
@@ -66,8 +71,19 @@ func (w Write) Manifests(obj *unstructured.Unstructured) ([]events.Manifest, err
 	return []events.Manifest{manifest}, err
 }
 
-// contents are placed as written, whatever their kind: that is what an envelope is for.
-func contents(envelope *unstructured.Unstructured) ([]events.Manifest, error) {
+// checkedContents is Contents for an envelope that is being written.
+func checkedContents(envelope *unstructured.Unstructured) ([]events.Manifest, error) {
+	for name, value := range child(envelope.Object, "data") {
+		fields, _ := value.(map[string]any)
+		if err := checkPolicyLabel(&unstructured.Unstructured{Object: fields}, true); err != nil {
+			return nil, fmt.Errorf("data[%s]: %w", name, err)
+		}
+	}
+	return Contents(envelope)
+}
+
+// Contents returns what an envelope holds. It is placed as written, whatever its kind: that is what an envelope is for.
+func Contents(envelope *unstructured.Unstructured) ([]events.Manifest, error) {
 	var manifests []events.Manifest
 	for name, value := range child(envelope.Object, "data") {
 		fields, ok := value.(map[string]any)
@@ -79,6 +95,9 @@ func contents(envelope *unstructured.Unstructured) ([]events.Manifest, error) {
 			return nil, fmt.Errorf("data[%s] is not in the envelope's namespace", name)
 		}
 		stripCommon(content)
+		if envelope.GetAnnotations()[pennant.AnnotationTenantWritten] == "true" {
+			events.MarkTenantWritten(content.Object)
+		}
 		manifest, err := events.NewManifest(content)
 		if err != nil {
 			return nil, err
@@ -89,8 +108,8 @@ func contents(envelope *unstructured.Unstructured) ([]events.Manifest, error) {
 	return manifests, nil
 }
 
-// staysOnHub is true of the hub's own objects and of what each cluster makes for itself.
-func staysOnHub(obj *unstructured.Unstructured) bool {
+// StaysOnHub is true of the hub's own objects and of what each cluster makes for itself.
+func StaysOnHub(obj *unstructured.Unstructured) bool {
 	// A hook is listed for the member to run, whatever its kind.
 	if annotations := hook.Annotations(obj.GetAnnotations()); annotations.IsHook() {
 		return hubsOwn(obj) || !annotations.EverRuns() || annotations[helm.StandInAnnotation] != ""

@@ -9,6 +9,7 @@ import (
 	"github.com/pennant-fleet/pennant/services/api/status"
 	"github.com/pennant-fleet/pennant/services/internal/engine/query"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
+	"github.com/pennant-fleet/pennant/services/internal/gates/tenancy"
 	"github.com/pennant-fleet/pennant/services/override/render"
 	"github.com/pennant-fleet/pennant/services/scheduler"
 	sourcestatus "github.com/pennant-fleet/pennant/services/source/status"
@@ -19,8 +20,9 @@ type ExplainRequest struct {
 	Placement events.PlacementID `json:"placement"`
 	// Cluster limits the answer to one cluster.
 	Cluster string `json:"cluster,omitempty"`
-	// PickedOnly counts the other clusters without naming them, and shows no
-	// cluster's labels. It needs no right to read MemberClusters.
+	// PickedOnly counts the other clusters without naming them, and shows no cluster's labels.
+	// It needs no right to read MemberClusters. Of a tenant's placement it shows the Tenant's
+	// clusters in full, and does not even count the others.
 	PickedOnly bool `json:"pickedOnly,omitempty"`
 }
 
@@ -32,6 +34,8 @@ type Explanation struct {
 	Picked     int `json:"picked"`
 	Wanted     int `json:"wanted"`
 	Considered int `json:"considered"`
+	// Bounds says, of a tenant's placement, which clusters it may use.
+	Bounds string `json:"bounds,omitempty"`
 	// Problems says what is wrong with the selection of objects.
 	Problems []string `json:"problems,omitempty"`
 	// Reasons counts the clusters that are not picked.
@@ -81,16 +85,24 @@ func explainPlacement(s *state.State, req ExplainRequest, now time.Time) (Explan
 		Placement: p.ID, Type: p.Spec.Policy.Type(), Problems: selectionProblems(p),
 		Picked: len(standings), Wanted: p.Schedule.Wanted, Considered: len(s.Clusters),
 	}
+	bounds := tenancy.BoundsOf(s, p)
+	if bounds != nil {
+		e.Bounds, e.Considered = bounds.String(), len(bounds.Among(s, s.ClusterNames()))
+	}
 	reasons := map[string]int{}
 	var picked []*state.Cluster
 	for _, choice := range scheduler.Explain(s, p, now) {
+		own := bounds != nil && bounds.Allows(s.Clusters[choice.Cluster])
+		if req.PickedOnly && bounds != nil && !own && !concerns(s, p, choice.Cluster) {
+			continue
+		}
 		if !choice.Picked {
 			reasons[choice.Reason]++
 		}
-		if req.Cluster != "" && req.Cluster != choice.Cluster || req.PickedOnly && !choice.Picked {
+		if req.Cluster != "" && req.Cluster != choice.Cluster || req.PickedOnly && bounds == nil && !choice.Picked {
 			continue
 		}
-		if req.PickedOnly {
+		if req.PickedOnly && !own {
 			choice.Found = ""
 		}
 		if choice.Picked {
@@ -107,6 +119,11 @@ func explainPlacement(s *state.State, req ExplainRequest, now time.Time) (Explan
 		e.Bundles = sourcestatus.Explain(s, p.Newest(), picked)
 	}
 	return e, nil
+}
+
+// concerns reports whether a placement names a cluster or is still on it, so that its owner knows the name.
+func concerns(s *state.State, p *state.Placement, cluster string) bool {
+	return p.Targets[cluster] != nil || s.Leftovers[p.ID][cluster] != nil || p.Spec.Policy != nil && slices.Contains(p.Spec.Policy.ClusterNames, cluster)
 }
 
 func selectionProblems(p *state.Placement) []string {

@@ -89,11 +89,13 @@ func expanded(c *state.Cluster) valuer {
 // patchWith applies the rules that match a cluster. It returns nil if one deletes the object.
 func (o *object) patchWith(c *state.Cluster, value valuer) (*events.Manifest, error) {
 	body := []byte(o.base.Manifest().Body)
+	byTenant := events.TenantWritten(body)
 	for override, i := range o.rulesOn(c) {
 		r := &override.rules[i]
 		if r.deletes {
 			return nil, nil
 		}
+		byTenant = byTenant || override.byTenant
 		var err error
 		if body, err = r.apply(o.ref.Key, body, value); err != nil {
 			key := override.ref.Key
@@ -104,6 +106,9 @@ func (o *object) patchWith(c *state.Cluster, value valuer) (*events.Manifest, er
 	var decoded unstructured.Unstructured
 	if err := decoded.UnmarshalJSON(body); err != nil {
 		return nil, fmt.Errorf("read %s after its patches: %w", o.ref.Key, err)
+	}
+	if byTenant {
+		events.MarkTenantWritten(decoded.Object) // This comes last, so that no patch can remove it.
 	}
 	manifest, err := events.NewManifest(&decoded)
 	return &manifest, err

@@ -82,7 +82,7 @@ func (r *Renderer) reach(b *basis) {
 		o, known := r.objects[ref]
 		if !known {
 			manifest := r.s.Stored(ref.Digest)
-			if reaching := slices.DeleteFunc(slices.Clone(r.overrides), func(o *override) bool { return !o.reaches(manifest.Whole) }); len(reaching) > 0 {
+			if reaching := slices.DeleteFunc(slices.Clone(r.overrides), func(o *override) bool { return !r.reaches(o, manifest) }); len(reaching) > 0 {
 				o = &object{ref: ref, base: manifest, overrides: reaching, forms: map[string]form{}}
 			}
 			r.objects[ref] = o
@@ -95,6 +95,14 @@ func (r *Renderer) reach(b *basis) {
 		}
 	}
 	b.overrides = slices.DeleteFunc(slices.Clone(r.overrides), func(o *override) bool { return !used[o] })
+}
+
+// reaches keeps a tenant's override from the objects of a ClusterBundle, which the tenant cannot
+// write. A revision does not say which those are, so beside one it reaches only what a tenant wrote.
+func (r *Renderer) reaches(o *override, manifest splice.Manifest) bool {
+	clusterScoped := func(bundle events.BundleVersion) bool { return bundle.Key.Namespace() == "" }
+	return o.reaches(manifest.Whole) &&
+		(!o.byTenant || !slices.ContainsFunc(r.revision.Bundles, clusterScoped) || events.TenantWritten(manifest.Manifest().Body))
 }
 
 // Variant returns what a cluster gets. An error names the override or the bundle,

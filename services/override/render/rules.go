@@ -18,6 +18,8 @@ type override struct {
 	uid   string
 	named []named
 	rules []rule
+	// byTenant is set if a tenant wrote it. What it patches is then applied with a tenant's rights.
+	byTenant bool
 }
 
 // named is an object that an override names.
@@ -49,19 +51,19 @@ type document struct {
 
 func newOverride(stored *state.Override, level int) *override {
 	spec := state.Decode[document](stored.Object).Spec
-	o := &override{ref: stored.Ref(), uid: stored.UID}
+	o := &override{ref: stored.Ref(), uid: stored.UID, byTenant: events.TenantWritten(stored.JSON)}
 	for _, s := range slices.Concat(spec.ClusterResourceSelectors, spec.ResourceSelectors) {
 		o.named = append(o.named, named{events.NewKey(s.Group, s.Kind, stored.Key.Namespace(), s.Name), s.Version})
 	}
 	if spec.Policy != nil {
 		for _, r := range spec.Policy.OverrideRules {
-			o.rules = append(o.rules, newRule(r, level))
+			o.rules = append(o.rules, newRule(r, level, o.byTenant))
 		}
 	}
 	return o
 }
 
-func newRule(spec placement.OverrideRule, level int) rule {
+func newRule(spec placement.OverrideRule, level int, byTenant bool) rule {
 	r := rule{deletes: spec.OverrideType == placement.OverrideDelete, patches: spec.JSONPatchOverrides}
 	if selector := spec.ClusterSelector; selector != nil {
 		for _, term := range selector.ClusterSelectorTerms {
@@ -71,7 +73,7 @@ func newRule(spec placement.OverrideRule, level int) rule {
 			r.clusters = []match.Labels{nil}
 		}
 	}
-	text := strconv.AppendInt(nil, int64(level), 10)
+	text := strconv.AppendBool(strconv.AppendInt(nil, int64(level), 10), byTenant)
 	for _, patch := range r.patches {
 		r.values = append(r.values, variables.Parse(patch.Value, level))
 		text = fmt.Appendf(text, " %q %q %q", patch.Op, patch.Path, patch.Value)

@@ -32,7 +32,7 @@ func TestAStencilGivesWhatPatchingGives(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		over := &override{ref: events.OverrideRef{Key: "Override/o"}}
 		for _, patches := range rapid.SliceOfN(rapid.SliceOfN(patch, 1, 2), 1, 2).Draw(t, "rules") {
-			over.rules = append(over.rules, newRule(placement.OverrideRule{ClusterSelector: &placement.ClusterSelector{}, JSONPatchOverrides: patches}, deltaLevel))
+			over.rules = append(over.rules, newRule(placement.OverrideRule{ClusterSelector: &placement.ClusterSelector{}, JSONPatchOverrides: patches}, deltaLevel, false))
 		}
 		o := &object{ref: base.Ref(), base: splice.Of(base), overrides: []*override{over}}
 		for _, c := range clusters {

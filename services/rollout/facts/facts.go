@@ -66,6 +66,8 @@ type Rollout struct {
 	// Active is the run that has begun and not ended; Last the latest that succeeded.
 	Active events.Key `json:",omitempty"`
 	Last   events.Key `json:",omitempty"`
+	// Authors holds, for a staged placement, each user's last write that no run has carried yet.
+	Authors map[string]uint64 `json:",omitempty"`
 	// Made counts the runs that the hub has made. AutoRun marks the placement's state when
 	// the latest automatic run began, so that only a later change starts another.
 	Made    int  `json:",omitempty"`
@@ -133,6 +135,7 @@ func (v *Rollouts) fold(s *state.Folding) {
 	case *events.ObjectApplied, *events.ObjectDeleted:
 		if change, ok := s.ObjectWritten(); ok {
 			v.objectWritten(s, change)
+			v.noteAuthor(s, change)
 		}
 	case *events.RevisionCut:
 		if p := s.Placements[d.Placement]; p.Newest() != nil && p.Newest().Seq == e.Seq {

@@ -50,6 +50,10 @@ type Run struct {
 	// assignment. The rollout service compares the two to notice a later edit of
 	// overrides.
 	OverridesChanged uint64 `json:",omitempty"`
+	// Authors are the users whose change the run carries, sorted, if its strategy keeps them from approving.
+	Authors []string `json:",omitempty"`
+	// Carries is the event up to which the run has all that Rollout.Authors wrote, or 0.
+	Carries uint64 `json:",omitempty"`
 	// Removed lists the clusters that were withdrawn from during the run.
 	Removed []string `json:",omitempty"`
 
@@ -186,7 +190,7 @@ func (v *Rollouts) foldRun(s *state.Folding, e *events.Event) {
 	case *events.RunInitialized:
 		v.onRun(s, d.RunRef, func(run *Run) bool { return v.initialize(s, run, d) })
 	case *events.RunAssigned:
-		v.onLiveRun(s, d.RunRef, func(p *state.Placement, run *Run) bool { return run.assign(s, p, d) })
+		v.onLiveRun(s, d.RunRef, func(p *state.Placement, run *Run) bool { return run.assign(s, p, v.of(p), d) })
 	case *events.RunBegun:
 		v.onLiveRun(s, d.RunRef, func(p *state.Placement, run *Run) bool { return v.begin(s, p, run) })
 	case *events.RunAdvanced:
@@ -332,6 +336,7 @@ func (v *Rollouts) end(s *state.Folding, run *Run, result events.RunResult, mess
 		r.letGo(s, p, r.Last)
 		r.Active, r.Last = "", run.Key
 		r.setGood(s, p, run.Revision)
+		r.forgetAuthors(run)
 		return true
 	}
 	if p != nil {

@@ -55,7 +55,7 @@ func (v *Rollouts) RunOfRequest(o *state.Object) *Run {
 	return nil
 }
 
-func (run *Run) assign(s *state.Folding, p *state.Placement, d *events.RunAssigned) bool {
+func (run *Run) assign(s *state.Folding, p *state.Placement, r *Rollout, d *events.RunAssigned) bool {
 	for _, group := range d.Groups {
 		if group.Variant != "" && p.Variants[group.Variant] == nil {
 			return false
@@ -66,6 +66,7 @@ func (run *Run) assign(s *state.Folding, p *state.Placement, d *events.RunAssign
 			return false
 		}
 		run.Overrides, run.OverridesChanged = s.OverridesOf(p), p.OverridesChanged
+		r.takeAuthors(s, p, run)
 	}
 	for _, name := range d.Dropped {
 		delete(run.Members, name)

@@ -226,18 +226,26 @@ func (r *Reader) locate(ctx context.Context, o *Object) error {
 	if err := r.mayPlace(ctx, query.Permission{Group: kind.Group, Resource: resource, Namespace: namespace}); err != nil {
 		return fmt.Errorf("the bundle's author may not place %s: %w", key, err)
 	}
+	// Members apply a Bundle's objects with no more rights than they would its author's own.
+	if r.Bundle.Namespace() != "" && r.may(ctx, query.FleetWide) != nil {
+		events.MarkTenantWritten(o.Object)
+	}
 	o.Key = key
 	return nil
 }
 
 // mayPlace asks what applying such objects to the hub would need.
 func (r *Reader) mayPlace(ctx context.Context, on query.Permission) error {
-	verdict, known := r.verdicts[on]
+	create, patch := on, on
+	create.Verb, patch.Verb = "create", "patch"
+	return cmp.Or(r.may(ctx, create), r.may(ctx, patch))
+}
+
+func (r *Reader) may(ctx context.Context, need query.Permission) error {
+	verdict, known := r.verdicts[need]
 	if !known {
-		create, patch := on, on
-		create.Verb, patch.Verb = "create", "patch"
-		verdict = r.Hub.Authorize(ctx, r.Author, create, patch)
-		r.verdicts[on] = verdict
+		verdict = r.Hub.Authorize(ctx, r.Author, need)
+		r.verdicts[need] = verdict
 	}
 	return verdict
 }

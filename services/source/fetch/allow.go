@@ -46,6 +46,28 @@ func (a Allowed) registryScheme(u *url.URL) string {
 	return ""
 }
 
+// Permits reports whether the address of a source may be fetched.
+func (a Allowed) Permits(link string) bool {
+	u, err := address.Parse(link)
+	return err == nil && (a.covers(u) || u.Scheme == "oci" && a.registryScheme(u) != "")
+}
+
+// Within returns the prefixes of what both lists allow.
+func (a Allowed) Within(other Allowed) Allowed {
+	both := slices.DeleteFunc(slices.Clone(a), func(prefix string) bool { return !other.Permits(prefix) })
+	for _, prefix := range other {
+		u, err := address.Parse(prefix)
+		switch {
+		case err != nil:
+		case a.covers(u):
+			both = append(both, prefix)
+		case u.Scheme == "oci" && a.registryScheme(u) != "":
+			both = append(both, a.registryScheme(u)+"://"+u.Host+u.Path)
+		}
+	}
+	return both
+}
+
 // ForbiddenError is the refusal of an address that no prefix covers.
 type ForbiddenError struct{ Address string }
 

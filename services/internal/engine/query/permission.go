@@ -24,6 +24,9 @@ func OnPlacement(verb string, id events.PlacementID) Permission {
 	return p
 }
 
+// FleetWide is the permission that makes a user one of the platform, and no tenant. Whoever has it can place anything anywhere.
+var FleetWide = OnPlacement("create", "")
+
 // OnCluster is the permission for a verb on a MemberCluster, or on all.
 func OnCluster(verb, name string) Permission {
 	return Permission{Verb: verb, Group: cluster.Group, Resource: "memberclusters", Name: name}

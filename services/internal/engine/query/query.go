@@ -29,6 +29,8 @@ type Command[Req any] struct {
 	Name   string
 	Needs  func(Req) []Permission
 	Decide func(s *state.State, req Req, now time.Time) ([]events.Data, error)
+	// Admit, if set, can refuse an event for who its author is.
+	Admit func(*state.State, *events.Event) error
 }
 
 // Receipt is the answer to a command.
@@ -43,6 +45,7 @@ type Call struct {
 	Needs  []Permission
 	Answer func(*state.State, time.Time) ([]byte, error)
 	Decide func(*state.State, time.Time) ([]events.Data, error)
+	Admit  func(*state.State, *events.Event) error
 }
 
 var endpoints = map[string]func(request []byte) (Call, error){}
@@ -65,6 +68,7 @@ func NewQuery[Req, Res any](q Query[Req, Res]) Query[Req, Res] {
 func NewCommand[Req any](command Command[Req]) Command[Req] {
 	endpoints[command.Name] = bind(command.Needs, func(c *Call, req Req) {
 		c.Decide = func(s *state.State, now time.Time) ([]events.Data, error) { return command.Decide(s, req, now) }
+		c.Admit = command.Admit
 	})
 	return command
 }

@@ -22,6 +22,8 @@ type Object struct {
 	// Seq and Time are those of the event that wrote it.
 	Seq  uint64
 	Time time.Time
+	// Author is the user who wrote it. It is empty at feature level 1.
+	Author string `json:",omitempty"`
 	// Version is the resourceVersion of that write; see State.Version.
 	Version    uint64
 	UID        string
@@ -72,6 +74,9 @@ func (s *Folding) PutObject(key events.Key, doc json.RawMessage, placed []events
 	o := &Object{
 		Key: key, JSON: doc, Seq: s.Event.Seq, Time: s.Event.Time, Version: s.nextVersion(key),
 		UID: meta.UID, Generation: meta.Generation, Labels: meta.Labels, Deleting: meta.DeletionTimestamp != nil,
+	}
+	if s.Features.Level() > 1 {
+		o.Author = s.Event.Author
 	}
 	for _, manifest := range placed {
 		ref := manifest.Ref()

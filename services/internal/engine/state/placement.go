@@ -57,6 +57,8 @@ type Placement struct {
 	// GateClosed is the last event that may have closed a gate, such as a pause or
 	// a new freeze. It stays 0 at feature level 1.
 	GateClosed uint64 `json:",omitempty"`
+	// Tenancy is set once the placement is a tenant's, or has held what one wrote. It is never changed in place.
+	Tenancy *events.Tenancy `json:",omitempty"`
 
 	key events.Key
 	// edits counts the changes to anything in the placement, for a Copier.

@@ -9,9 +9,9 @@ import (
 	"github.com/pennant-fleet/pennant/schemas/placement"
 )
 
-// WantedSettings returns the settings that the spec asks for.
+// WantedSettings returns the settings that the spec and the Tenants ask for.
 func (p *Placement) WantedSettings() events.Settings {
-	var settings events.Settings
+	settings := events.Settings{Tenancy: p.Tenancy}
 	if apply := p.Spec.Strategy.ApplyStrategy; apply != nil {
 		settings.Apply = *apply
 	}

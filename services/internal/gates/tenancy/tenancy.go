@@ -38,6 +38,12 @@ func Clusters(s *state.State, namespace string) []string {
 	return boundsOf(s, namespace).Among(s, s.ClusterNames())
 }
 
+// KnownMissing reports whether a cluster does not exist, as far as the users of a namespace may
+// learn. A tenant may not, since that would let it find out the names of other tenants' clusters.
+func KnownMissing(s *state.State, namespace, cluster string) bool {
+	return s.Clusters[cluster] == nil && Of(s, namespace) == nil
+}
+
 // Bounds say which clusters a namespace may use. Nil bounds allow all.
 type Bounds struct {
 	// Tenant is nil if the namespace has none, and may therefore use no cluster.
@@ -56,7 +62,7 @@ func boundsOf(s *state.State, namespace string) *Bounds {
 
 // BoundsOf returns a placement's bounds, or nil if it may use the whole fleet.
 func BoundsOf(s *state.State, p *state.Placement) *Bounds {
-	if Of(s, p.ID.Namespace()) == nil {
+	if p.Tenancy == nil || !p.Tenancy.All {
 		return nil
 	}
 	return boundsOf(s, p.ID.Namespace())
@@ -95,6 +101,30 @@ func (b *Bounds) String() string {
 		return "namespace " + b.namespace + " has no Tenant, so the placement gains no cluster"
 	}
 	return "only the clusters of Tenant " + b.Tenant.Name + " are considered"
+}
+
+// Barrier says why a placement's Tenant keeps releases from a cluster, or returns "".
+func Barrier(s *state.State, p *state.Placement, cluster string) string {
+	switch b := BoundsOf(s, p); {
+	case b == nil || b.Tenant == nil:
+	case b.Expels(s.Clusters[cluster]): // The scheduler has yet to let go of it.
+		return "it is " + b.Refusal()
+	case b.Tenant.Spec.StagedOnly && !p.External():
+		return "Tenant " + b.Tenant.Name + " allows only staged runs; set strategy.type to External"
+	}
+	return ""
+}
+
+// Outside lists, sorted, the clusters that a placement has released to and that a namespace's Tenant does not allow.
+func Outside(s *state.State, p *state.Placement, namespace string) (clusters []string) {
+	b := boundsOf(s, namespace)
+	for name, target := range p.Targets {
+		if target.Released() && b.Expels(s.Clusters[name]) {
+			clusters = append(clusters, name)
+		}
+	}
+	slices.Sort(clusters)
+	return clusters
 }
 
 // Affected lists the placements in the namespaces of the Tenants that a change wrote or deleted.

@@ -88,6 +88,11 @@ func (h *queryHandler) command(ctx context.Context, c query.Call) ([]byte, error
 		for _, data := range decided {
 			commit = append(commit, &events.Event{Author: user.GetName(), Data: data})
 		}
+		for _, e := range commit {
+			if refusal == nil && c.Admit != nil {
+				refusal = c.Admit(s, e)
+			}
+		}
 		return commit, refusal
 	})
 	if refusal != nil {
