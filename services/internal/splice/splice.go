@@ -7,8 +7,6 @@ package splice
 
 import (
 	"bytes"
-	"crypto/sha256"
-	"encoding/hex"
 	"slices"
 
 	"github.com/pennant-fleet/pennant/events"
@@ -46,20 +44,6 @@ func Sealed(text []byte) bool { return bytes.Contains(text, []byte(events.Sealed
 
 // Saves reports whether the manifest takes much less room as it is than whole.
 func (m Manifest) Saves() bool { return m.Weight() < m.Size()/2 }
-
-// Made returns the manifest that some splices make of base.
-func Made(base *events.Manifest, splices events.Splices) Manifest {
-	sum := sha256.New()
-	for kept, text := range splices.Pieces(base.Body) {
-		sum.Write(kept)
-		sum.Write([]byte(text))
-	}
-	digest := events.Digest(hex.EncodeToString(sum.Sum(nil)[:16]))
-	if digest == base.Digest {
-		return Of(base)
-	}
-	return Manifest{Digest: digest, Whole: base, Splices: splices}
-}
 
 // Manifest puts the manifest together. It is nil if Whole is.
 func (m Manifest) Manifest() *events.Manifest {

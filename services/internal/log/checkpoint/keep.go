@@ -16,13 +16,15 @@ const (
 	checkInterval = time.Minute
 	// minBacklog is the amount of events, in bytes, that is not worth a checkpoint.
 	minBacklog = 8 << 20
+	// foldCost is about how many bytes of a checkpoint are read in the time that one of events is folded.
+	foldCost = 4
 	// eventOverhead stands for the cost of an event apart from its data.
 	eventOverhead = 1 << 10
 )
 
-// Keep saves a checkpoint whenever the events since the last one outweigh it,
-// until ctx ends. So a start reads about twice the size of the state at most,
-// and saving costs no more than the writes that call for it.
+// Keep saves a checkpoint whenever the events since the last one would take longer
+// to fold than it takes to read, until ctx ends. So saving costs no more than the writes
+// that call for it.
 func (c *Store) Keep(ctx context.Context, r *runner.Runner) error {
 	return c.keep(ctx, r, checkInterval)
 }
@@ -51,7 +53,7 @@ func (c *Store) keep(ctx context.Context, r *runner.Runner, interval time.Durati
 			return ctx.Err()
 		case <-time.After(interval):
 		}
-		if due := backlog.Load(); due >= uint64(max(minBacklog, size)) {
+		if due := backlog.Load(); due >= uint64(max(minBacklog, size/foldCost)) {
 			var err error
 			if size, err = c.saveLive(r); err != nil {
 				slog.Warn("cannot save a checkpoint; will try again", "err", err)
