@@ -195,3 +195,19 @@ func (t transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	}
 	return intercept(r, send)
 }
+
+// crashDuring lets the agent make some writes for a change, and then starts it anew.
+func (h *Harness) crashDuring(writes int, change func()) {
+	crashed := h.CrashAfter(writes)
+	change()
+	for wait := 0; wait < 20 && !crashed(); wait++ {
+		time.Sleep(5 * time.Millisecond)
+	}
+	h.restart()
+}
+
+func (h *Harness) restart() {
+	h.Stop()
+	h.Intercept(nil)
+	h.Restart()
+}

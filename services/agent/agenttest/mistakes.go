@@ -7,7 +7,6 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strings"
-	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
@@ -235,19 +234,6 @@ func (m *mistakes) staleOrder() {
 	m.release(id, "", m.documents("one", m.coin))
 }
 
-func (m *mistakes) crash() {
-	writes := 1 + m.rand.IntN(4)
-	m.note("crash after %d writes of:", writes)
-	crashed := m.CrashAfter(writes)
-	m.dropSome()
-	for wait := 0; wait < 20 && !crashed(); wait++ {
-		time.Sleep(5 * time.Millisecond)
-	}
-	m.Stop()
-	m.Intercept(nil)
-	m.Restart()
-}
-
 func (m *mistakes) loseState() {
 	m.note("delete the stopped agent's state")
 	m.Stop()
@@ -318,4 +304,10 @@ func (m *mistakes) uninstall() {
 		return nil
 	})
 	m.check()
+}
+
+func (m *mistakes) crash() {
+	writes := 1 + m.rand.IntN(4)
+	m.note("crash after %d writes of:", writes)
+	m.crashDuring(writes, m.dropSome)
 }

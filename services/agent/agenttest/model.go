@@ -193,23 +193,6 @@ func (m *model) delete() {
 	delete(m.lasting, name)
 }
 
-func (m *model) crash() {
-	writes := 1 + m.rand.IntN(5)
-	m.note("crash after %d writes of:", writes)
-	crashed := m.CrashAfter(writes)
-	m.assign()
-	for wait := 0; wait < 10 && !crashed(); wait++ {
-		time.Sleep(5 * time.Millisecond)
-	}
-	m.restart()
-}
-
-func (m *model) restart() {
-	m.Stop()
-	m.Intercept(nil)
-	m.Restart()
-}
-
 func (m *model) toggleHub() {
 	down := m.rand.IntN(2) == 0
 	m.note("hub down: %v", down)
@@ -293,4 +276,10 @@ func (m *model) converged(live map[string]corev1.ConfigMap) error {
 		}
 	}
 	return nil
+}
+
+func (m *model) crash() {
+	writes := 1 + m.rand.IntN(5)
+	m.note("crash after %d writes of:", writes)
+	m.crashDuring(writes, m.assign)
 }

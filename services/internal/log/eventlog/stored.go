@@ -54,17 +54,17 @@ func (l *Log) pack(ctx context.Context, e *events.Event) ([]byte, error) {
 	if !l.packs() || int64(len(e.Raw)) > l.js.Conn().MaxPayload() {
 		return e.Raw, nil
 	}
-	fold, keys := *l.fold.Load(), packed.Keys(e.Data)
 	// A compaction keeps the versions that were current at its cut, and no older ones.
 	// The fence makes sure that a user's write lands while its base is current. Any
 	// other event could land after an edit and a compaction, so it must stand alone.
 	if e.Source != usersSource {
-		keys = nil
+		stored, _ := packed.Pack(e.Raw, nil)
+		return stored, nil
 	}
 	var versions []packed.Version
-	for _, key := range keys {
+	for _, key := range packed.Keys(e.Data) {
 		v := packed.Version{Key: key}
-		v.Seq, v.JSON = fold.Object(key)
+		v.Seq, v.JSON = (*l.fold.Load()).Object(key)
 		if len(v.JSON) < packed.Large {
 			continue
 		}
