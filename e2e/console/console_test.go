@@ -40,9 +40,9 @@ func TestConsole(t *testing.T) {
 	b.open(startConsole(t, r, "--kubeconfig", kubeconfig, "-n", "wiki"))
 	b.see("1 placement", "wiki/pages", "prod-eu-1", "!prod-eu-2", "!payments")
 	b.visit("placement?id=wiki/pages")
-	b.see("Where and why", "resourcesnapshots.placement.kubernetes-fleet.io is forbidden")
+	b.see("Where and why", "may not read the manifests of placements")
 	b.visit("placement?id=payments")
-	b.see("is forbidden", "!prod-us-2")
+	b.see("forbidden", "!prod-us-2")
 }
 
 func seeFleet(f *fleet, b *browser) {

@@ -134,6 +134,9 @@ func (s *Service) readItems(docs []json.RawMessage, namespace string, deleting b
 		} else {
 			it.resource, served = s.server.Resource(gvk)
 		}
+		if !served {
+			it.err = s.notServed(gvk)
+		}
 		it.locate(namespace, served)
 		if first := seen[it.key]; first == nil {
 			seen[it.key] = it
@@ -182,12 +185,20 @@ func withoutSchemas(crd map[string]any) map[string]any {
 	return map[string]any{"spec": spec}
 }
 
+// notServed says what to do about a kind or a version that the hub lacks.
+func (s *Service) notServed(gvk schema.GroupVersionKind) error {
+	advice := "if it is a custom one, apply its CRD too"
+	if versions := s.server.Versions(gvk.GroupKind()); len(versions) > 0 {
+		advice = "it serves the kind at " + strings.Join(versions, ", ")
+	}
+	return &apierrors.StatusError{ErrStatus: metav1.Status{Code: http.StatusNotFound, Reason: metav1.StatusReasonNotFound,
+		Message: fmt.Sprintf("the hub does not serve the kind %s in %s; %s", gvk.Kind, gvk.GroupVersion(), advice)}}
+}
+
 func (it *item) locate(namespace string, served bool) {
 	gvk := it.object.GroupVersionKind()
 	switch {
-	case !served:
-		it.err = &apierrors.StatusError{ErrStatus: metav1.Status{Code: http.StatusNotFound, Reason: metav1.StatusReasonNotFound,
-			Message: fmt.Sprintf("the hub does not serve the kind %s in %s; if it is a custom one, apply its CRD too", gvk.Kind, gvk.GroupVersion())}}
+	case !served: // Its scope is unknown.
 	case it.resource.Namespaced:
 		it.object.SetNamespace(cmp.Or(it.object.GetNamespace(), namespace, metav1.NamespaceDefault))
 	default:

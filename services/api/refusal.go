@@ -22,6 +22,7 @@ func refusals(err error, index *int, key events.Key) []events.Refusal {
 	if status.Code == http.StatusInternalServerError && strings.Contains(status.Message, "failed to create typed patch object") {
 		return typeRefusals(status.Message, index, key)
 	}
+	status.Message = withoutResource(status, key)
 	if status.Reason != metav1.StatusReasonInvalid || status.Details == nil || len(status.Details.Causes) == 0 {
 		return []events.Refusal{{Index: index, Key: key, Code: int(status.Code), Message: status.Message}}
 	}
@@ -31,6 +32,23 @@ func refusals(err error, index *int, key events.Key) []events.Refusal {
 			Field: strings.TrimPrefix(cause.Field, "<nil>"), Message: cause.Message})
 	}
 	return list
+}
+
+// withoutResource takes Kubernetes' name for an object, such as clusterbundles.pennant.dev "a", off
+// the front of a refusal. It stays in part if the refusal is about another object than key.
+func withoutResource(status metav1.Status, key events.Key) string {
+	about := status.Details
+	if status.Reason != metav1.StatusReasonForbidden || about == nil {
+		return status.Message
+	}
+	_, why, found := strings.Cut(status.Message, fmt.Sprintf(" %q is forbidden: ", about.Name))
+	switch {
+	case !found:
+		return status.Message
+	case key != "" && about.Name == key.Name() && about.Group == key.Group():
+		return "forbidden: " + why
+	}
+	return fmt.Sprintf("%s %q is forbidden: %s", about.Kind, about.Name, why)
 }
 
 // typeRefusals reads the lines of ".path: problem" in which server-side apply

@@ -48,17 +48,31 @@ func Condition(p *state.Placement, picked int) metav1.Condition {
 		c.LastTransitionTime = metav1.NewTime(p.Written)
 	case picked < p.Schedule.Wanted:
 		c.Status, c.Reason = metav1.ConditionFalse, "SchedulingPolicyUnfulfilled"
-		c.Message += rejections(p)
+		c.Message += Rejections(p)
 	case picked == 0:
-		c.Message = "no cluster is selected" + rejections(p)
+		c.Message = "no cluster is selected" + Rejections(p)
 	}
 	return c
 }
 
-func rejections(p *state.Placement) string {
+// Rejections counts the clusters that the scheduler passed over by their reasons, each after a semicolon.
+func Rejections(p *state.Placement) string {
 	var text strings.Builder
 	for _, rejected := range p.Schedule.Rejected {
-		fmt.Fprintf(&text, "; %d rejected: %s", rejected.Count, rejected.Reason)
+		fmt.Fprintf(&text, "; %d rejected: %s", rejected.Count, Advised(rejected.Reason))
 	}
 	return text.String()
+}
+
+// Advised adds to a reason what the user can do about it, where that is not plain. The advice is not in the log.
+func Advised(reason string) string {
+	api, unserved := strings.CutPrefix(reason, notServed)
+	if !unserved {
+		return reason
+	}
+	// The group of a custom kind must have a dot.
+	if group, _, _ := strings.Cut(api, "/"); !strings.Contains(group, ".") {
+		return reason + " (write the object at a version that the cluster serves)"
+	}
+	return reason + " (select the kind's CRD too, or use a version that the cluster serves)"
 }

@@ -2,6 +2,7 @@ package result
 
 import (
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/pennant-fleet/pennant/services/agent/kube"
@@ -41,8 +42,9 @@ func FromError(reason string, err error, secret bool) *Result {
 	}
 	if _, ok := errors.AsType[*kube.NotServedError](err); ok {
 		reason = ReasonUndecodable
+		err = fmt.Errorf("%w; if it is a custom kind, select its CRD in a placement too", err)
 	}
-	message := fields.Clip(err.Error(), 1024)
+	message := fields.Clip(kube.Brief(err), 1024)
 	if secret {
 		message = kube.Discreet(err)
 	}

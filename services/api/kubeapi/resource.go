@@ -36,6 +36,23 @@ func (s *Server) Resource(gvk schema.GroupVersionKind) (Resource, bool) {
 	return Resource{}, false
 }
 
+// Versions lists those at which a kind is served.
+func (s *Server) Versions(kind schema.GroupKind) (versions []string) {
+	for _, k := range builtins().kinds {
+		if k.gvk.GroupKind() == kind {
+			versions = append(versions, k.gvk.Version)
+		}
+	}
+	if crd := s.Definition(kind); crd != nil {
+		for _, version := range crd.Spec.Versions {
+			if version.Served {
+				versions = append(versions, version.Name)
+			}
+		}
+	}
+	return versions
+}
+
 // Namespaced reports the scope of a kind, if it is served at any version.
 func (s *Server) Namespaced(kind schema.GroupKind) (namespaced, served bool) {
 	for _, k := range builtins().kinds {

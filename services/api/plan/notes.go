@@ -19,11 +19,7 @@ func notes(s *state.State, p *state.Placement) []string {
 		notes = []string{"the selection is invalid, so what is placed stays: " + p.Invalid}
 	}
 	if picked := len(p.Scheduled()); picked < p.Schedule.Wanted || picked == 0 {
-		note := fmt.Sprintf("placed on %d of %d wanted clusters", picked, p.Schedule.Wanted)
-		for _, rejected := range p.Schedule.Rejected {
-			note += fmt.Sprintf("; %d rejected: %s", rejected.Count, rejected.Reason)
-		}
-		notes = append(notes, note)
+		notes = append(notes, fmt.Sprintf("placed on %d of %d wanted clusters%s", picked, p.Schedule.Wanted, scheduler.Rejections(p)))
 	}
 	if removal := rollout.HeldRemoval(s, p); removal != nil {
 		notes = append(notes, removal.Message)
@@ -47,7 +43,9 @@ func notes(s *state.State, p *state.Placement) []string {
 		slices.Sort(failing)
 		notes = append(notes, prose.First(3, failing)+" could not apply all of the last release, and may run older objects than this plan compares with")
 	}
-	if p.External() {
+	if auto := p.Spec.Strategy.AutoRun; auto != nil {
+		notes = append(notes, "the hub starts a staged run for each change, with the strategy "+auto.StrategyName)
+	} else if p.External() {
 		notes = append(notes, "the strategy is External, so nothing reaches a cluster until a staged run")
 	}
 	if p.WantedSettings().Apply.Type == placement.ReportDiff {

@@ -92,6 +92,7 @@ func explainPlacement(s *state.State, req ExplainRequest, now time.Time) (Explan
 	reasons := map[string]int{}
 	var picked []*state.Cluster
 	for _, choice := range scheduler.Explain(s, p, now) {
+		choice.Reason = scheduler.Advised(choice.Reason)
 		own := bounds != nil && bounds.Allows(s.Clusters[choice.Cluster])
 		if req.PickedOnly && bounds != nil && !own && !concerns(s, p, choice.Cluster) {
 			continue

@@ -171,7 +171,7 @@ func unfilled(p *state.Placement, picked int) (entries []placement.ClusterStatus
 	for _, rejected := range p.Schedule.Rejected {
 		for range min(rejected.Count, slots-len(entries)) {
 			entries = append(entries, placement.ClusterStatus{Conditions: []metav1.Condition{
-				display.Condition(placement.StepScheduled, metav1.ConditionFalse, "ScheduleFailed", rejected.Reason, p.Generation, p.Schedule.Time),
+				display.Condition(placement.StepScheduled, metav1.ConditionFalse, "ScheduleFailed", scheduler.Advised(rejected.Reason), p.Generation, p.Schedule.Time),
 			}})
 		}
 	}

@@ -113,7 +113,7 @@ func selectedKinds(object *unstructured.Unstructured, scope Scopes) (r report) {
 		path, kind := selectorsPath.Index(i), schema.GroupKind{Group: selector.Group, Kind: selector.Kind}
 		switch namespaced, known := scope(kind); {
 		case !known:
-			r.warn(path, "the hub does not serve the kind %q", kind)
+			r.warn(path, "the hub does not serve the kind %q; if it is a custom one, apply its CRD", kind)
 		case p.Kind == placement.KindResourcePlacement && !namespaced:
 			r.fail(field.Invalid(path, kind.String(), "the kind is cluster-scoped, so it needs a ClusterResourcePlacement"))
 		case p.Kind == placement.KindClusterResourcePlacement && namespaced && !opened:

@@ -167,7 +167,7 @@ func TestSelectedKinds(t *testing.T) {
 		return kind.Kind == "Secret", kind.Kind != "Widget"
 	}
 	object := parseObject(t, crp("resourceSelectors: [{kind: Namespace}, {group: a.io, kind: Widget}, {kind: Secret}]"))
-	want := []string{`spec.resourceSelectors[1]: the hub does not serve the kind "Widget.a.io"`}
+	want := []string{`spec.resourceSelectors[1]: the hub does not serve the kind "Widget.a.io"; if it is a custom one, apply its CRD`}
 	if got := validate.SelectedKinds(object, scope); !reflect.DeepEqual(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}

@@ -55,9 +55,7 @@ func Authorize(ctx context.Context, authz authorizer.Authorizer, needs ...query.
 			Resource: need.Resource, Subresource: need.Subresource, Namespace: need.Namespace, Name: need.Name,
 		})
 		if decision != authorizer.DecisionAllow {
-			resource := schema.GroupResource{Group: need.Group, Resource: path.Join(need.Resource, need.Subresource)}
-			return apierrors.NewForbidden(resource, need.Name,
-				errors.Join(fmt.Errorf("user %q may not %s it", user.GetName(), need.Verb), err))
+			return need.Refusal(user.GetName(), err)
 		}
 	}
 	return nil
