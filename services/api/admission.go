@@ -26,13 +26,13 @@ type rules struct{ service *Service }
 
 func (rules) Handles(admission.Operation) bool { return true }
 
-func (rules) Admit(ctx context.Context, a admission.Attributes, _ admission.ObjectInterfaces) error {
+func (r rules) Admit(ctx context.Context, a admission.Attributes, _ admission.ObjectInterfaces) error {
 	kind := a.GetKind().GroupKind()
 	if isView(kind) {
 		return admission.NewForbidden(a, errors.New("this kind is a read-only view, computed from the hub's log"))
 	}
 	if a.GetSubresource() == "status" && !isApprovalRequest(kind) {
-		return admission.NewForbidden(a, errors.New("the hub derives every status from its log, so none can be written"))
+		return admission.NewForbidden(a, errors.New("the hub derives every status from its log and its members, so none can be written"))
 	}
 	if obj, ok := a.GetObject().(*unstructured.Unstructured); ok {
 		validate.Default(obj)
@@ -40,6 +40,7 @@ func (rules) Admit(ctx context.Context, a admission.Attributes, _ admission.Obje
 			dropKubeFleetFinalizers(obj)
 		}
 	}
+	r.service.backend.overlookStatus(ctx, a)
 	return callFrom(ctx).mendApply(a)
 }
 

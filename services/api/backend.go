@@ -16,6 +16,8 @@ import (
 	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/pennant-fleet/pennant/events"
+	"github.com/pennant-fleet/pennant/services/api/defaults"
+	"github.com/pennant-fleet/pennant/services/api/fleetstatus"
 	"github.com/pennant-fleet/pennant/services/api/kubeapi"
 	"github.com/pennant-fleet/pennant/services/api/placed"
 	"github.com/pennant-fleet/pennant/services/api/status"
@@ -32,6 +34,8 @@ type backend struct {
 	history   *kubeapi.History
 	committer *committer
 	commands  *commands
+	fleet     *fleetstatus.Board
+	spare     *spareVersions
 	// version is that of the last change to an object. It changes with the state.
 	version uint64
 	// lastHeard returns when a cluster's agent last sent a heartbeat, which the log does not say.
@@ -43,7 +47,9 @@ type backend struct {
 }
 
 func newBackend(r *runner.Runner, v *vault.Vault) *backend {
-	return &backend{runner: r, vault: v, history: kubeapi.NewHistory(1), version: 1, committer: newCommitter(r, v), commands: &commands{runner: r}}
+	b := &backend{runner: r, vault: v, history: kubeapi.NewHistory(1), version: 1, committer: newCommitter(r, v), commands: &commands{runner: r}}
+	b.fleet, b.spare = fleetstatus.New(b), newSpareVersions()
+	return b
 }
 
 func keyOf(ref kubeapi.Ref) events.Key {
@@ -67,7 +73,7 @@ func (b *backend) versionAt(s *state.State, kind schema.GroupKind) uint64 {
 	if isView(kind) {
 		return versionOf(s)
 	}
-	return b.version
+	return max(b.version, b.spare.last())
 }
 
 // versionOf is above every version that the folded events gave out, and below all later ones.
@@ -76,10 +82,11 @@ func versionOf(s *state.State) uint64 { return s.Restores.FirstVersion(s.Cursor.
 // observe feeds the history, which begins where the fold stood at the start.
 func (b *backend) observe(s *state.State, change *state.Change) {
 	b.history.Reach(versionOf(s))
+	b.fleet.Observe(s, change)
 	if change == nil {
 		// The two events that open a log change no object, so no history is missing yet.
 		if s.Cursor.Seq > 2 || len(s.Objects) > 0 {
-			b.version = versionOf(s)
+			b.version = beforeSpare(s)
 			b.history.Forget(b.version)
 		}
 		return
@@ -88,6 +95,7 @@ func (b *backend) observe(s *state.State, change *state.Change) {
 	for i, c := range change.Objects {
 		changes[i] = kubeapi.Change{Version: c.Version, Old: recordOf(c.Old, 0), New: recordOf(c.New, c.Version)}
 		b.version = c.Version
+		delete(b.spare.byKey, c.Key)
 	}
 	b.history.Append(changes...)
 }
@@ -102,16 +110,25 @@ func (b *backend) view(ctx context.Context, read func(*state.State)) error {
 		}
 		c.synced.Store(true)
 	}
-	b.runner.Read(read)
+	b.read(read)
 	return nil
+}
+
+// read calls read with the state, while neither that nor any resourceVersion changes.
+func (b *backend) read(read func(*state.State)) {
+	b.runner.Read(func(s *state.State) {
+		b.spare.mu.RLock()
+		defer b.spare.mu.RUnlock()
+		read(s)
+	})
 }
 
 func (b *backend) Get(ctx context.Context, ref kubeapi.Ref) (r *kubeapi.Record, version uint64, err error) {
 	key := keyOf(ref)
 	err = b.view(ctx, func(s *state.State) {
-		r, version = recordOf(s.Objects[key], s.StatusVersions[key]), b.versionAt(s, ref.Kind)
+		r, version = b.current(s, key), b.versionAt(s, ref.Kind)
 		if isView(ref.Kind) && ref.Name != "" {
-			if views := viewRecords(ref.Kind, display.Views(s, ref.Kind.Kind, ref.Namespace, ref.Name)); len(views) > 0 {
+			if views := b.viewRecords(ref.Kind, display.Views(s, ref.Kind.Kind, ref.Namespace, ref.Name)); len(views) > 0 {
 				r = views[0]
 			}
 		}
@@ -139,14 +156,14 @@ func (b *backend) List(ctx context.Context, kind schema.GroupKind, namespace str
 		groupKind := kind.String()
 		for _, key := range keys {
 			if key.GroupKind() == groupKind {
-				records = append(records, recordOf(s.Objects[key], s.StatusVersions[key]))
+				records = append(records, b.current(s, key))
 			}
 		}
 	})
 	return records, version, err
 }
 
-// Render opens an object's secret values and adds its present status.
+// Render opens an object's secret values, and adds its defaults and its present status.
 func (b *backend) Render(ctx context.Context, r *kubeapi.Record) ([]byte, error) {
 	if isView(r.Kind) {
 		return b.renderView(r)
@@ -159,7 +176,13 @@ func (b *backend) Render(ctx context.Context, r *kubeapi.Record) ([]byte, error)
 		r = new(*r)
 		r.Data = opened
 	}
+	if call := callFrom(ctx); call.method != http.MethodGet {
+		call.stored.Store(r)
+	}
 	doc, err := b.addStatus(ctx, r)
+	if err == nil {
+		doc, err = defaults.Add(r.Kind, doc)
+	}
 	if err == nil && r.Kind.String() == "Secret" && callFrom(ctx).style == placed.Apply {
 		doc, err = ownStringDataAsData(doc)
 	}
@@ -170,7 +193,7 @@ func (b *backend) Render(ctx context.Context, r *kubeapi.Record) ([]byte, error)
 }
 
 func (b *backend) addStatus(ctx context.Context, r *kubeapi.Record) ([]byte, error) {
-	var rendered, mirrored json.RawMessage
+	var rendered, fromFleet json.RawMessage
 	var err error
 	b.runner.Read(func(s *state.State) {
 		// The record may be of an object that has since been deleted and made anew.
@@ -180,11 +203,12 @@ func (b *backend) addStatus(ctx context.Context, r *kubeapi.Record) ([]byte, err
 			} else {
 				rendered, err = display.Status(s, o, callFrom(ctx).detail)
 			}
-			mirrored = status.Mirrored(s, o.Key)
+			fromFleet = b.fleet.Status(s, o)
 		}
 	})
-	if mirrored != nil {
-		return withMirroredStatus(r.Data, mirrored), nil
+	if fromFleet != nil {
+		callFrom(ctx).showedFleetStatus.Store(true)
+		return withMirroredStatus(r.Data, fromFleet), nil
 	}
 	if err != nil || rendered == nil {
 		return r.Data, err

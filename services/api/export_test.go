@@ -10,6 +10,7 @@ import (
 	"github.com/pennant-fleet/pennant/services/api/kubeapi"
 	"github.com/pennant-fleet/pennant/services/internal/engine/runner"
 	"github.com/pennant-fleet/pennant/services/internal/engine/runner/runnertest"
+	"github.com/pennant-fleet/pennant/services/internal/engine/state"
 	"github.com/pennant-fleet/pennant/services/internal/log/vault"
 )
 
@@ -33,3 +34,12 @@ func (s *Service) SweepTwice(ctx context.Context) error {
 
 // Expire removes the Events that would be too old at a time.
 func (s *Service) Expire(ctx context.Context, now time.Time) error { return s.latest.expire(ctx, now) }
+
+// UseUpVersions leaves the replica no spare resourceVersion until the next event.
+func (s *Service) UseUpVersions() {
+	s.backend.runner.Read(func(st *state.State) {
+		s.backend.spare.mu.Lock()
+		defer s.backend.spare.mu.Unlock()
+		s.backend.spare.spans[len(s.backend.spare.spans)-1].last = versionOf(st) - 1
+	})
+}

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apiserver/pkg/endpoints/request"
 
+	"github.com/pennant-fleet/pennant/services/api/kubeapi"
 	"github.com/pennant-fleet/pennant/services/api/placed"
 	"github.com/pennant-fleet/pennant/services/internal/engine/display"
 	"github.com/pennant-fleet/pennant/services/internal/kube/fields"
@@ -30,6 +31,9 @@ type call struct {
 	body bytes.Buffer
 	// repeating is the manifest of an apply, if the handler got it without its repeated entries.
 	repeating fields.Map
+	// stored is the record that a write last read. showedFleetStatus is set if it was given its members' status.
+	stored            atomic.Pointer[kubeapi.Record]
+	showedFleetStatus atomic.Bool
 }
 
 type callKey struct{}

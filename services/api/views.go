@@ -30,17 +30,18 @@ func (b *backend) listViews(ctx context.Context, kind schema.GroupKind, namespac
 		version, sources = b.versionAt(s, kind), display.ViewSources(s, kind.Kind, namespace, "")
 	})
 	for _, source := range sources {
-		var views []display.View
-		b.runner.Read(func(s *state.State) { views = display.ViewsOf(s, source, kind.Kind, namespace, "") })
-		records = append(records, viewRecords(kind, views)...)
+		b.read(func(s *state.State) {
+			records = append(records, b.viewRecords(kind, display.ViewsOf(s, source, kind.Kind, namespace, ""))...)
+		})
 	}
 	return records, version, err
 }
 
-func viewRecords(kind schema.GroupKind, views []display.View) []*kubeapi.Record {
+func (b *backend) viewRecords(kind schema.GroupKind, views []display.View) []*kubeapi.Record {
 	records := make([]*kubeapi.Record, len(views))
 	for i, v := range views {
-		records[i] = &kubeapi.Record{Ref: kubeapi.Ref{Kind: kind, Namespace: v.Namespace, Name: v.Name}, Version: v.Version, Labels: v.Labels}
+		version := max(v.Version, b.spare.byKey[v.Source()])
+		records[i] = &kubeapi.Record{Ref: kubeapi.Ref{Kind: kind, Namespace: v.Namespace, Name: v.Name}, Version: version, Labels: v.Labels}
 	}
 	return records
 }
@@ -49,6 +50,7 @@ func (b *backend) renderView(r *kubeapi.Record) (doc []byte, err error) {
 	err = kubeapi.ErrVanished
 	b.runner.Read(func(s *state.State) {
 		if views := display.Views(s, r.Kind.Kind, r.Namespace, r.Name); len(views) > 0 {
+			b.addMirrored(s, &views[0])
 			doc, err = views[0].JSON()
 		}
 	})

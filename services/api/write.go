@@ -15,10 +15,9 @@ import (
 	"k8s.io/apiserver/pkg/endpoints/request"
 
 	"github.com/pennant-fleet/pennant/events"
+	"github.com/pennant-fleet/pennant/services/api/defaults"
 	"github.com/pennant-fleet/pennant/services/api/kubeapi"
 	"github.com/pennant-fleet/pennant/services/api/placed"
-	"github.com/pennant-fleet/pennant/services/api/status"
-	"github.com/pennant-fleet/pennant/services/internal/engine/display"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
 	"github.com/pennant-fleet/pennant/services/internal/log/vault"
 )
@@ -103,13 +102,13 @@ func (b *backend) changeFor(ctx context.Context, w kubeapi.Write) (*change, erro
 	return c, nil
 }
 
-// storedForm returns the object without a rendered status and with its secret values sealed.
+// storedForm returns the object without what a read adds, and with its secret values sealed.
 func (b *backend) storedForm(ctx context.Context, w kubeapi.Write, c *change) (*unstructured.Unstructured, error) {
 	obj := &unstructured.Unstructured{}
 	if err := utiljson.Unmarshal(w.Data, &obj.Object); err != nil {
 		return nil, err
 	}
-	if err := b.keepStatus(ctx, obj, w); err != nil {
+	if err := dropShown(ctx, obj, w); err != nil {
 		return nil, err
 	}
 	b.markStandIn(c.key, obj)
@@ -129,31 +128,6 @@ func (b *backend) storedForm(ctx context.Context, w kubeapi.Write, c *change) (*
 		return nil, apierrors.NewServiceUnavailable(err.Error())
 	}
 	return obj, nil
-}
-
-// keepStatus undoes what Render added: an update carries the status that it read.
-func (b *backend) keepStatus(ctx context.Context, obj *unstructured.Unstructured, w kubeapi.Write) error {
-	if w.Old == nil || obj.Object["status"] == nil {
-		return nil
-	}
-	if info, _ := request.RequestInfoFrom(ctx); info != nil && info.Subresource == "status" {
-		obj.Object["status"] = map[string]any{"conditions": approvedConditions(obj)}
-		return nil
-	}
-	rendered := display.HasStatus(w.Kind.String())
-	b.runner.Read(func(s *state.State) { rendered = rendered || status.Mirrored(s, keyOf(w.Ref)) != nil })
-	if !rendered {
-		return nil
-	}
-	var stored map[string]any
-	if err := utiljson.Unmarshal(w.Old.Data, &stored); err != nil {
-		return err
-	}
-	obj.Object["status"] = stored["status"]
-	if stored["status"] == nil {
-		delete(obj.Object, "status")
-	}
-	return nil
 }
 
 // approvedConditions is the one part of any status that users write.
@@ -196,6 +170,13 @@ func (b *backend) placedForm(ctx context.Context, obj *unstructured.Unstructured
 			before, write.Stored, write.Placed = o.Placed, o.JSON, s.Manifest(o.Placed[0].Digest).Body
 		}
 	})
+	if write.Style == placed.Replace && write.Stored != nil {
+		// What the client sends back is compared with what it was shown.
+		var err error
+		if write.Stored, err = defaults.Add(refOf(c.key).Kind, write.Stored); err != nil {
+			return nil, err
+		}
+	}
 	manifests, err := write.Manifests(obj)
 	c.placedAsBefore = slices.EqualFunc(before, manifests, func(a events.ManifestRef, b events.Manifest) bool { return a.Digest == b.Digest })
 	return manifests, err

@@ -14,12 +14,12 @@ import (
 // basicRules are held by every authenticated user.
 var basicRules = []rbacv1.PolicyRule{
 	{Verbs: []string{"get"}, NonResourceURLs: []string{"/api", "/api/*", "/apis", "/apis/*", "/openapi", "/openapi/*", "/version", "/version/"}},
-	{Verbs: []string{"create"}, APIGroups: []string{"authorization.k8s.io"}, Resources: []string{"selfsubjectaccessreviews"}},
+	{Verbs: []string{"create"}, APIGroups: []string{"authorization.k8s.io"}, Resources: []string{"selfsubjectaccessreviews", "selfsubjectrulesreviews"}},
 	{Verbs: []string{"create"}, APIGroups: []string{"authentication.k8s.io"}, Resources: []string{"selfsubjectreviews"}},
 }
 
 // Authorizer returns the policy in the form that the API server takes.
-func (p *Policy) Authorizer() authorizer.Authorizer { return authorizer.AuthorizerFunc(p.authorize) }
+func (p *Policy) Authorizer() authorizer.Authorizer { return listingAuthorizer{p.authorize, p} }
 
 func (p *Policy) authorize(ctx context.Context, a authorizer.Attributes) (authorizer.Decision, string, error) {
 	who := a.GetUser()

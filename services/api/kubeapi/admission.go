@@ -48,7 +48,7 @@ func (g guard) Validate(ctx context.Context, a admission.Attributes, _ admission
 		if a.GetOperation() == admission.Delete && a.GetName() == "" {
 			return admission.NewForbidden(a, errors.New("namespaces are deleted one by one"))
 		}
-		if a.GetOperation() == admission.Delete && a.GetName() == metav1.NamespaceDefault {
+		if a.GetOperation() == admission.Delete && (a.GetName() == metav1.NamespaceDefault || a.GetName() == metav1.NamespaceSystem) {
 			return admission.NewForbidden(a, errors.New("this namespace may not be deleted"))
 		}
 	case a.GetOperation() == admission.Create && a.GetNamespace() != "":

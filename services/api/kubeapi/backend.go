@@ -76,6 +76,12 @@ type Backend interface {
 	History() *History
 }
 
+// Resumer is a Backend with versions that mean something only on the replica that gave them out.
+type Resumer interface {
+	// Resumes reports whether a watch of a kind can go on from a version.
+	Resumes(kind schema.GroupKind, version uint64) bool
+}
+
 // Router is a Backend that leaves some built-in kinds to others, each with
 // versions and a History of its own.
 type Router interface {

@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apiserver/pkg/authorization/authorizer"
 	"k8s.io/apiserver/pkg/registry/generic"
 	"k8s.io/apiserver/pkg/registry/generic/registry"
 	"k8s.io/apiserver/pkg/registry/rest"
@@ -51,6 +52,9 @@ func (s *Server) installBuiltins() error {
 	const autoscalers = "horizontalpodautoscalers"
 	add(autoscalingv1.SchemeGroupVersion, autoscalers, byName[autoscalingv1.GroupName].VersionedResourcesStorageMap["v2"][autoscalers])
 	add(authorizationv1.SchemeGroupVersion, "selfsubjectaccessreviews", accessReview{authorize: s.authorize})
+	if rules, lists := s.config.Authorizer.(authorizer.RuleResolver); lists {
+		add(authorizationv1.SchemeGroupVersion, "selfsubjectrulesreviews", rulesReview{rules: rules})
+	}
 	add(authenticationv1.SchemeGroupVersion, "selfsubjectreviews", selfReview{})
 
 	if err := s.generic.InstallLegacyAPIGroup(genericserver.DefaultLegacyAPIPrefix, byName[""]); err != nil {

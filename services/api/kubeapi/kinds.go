@@ -57,7 +57,7 @@ var builtins = sync.OnceValue(func() *catalog {
 	utilruntime.Must(addAutoscalerV1(c.scheme))
 	older := autoscalingv1.SchemeGroupVersion.WithKind("HorizontalPodAutoscaler")
 	c.byKind[older] = c.byKind[autoscalingv2.SchemeGroupVersion.WithKind(older.Kind)]
-	c.register(authorizationv1.SchemeGroupVersion, &authorizationv1.SelfSubjectAccessReview{})
+	c.register(authorizationv1.SchemeGroupVersion, &authorizationv1.SelfSubjectAccessReview{}, &authorizationv1.SelfSubjectRulesReview{})
 	c.register(authenticationv1.SchemeGroupVersion, &authenticationv1.SelfSubjectReview{})
 	c.scheme.AddTypeDefaultingFunc(&corev1.Secret{}, func(obj any) { foldStringData(obj.(*corev1.Secret)) })
 	c.codecs = serializer.NewCodecFactory(c.scheme)

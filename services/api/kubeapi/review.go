@@ -47,6 +47,33 @@ func (r accessReview) Create(ctx context.Context, obj runtime.Object, _ rest.Val
 	return question, err
 }
 
+// rulesReview answers `kubectl auth can-i --list`.
+type rulesReview struct {
+	review
+	rules authorizer.RuleResolver
+}
+
+func (rulesReview) New() runtime.Object     { return &authorizationv1.SelfSubjectRulesReview{} }
+func (rulesReview) GetSingularName() string { return "selfsubjectrulesreview" }
+
+func (r rulesReview) Create(ctx context.Context, obj runtime.Object, _ rest.ValidateObjectFunc, _ *metav1.CreateOptions) (runtime.Object, error) {
+	question := obj.(*authorizationv1.SelfSubjectRulesReview)
+	who, _ := request.UserFrom(ctx)
+	resources, paths, incomplete, err := r.rules.RulesFor(ctx, who, question.Spec.Namespace)
+	question.Status = authorizationv1.SubjectRulesReviewStatus{Incomplete: incomplete}
+	for _, rule := range resources {
+		question.Status.ResourceRules = append(question.Status.ResourceRules, authorizationv1.ResourceRule{
+			Verbs: rule.GetVerbs(), APIGroups: rule.GetAPIGroups(), Resources: rule.GetResources(), ResourceNames: rule.GetResourceNames(),
+		})
+	}
+	for _, rule := range paths {
+		question.Status.NonResourceRules = append(question.Status.NonResourceRules, authorizationv1.NonResourceRule{
+			Verbs: rule.GetVerbs(), NonResourceURLs: rule.GetNonResourceURLs(),
+		})
+	}
+	return question, err
+}
+
 // selfReview answers `kubectl auth whoami`.
 type selfReview struct{ review }
 

@@ -69,6 +69,8 @@ type start struct {
 	version         uint64
 	records         []*Record
 	listed, markEnd bool
+	// expired, if set, ends the watch at once. Clients expect that as an event.
+	expired error
 }
 
 func (s *store) startOf(ctx context.Context, sc scope, opts storage.ListOptions) (start start, err error) {
@@ -92,11 +94,17 @@ func (s *store) startOf(ctx context.Context, sc scope, opts storage.ListOptions)
 	}
 	if !start.listed && from != 0 {
 		start.version = from
+		if resumer, choosy := s.backend.(Resumer); err == nil && choosy && !resumer.Resumes(s.kind, from) {
+			start.expired = apierrors.NewResourceExpired(fmt.Sprintf("resource version %d is from another replica, or from before a restart", from))
+		}
 	}
 	return start, err
 }
 
 func (w *watcher) run(ctx context.Context, start start) error {
+	if start.expired != nil {
+		return start.expired
+	}
 	version := start.version
 	for _, r := range start.records {
 		if err := w.emit(ctx, Change{New: r}); err != nil {

@@ -62,7 +62,9 @@ func binding(s *state.State, p *state.Placement, cluster string) placement.Resou
 	}
 	if variant := p.Variants[target.Variant]; variant != nil {
 		b.Spec.State, b.Spec.ResourceSnapshotName = placement.BindingBound, selector.SnapshotName(p, variant.Revision)
-		b.Status.MirroredStatuses = mirroredStatuses(s, p, p.Revision(variant.Revision), target)
+		if p.MirrorsTo(placement.WorkAPI) && target.Outcome != nil {
+			b.Status.MirroredStatuses = MirroredStatuses(s, p, target, target.Outcome.Statuses)
+		}
 	}
 	if !target.Scheduled() {
 		b.Spec.State, b.Status.Conditions = placement.BindingUnscheduled, nil
@@ -71,11 +73,10 @@ func binding(s *state.State, p *state.Placement, cluster string) placement.Resou
 	return b
 }
 
-func mirroredStatuses(s *state.State, p *state.Placement, revision *state.Revision, target *state.Target) (list []placement.MirroredStatus) {
-	if !p.MirrorsTo(placement.WorkAPI) || target.Outcome == nil {
-		return nil
-	}
-	for _, reported := range target.Outcome.Statuses {
+// MirroredStatuses returns statuses as the binding of a target that has had a release shows them.
+func MirroredStatuses(s *state.State, p *state.Placement, target *state.Target, statuses []events.ObjectStatus) (list []placement.MirroredStatus) {
+	revision := p.Revision(p.Variants[target.Variant].Revision)
+	for _, reported := range statuses {
 		if ref, placed := revision.Find(reported.Key); placed {
 			list = append(list, placement.MirroredStatus{
 				ResourceIdentifier: objectReports{revision: revision}.identify(ref.Key, s.Stored(ref.Digest).Whole.Version),
@@ -86,7 +87,7 @@ func mirroredStatuses(s *state.State, p *state.Placement, revision *state.Revisi
 	return list
 }
 
-// Mirrored returns the status that a member reported for a hub object, if a
+// Mirrored returns the status that the log has for a hub object, if a
 // placement mirrors it onto the original. Otherwise it returns nil.
 func Mirrored(s *state.State, key events.Key) json.RawMessage {
 	return membersfacts.Of(s).Mirrors.Statuses[key].Status

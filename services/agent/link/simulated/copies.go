@@ -12,7 +12,8 @@ func (m *Member) reportCopies(before, now events.Assignment, outcome events.Outc
 	kept := map[events.Key]bool{}
 	for _, ref := range now.Objects {
 		kind := statuskind.Of(ref.Key)
-		if kind == statuskind.None && !now.Settings.Mirror || outcome.Phase == "" {
+		kept[ref.Key] = kind != statuskind.None || now.Settings.Mirror
+		if !kept[ref.Key] || outcome.Phase == "" {
 			continue
 		}
 		c := wire.Copy{Origin: wire.Origin{Placement: now.Placement, Digest: ref.Digest}}
@@ -31,7 +32,6 @@ func (m *Member) reportCopies(before, now events.Assignment, outcome events.Outc
 			}
 		}
 		m.hub.SetCopy(ref.Key, &c)
-		kept[ref.Key] = true
 	}
 	for _, ref := range before.Objects {
 		if !kept[ref.Key] {

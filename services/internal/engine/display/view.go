@@ -32,6 +32,9 @@ type View struct {
 	source *state.Object
 }
 
+// Source returns the key of the object that the view shows.
+func (v *View) Source() events.Key { return v.source.Key }
+
 // JSON renders the view. The state must not have changed since Views returned it.
 func (v *View) JSON() ([]byte, error) {
 	sum := string(events.Sum([]byte(v.kind + "/" + v.Name + "/" + v.source.UID)))

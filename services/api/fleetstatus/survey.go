@@ -1,0 +1,258 @@
+package fleetstatus
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"unique"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/pennant-fleet/pennant/events"
+	"github.com/pennant-fleet/pennant/internal/prose"
+	"github.com/pennant-fleet/pennant/schemas/placement"
+	"github.com/pennant-fleet/pennant/services/api/status"
+	"github.com/pennant-fleet/pennant/services/internal/engine/state"
+	"github.com/pennant-fleet/pennant/services/internal/kube/hook"
+	"github.com/pennant-fleet/pennant/services/internal/kube/statuskind"
+	"github.com/pennant-fleet/pennant/services/internal/net/wire"
+)
+
+// The reasons of the conditions that sum the fleet up.
+const (
+	reasonReady     = "ClustersReady"
+	reasonWaiting   = "ClustersNotReady"
+	reasonNotPlaced = "NotPlaced"
+)
+
+// sighting is how an object is on one cluster that should have it.
+type sighting struct {
+	cluster string
+	wire.Status
+	// current is set if the copy has the hub's present manifest, after overrides.
+	current bool
+	// inferred is set if the agent has told nothing of the object, but that its whole
+	// release is available. So it is with an older agent, and just after a restart.
+	inferred bool
+	// share is the cluster's part of a divided workload's replicas.
+	share int32
+	// outcome is the placement's, which has the words for what is wrong.
+	outcome *events.Outcome
+}
+
+func (c *sighting) observed() bool { return c.current && !c.Behind }
+func (c *sighting) ready() bool    { return c.observed() && c.Health <= wire.HealthUntracked }
+
+// trouble ranks a sighting. A cluster that is at work on this version is worse than one that waits for its turn.
+func (c *sighting) trouble() int {
+	return slices.Index([]bool{
+		c.ready() && c.inferred, c.ready() && c.Health == wire.HealthAvailable, c.ready(),
+		!c.current && c.Health != wire.HealthUnapplied, c.current && c.Health != wire.HealthFailed,
+		c.Health == wire.HealthUnapplied, true,
+	}, true)
+}
+
+// worstFirst orders sightings the same way on every replica.
+func worstFirst(a, b sighting) int {
+	return cmp.Or(cmp.Compare(b.trouble(), a.trouble()), cmp.Compare(a.cluster, b.cluster))
+}
+
+// survey is how an object is across the fleet.
+type survey struct {
+	object *state.Object
+	kind   statuskind.Kind
+	// sightings has an entry for each reachable cluster that should have the object, and worst is one of them.
+	sightings []sighting
+	worst     sighting
+	// unreachable holds the other clusters that should have it.
+	unreachable map[string]bool
+	// selected is set if a placement holds the object, and mirrored if one asks for its copy's status unchanged.
+	selected, mirrored bool
+	divided            bool
+	// ready counts the sightings that are.
+	ready int
+	// unbalanced is set while the shares of a divided workload do not add up.
+	unbalanced bool
+	// observed is the status's observedGeneration.
+	observed int64
+}
+
+// compute works out an object's status.
+func (b *Board) compute(s *state.State, o *state.Object) shown {
+	// An envelope is not its contents, and a hook runs apart from the placement's other objects.
+	if len(o.Placed) != 1 || o.Placed[0].Key != o.Key || hook.Of(s.Manifest(o.Placed[0].Digest)).IsHook() {
+		return shown{written: o.Version}
+	}
+	v := b.survey(s, o)
+	var rendered json.RawMessage
+	switch {
+	case v.mirrored && v.worst.JSON != "":
+		rendered = v.copied()
+	case v.mirrored && status.Mirrored(s, o.Key) != nil && v.worst.Status == wire.Status{}:
+		rendered = status.Mirrored(s, o.Key) // An older agent reports it in the log.
+	case v.kind == statuskind.Custom:
+		rendered = v.custom(b.host)
+	case v.kind != statuskind.None:
+		rendered = builtIn[v.kind](v)
+	}
+	return shown{status: rendered, written: o.Version, observed: v.observed}
+}
+
+func (b *Board) survey(s *state.State, o *state.Object) *survey {
+	v := &survey{object: o, kind: KindOf(o.Key), unreachable: map[string]bool{}}
+	var holders []*state.Placement
+	for _, id := range s.MaySelect(o.Key) {
+		if p := s.Placements[id]; s.Selects(p, o) {
+			mirrors := p.MirrorsTo(placement.OriginalResource)
+			if mirrors || p.WantedSettings().Apply.Type != placement.ReportDiff {
+				holders, v.selected, v.mirrored = append(holders, p), true, v.mirrored || mirrors
+			}
+		}
+	}
+	for _, p := range holders {
+		b.sight(s, v, p, holders)
+	}
+	if len(holders) > 1 {
+		// Placements share one copy on a cluster, so the best word on it counts.
+		slices.SortFunc(v.sightings, func(a, b sighting) int { return cmp.Or(cmp.Compare(a.cluster, b.cluster), worstFirst(b, a)) })
+		v.sightings = slices.CompactFunc(v.sightings, func(a, b sighting) bool { return a.cluster == b.cluster })
+	}
+	v.tally(b.shown[o.Key].observed)
+	return v
+}
+
+// tally draws the conclusions from the sightings. observed is the generation to stay at while a cluster is behind.
+func (v *survey) tally(observed int64) {
+	if len(v.sightings) == 0 {
+		return
+	}
+	v.worst, v.observed = slices.MinFunc(v.sightings, worstFirst), v.object.Generation
+	for i := range v.sightings {
+		if c := &v.sightings[i]; c.ready() {
+			v.ready++
+		} else if !c.observed() {
+			v.observed = observed
+		}
+	}
+}
+
+// sight adds the clusters of one placement to a survey.
+func (b *Board) sight(s *state.State, v *survey, p *state.Placement, holders []*state.Placement) {
+	key, handle := v.object.Key, unique.Make(v.object.Key)
+	// rendered stays empty while the placement's last rendering has an older version of the object.
+	var rendered map[string]events.Digest
+	if revision := p.Current(); revision != nil {
+		if ref, _ := revision.Find(key); ref == v.object.Placed[0] {
+			rendered = revision.Rendered
+		}
+	}
+	v.sightings = slices.Grow(v.sightings, len(p.Targets))
+	for name, target := range p.Targets {
+		variant := p.Variants[rendered[name]]
+		wanted := variant.DigestOf(key)
+		if !target.Scheduled() || variant != nil && wanted == "" {
+			continue // An override may leave the object out.
+		}
+		released := wanted != "" && p.Variants[target.Variant].DigestOf(key) == wanted
+		sent := sentVariant(p, target).DigestOf(key)
+		c := sighting{cluster: name, outcome: target.Outcome}
+		if share, divided := shareOf(p, name, key); divided {
+			c.share, v.divided = share, true
+		}
+		if released && sent == "" {
+			continue // A Job is not sent to a cluster that has no share of it.
+		}
+		if !s.Clusters[name].Reachable() {
+			v.unreachable[name] = true
+			continue
+		}
+		told, known := b.copyOn(name, handle)
+		switch {
+		case !known && released && target.Phase() == events.PhaseAvailable:
+			c.current, c.inferred = true, true
+		case !known:
+		// A bundle or an envelope can bring another object of the same name, whose status is not ours to show.
+		case told.Digest == sent || slices.ContainsFunc(holders, func(h *state.Placement) bool { return h.ID == told.Placement }):
+			c.Status, c.current = told.Status, released && told.Digest == sent && told.Health != wire.HealthUnapplied
+		}
+		v.sightings = append(v.sightings, c)
+	}
+}
+
+// allReady is never true of an object that is placed nowhere.
+func (v *survey) allReady() bool { return v.ready > 0 && v.ready == len(v.sightings) && !v.unbalanced }
+
+// condition sums the fleet up. Its time is that of the object's last write, on which all replicas agree.
+func (v *survey) condition(name string, holds bool) metav1.Condition {
+	c := metav1.Condition{Type: name, Status: metav1.ConditionFalse, Reason: reasonWaiting, Message: v.message(), LastTransitionTime: metav1.NewTime(v.object.Time)}
+	if holds {
+		c.Status = metav1.ConditionTrue
+	}
+	if v.allReady() {
+		c.Reason = reasonReady
+	} else if len(v.sightings)+len(v.unreachable) == 0 {
+		c.Reason = reasonNotPlaced
+	}
+	return c
+}
+
+// conditions returns Ready and, while that is false, Reconciling, for which Helm and Flux wait on any kind.
+func (v *survey) conditions() []metav1.Condition {
+	if v.allReady() {
+		return []metav1.Condition{v.condition("Ready", true)}
+	}
+	return []metav1.Condition{v.condition("Ready", false), v.condition("Reconciling", true)}
+}
+
+func (v *survey) message() string {
+	switch {
+	case !v.selected:
+		return "no placement applies this object"
+	case len(v.sightings)+len(v.unreachable) == 0:
+		return "its placement has no cluster for it"
+	}
+	message := fmt.Sprintf("ready on %d of %s", v.ready, prose.Count(len(v.sightings)+len(v.unreachable), "cluster"))
+	if v.ready < len(v.sightings) {
+		message += "; " + v.worst.cluster + ": " + v.worst.explain(v.object.Key)
+	} else if v.unbalanced {
+		message += "; their shares do not add up to the replicas that are wanted"
+	}
+	if names := state.SortedKeys(v.unreachable); len(names) > 0 {
+		message += "; not reachable: " + names[0] + prose.AndMore(len(names)-1)
+	}
+	return message
+}
+
+// explain says why a sighting is not ready.
+func (c *sighting) explain(key events.Key) string {
+	if c.outcome != nil && (c.current || c.Health == wire.HealthUnapplied || c.Status == wire.Status{}) {
+		for _, problem := range c.outcome.Problems {
+			if problem.Key == key && problem.Message != "" {
+				return problem.Message
+			}
+		}
+	}
+	switch {
+	case c.Health == wire.HealthUnapplied:
+		return "it could not be applied"
+	case !c.current:
+		return "it does not have this version yet"
+	}
+	return "it is not ready"
+}
+
+func encode[T any](status T) json.RawMessage {
+	data, _ := json.Marshal(status) // It is plain data.
+	return data
+}
+
+// convert gives conditions the type that a kind has for them.
+func convert[T any](conditions []metav1.Condition) (typed []T) {
+	_ = json.Unmarshal(encode(conditions), &typed) // All such types have these fields.
+	return typed
+}
+
+func sentVariant(p *state.Placement, t *state.Target) *state.Variant { return p.Variants[t.Variant] }
+
+func shareOf(*state.Placement, string, events.Key) (int32, bool) { return 0, false }
