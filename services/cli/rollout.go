@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,7 +10,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/pennant-fleet/pennant/internal/prose"
 	"github.com/pennant-fleet/pennant/services/internal/engine/query"
 	"github.com/pennant-fleet/pennant/services/rollout"
 )
@@ -69,14 +69,26 @@ func sendRollout[Req any](app *App, c rolloutCall, command query.Command[Req], r
 	return nil
 }
 
+// optionalInt adds a flag, and returns a function that gives its value or, if it is not set, nil.
+func optionalInt(cmd *cobra.Command, name, usage string) func() *int {
+	value := cmd.Flags().Int(name, 0, usage)
+	return func() *int {
+		if cmd.Flags().Changed(name) {
+			return value
+		}
+		return nil
+	}
+}
+
 func rolloutApproveCommand(app *App) *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "approve PLACEMENT", Short: "Approve the stage at which a run waits",
 		Example: `  pennant rollout approve shop
-  pennant rollout approve shop --run shop-4 --stage prod`,
+  pennant rollout approve shop --stage prod --revision 4`,
 	}
 	stage := cmd.Flags().String("stage", "", "approve only if the request is for this stage")
 	run := cmd.Flags().String("run", "", "approve only if the request is of this run")
+	revision := optionalInt(cmd, "revision", "approve only if the run carries this revision")
 	return app.onRollout(cmd, func(c rolloutCall) error {
 		report, err := c.report()
 		if err != nil {
@@ -91,8 +103,8 @@ func rolloutApproveCommand(app *App) *cobra.Command {
 		if len(pending) > 1 {
 			return fmt.Errorf("both %s and %s wait; choose with --run and --stage", pending[0].Request.Name(), pending[1].Request.Name())
 		}
-		done := fmt.Sprintf("approved %s stage %s of run %s", pending[0].When, pending[0].Stage, pending[0].Run)
-		return sendRollout(app, c, rollout.ApproveStage, rollout.ApproveRequest{Ref: c.req, Request: pending[0].Request}, done, done)
+		done := fmt.Sprintf("approved %s stage %s of run %s, with revision %d", pending[0].When, pending[0].Stage, pending[0].Run, pending[0].Revision)
+		return sendRollout(app, c, rollout.ApproveStage, rollout.ApproveRequest{Ref: c.req, Request: pending[0].Request, Revision: revision()}, done, done)
 	})
 }
 
@@ -127,18 +139,27 @@ func rolloutUndoCommand(app *App) *cobra.Command {
 An unfinished rollout goes back to the last good revision, with the overrides
 that it had. A finished one goes back to the good revision before it; under
 staged runs that is a new run, which passes every gate. The hub's objects stay
-as they are, and the next change to them rolls out as usual.`,
+as they are, and later edits are held while they still have the undone change.`,
 		Example: `  pennant rollout undo shop
-  pennant rollout undo shop --to-revision 3`,
+  pennant rollout undo shop --from-revision 4 --to-revision 3`,
 	}
-	to := cmd.Flags().Int("to-revision", 0, "a revision from pennant rollout history")
+	to := optionalInt(cmd, "to-revision", "a revision from pennant rollout history")
+	from := optionalInt(cmd, "from-revision", "undo only if pennant rollout status still shows this revision")
 	return app.onRollout(cmd, func(c rolloutCall) error {
-		req := rollout.UndoRequest{Ref: c.req}
-		if cmd.Flags().Changed("to-revision") {
-			req.Revision = to
+		report, err := c.report()
+		if err != nil {
+			return err
+		}
+		req, done := rollout.UndoRequest{Ref: c.req, Revision: to(), From: from()}, "undo started"
+		if req.Revision == nil && report.UndoTo != nil {
+			// The line below names this target, so the hub must not choose another meanwhile.
+			req.Revision, req.From, req.Edition = report.UndoTo, cmp.Or(req.From, &report.Revision), report.Edition
+		}
+		if req.Revision != nil {
+			done += fmt.Sprintf(", to revision %d", *req.Revision)
 		}
 		return sendRollout(app, c, rollout.Undo, req,
-			"undo started; follow it with: pennant rollout status "+string(c.req.Placement), "that revision is the one in place")
+			done+"; follow it with: pennant rollout status "+string(c.req.Placement), "that revision is in place, or on its way")
 	})
 }
 
@@ -160,14 +181,7 @@ or of its objects.`,
 		req, done := rollout.ConfirmRequest{Ref: c.req}, "confirmed the removal"
 		if held := report.Removal; held != nil {
 			req.Clusters, req.Empty, req.Objects = held.Clusters, held.Empty, held.Objects
-			if held.Empty {
-				done += " of every object"
-			} else if held.Objects > 0 {
-				done += " of " + prose.Count(held.Objects, "object")
-			}
-			if len(held.Clusters) > 0 {
-				done += " from " + prose.Count(len(held.Clusters), "cluster")
-			}
+			done += " " + held.Extent()
 		}
 		return sendRollout(app, c, rollout.ConfirmRemoval, req, done, "no removal is held")
 	})

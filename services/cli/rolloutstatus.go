@@ -155,7 +155,7 @@ func (a *App) printRollout(report rollout.Report, bars bool) {
 		a.Printf("Now: %s\n", Plain(report.Obstacle.String(), ""))
 	}
 	for _, pending := range report.Approvals {
-		a.Printf("To approve: pennant rollout approve %s --run %s --stage %s\n", report.Placement, pending.Run, pending.Stage)
+		a.Printf("To approve: pennant rollout approve %s --run %s --stage %s --revision %d\n", report.Placement, pending.Run, pending.Stage, pending.Revision)
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/pennant-fleet/pennant/events"
+	"github.com/pennant-fleet/pennant/internal/prose"
 	"github.com/pennant-fleet/pennant/schemas/pennant"
 	"github.com/pennant-fleet/pennant/schemas/placement"
 	"github.com/pennant-fleet/pennant/services/internal/engine/query"
@@ -34,13 +35,16 @@ func checkReason(reason string, required bool) error {
 }
 
 // control makes a command's Decide from a function of the placement that returns at most one event.
-func control[Req interface{ id() events.PlacementID }](
+func control[Req interface{ ref() Ref }](
 	decide func(s *state.State, p *state.Placement, req Req, now time.Time) (events.Data, error),
 ) func(*state.State, Req, time.Time) ([]events.Data, error) {
 	return func(s *state.State, req Req, now time.Time) ([]events.Data, error) {
-		p, err := query.FindPlacement(s, req.id())
+		p, err := query.FindPlacement(s, req.ref().Placement)
 		if err != nil {
 			return nil, err
+		}
+		if shown := req.ref().Edition; shown != 0 && shown != facts.Of(s).For(p.ID).Edition {
+			return nil, fmt.Errorf("nothing was done: the objects or overrides of %s have been edited since you looked", p.ID)
 		}
 		data, err := decide(s, p, req, now)
 		if data == nil || err != nil {
@@ -50,7 +54,7 @@ func control[Req interface{ id() events.PlacementID }](
 	}
 }
 
-func (req Ref) id() events.PlacementID { return req.Placement }
+func (req Ref) ref() Ref { return req }
 
 // PauseRequest stops a placement's rollouts.
 type PauseRequest struct {
@@ -96,78 +100,26 @@ var Resume = query.NewCommand(query.Command[ResumeRequest]{
 	}),
 })
 
-// UndoRequest asks for an earlier revision.
-type UndoRequest struct {
-	Ref
-	// Revision is absent for the last good one or, if that is in place, the good one before it.
-	Revision *int `json:"revision,omitempty"`
-}
-
-// Undo returns a placement's clusters to an earlier revision.
-var Undo = query.NewCommand(query.Command[UndoRequest]{Name: "rollout-undo", Needs: UndoRequest.writes, Decide: control(undo)})
-
-func undo(s *state.State, p *state.Placement, req UndoRequest, _ time.Time) (events.Data, error) {
-	if p.Pending() || p.Newest() == nil {
-		return nil, errSettling
-	}
-	r := facts.Of(s).For(p.ID)
-	good, found := r.LastGood()
-	from := WantedRevision(s, p).Index
-	active := facts.Of(s).Runs[r.Active]
-	if active != nil {
-		from = active.Revision
-	}
-	unfinished := found && !r.ReturnsToGood() && (len(r.Updated) > 0 || active != nil || !p.External() && from != good)
-	to := good
-	switch {
-	case req.Revision != nil:
-		to = *req.Revision
-	case r.Rollback != nil && r.Rollback.Automatic:
-		return nil, fmt.Errorf("nothing to undo: %s; to go further back, name a revision", r.Rollback.Describe())
-	case !unfinished:
-		earlier := slices.DeleteFunc(slices.Clone(r.Good), func(index int) bool {
-			return index >= good || p.Revision(index) == nil || slices.Contains(r.TakenBack, index)
-		})
-		if len(earlier) == 0 {
-			return nil, errors.New("no earlier revision that went out in full is retained; choose one from pennant rollout history")
-		}
-		to = slices.Max(earlier)
-	}
-	switch {
-	case p.Revision(to) == nil:
-		return nil, fmt.Errorf("revision %d is not retained; see pennant rollout history", to)
-	case unfinished && to == good:
-	case found && to == good || to == from && r.Rollback == nil:
-		return nil, nil
-	case p.External():
-		return undoByRun(s, p, to)
-	case to == p.Newest().Index:
-		return &events.RolloutResumed{PlacementRef: p.Ref(), Retry: true}, nil
-	}
-	return &events.RolledBack{PlacementRef: p.Ref(), Edition: r.Edition, From: from, To: to}, nil
-}
-
-// undoByRun takes a revision through every gate of the strategy last used.
-func undoByRun(s *state.State, p *state.Placement, to int) (events.Data, error) {
-	var strategy string
-	if auto := p.Spec.Strategy.AutoRun; auto != nil {
-		strategy = auto.StrategyName
-	} else if last := facts.Of(s).Runs[facts.Of(s).For(p.ID).Last]; last != nil {
-		strategy = facts.RunSpec(s, last).StagedRolloutStrategyName
-	} else {
-		return nil, fmt.Errorf("no run is left whose strategy to follow; create one with resourceSnapshotIndex %d", to)
-	}
-	created := NewRun(s, p, strategy)
-	created.Revision = &to
-	return created, nil
-}
-
 // ConfirmRequest confirms the removal that a status showed.
 type ConfirmRequest struct {
 	Ref
 	Clusters []string `json:"clusters,omitempty"`
 	Empty    bool     `json:"empty,omitempty"`
 	Objects  int      `json:"objects,omitempty"`
+}
+
+// Extent says how much a removal takes, as in "of 6 objects from 2 clusters".
+func (r *Removal) Extent() string {
+	var parts []string
+	if r.Empty {
+		parts = append(parts, "of every object")
+	} else if r.Objects > 0 {
+		parts = append(parts, "of "+prose.Count(r.Objects, "object"))
+	}
+	if len(r.Clusters) > 0 {
+		parts = append(parts, "from "+prose.Count(len(r.Clusters), "cluster"))
+	}
+	return strings.Join(parts, " ")
 }
 
 // ConfirmRemoval releases the brake on mass removal, unless it now holds more than was shown.
@@ -236,6 +188,8 @@ func onApprovals(id events.PlacementID, name string) []query.Permission {
 type ApproveRequest struct {
 	Ref
 	Request events.Key `json:"request"`
+	// Revision, if set, is the one that the run must carry. A run can be made again under its name.
+	Revision *int `json:"revision,omitempty"`
 }
 
 // ApproveStage approves a pending request.
@@ -246,7 +200,11 @@ var ApproveStage = query.NewCommand(query.Command[ApproveRequest]{
 		if !slices.ContainsFunc(PendingApprovals(s, p), func(a PendingApproval) bool { return a.Request == req.Request }) {
 			return nil, fmt.Errorf("the request %s does not wait for approval", req.Request.Name())
 		}
-		return &events.StageApproved{RunRef: facts.Of(s).RunOfRequest(s.Objects[req.Request]).Ref(), Request: req.Request}, nil
+		run := facts.Of(s).RunOfRequest(s.Objects[req.Request])
+		if req.Revision != nil && *req.Revision != run.Revision {
+			return nil, fmt.Errorf("nothing was approved: run %s carries revision %d, not %d", run.Key.Name(), run.Revision, *req.Revision)
+		}
+		return &events.StageApproved{RunRef: run.Ref(), Request: req.Request}, nil
 	}),
 })
 

@@ -15,11 +15,19 @@ import (
 func Describe(s *state.State, p *state.Placement, now time.Time) Report {
 	rd := newRound(s, p.ID, now)
 	report := Report{
-		Placement: p.ID, Revision: -1, Obstacle: rd.summary(),
+		Placement: p.ID, Revision: -1, Newest: -1, Edition: rd.r.Edition, Obstacle: rd.summary(),
 		Approvals: PendingApprovals(s, p), Removal: HeldRemoval(s, p), Rollback: rd.r.Rollback, Paused: rd.r.Paused,
 	}
 	if wanted := WantedRevision(s, p); wanted != nil {
-		report.Revision = wanted.Index
+		report.Revision, report.Newest = wanted.Index, p.Newest().Index
+		if target, err := newUndoing(s, p).target(); err == nil {
+			report.UndoTo = &target
+		}
+	}
+	if report.Removal != nil {
+		if loss := rd.theBrake().worstLoss(s); loss != nil {
+			report.Removes = loss.keys
+		}
 	}
 	if good, found := rd.r.LastGood(); found {
 		report.LastGood = &good
@@ -34,7 +42,19 @@ func Describe(s *state.State, p *state.Placement, now time.Time) Report {
 		report.Stages = []StageReport{rd.describeRolling()}
 	}
 	report.Phase = rd.phase(&report)
+	if report.Phase != Complete && report.Phase != RolledBack {
+		report.Closed = rd.firstClosed()
+	}
 	return report
+}
+
+func (rd *round) firstClosed() stage.Obstacle {
+	for _, cluster := range state.SortedKeys(rd.p.Targets) {
+		if closed := rd.window(cluster); closed.Why != "" {
+			return closed
+		}
+	}
+	return stage.Obstacle{}
 }
 
 // shownRun is the run that began last.
@@ -138,7 +158,7 @@ func (rd *round) describeRun(report *Report, run *facts.Run) {
 			}
 		}
 		if act, waived := run.Waived[i]; waived {
-			st.Waived = &act
+			st.State, st.Waived = "Skipped", &act
 		}
 		for _, cluster := range clusters {
 			if t := rd.p.Targets[cluster]; t != nil {

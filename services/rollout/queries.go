@@ -14,6 +14,8 @@ import (
 // Ref names a placement.
 type Ref struct {
 	Placement events.PlacementID `json:"placement"`
+	// Edition, if set, is the one that a report showed. A command is refused once the placement has another.
+	Edition uint64 `json:"edition,omitempty"`
 }
 
 func (req Ref) reads() []query.Permission {
@@ -115,7 +117,7 @@ func changedObjects(before, after *state.Revision) (keys []events.Key) {
 	return keys
 }
 
-// Reports reports on the placements that use staged runs or whose rollout is not complete.
+// Reports reports on the placements that use staged runs, or whose rollout is paused or not complete.
 var Reports = query.NewQuery(query.Query[query.PlacementsRequest, query.Page[Report]]{
 	Name:  "rollouts",
 	Needs: func(req query.PlacementsRequest) []query.Permission { return query.OnPlacements(req.Namespace) },
@@ -124,7 +126,7 @@ var Reports = query.NewQuery(query.Query[query.PlacementsRequest, query.Page[Rep
 		reports := query.NewPage(s, now, ids, req.After, query.PlacementsPerPage, func(id events.PlacementID) Report {
 			return Describe(s, s.Placements[id], now)
 		})
-		reports.Items = slices.DeleteFunc(reports.Items, func(r Report) bool { return r.Run == "" && r.Phase == Complete })
+		reports.Items = slices.DeleteFunc(reports.Items, func(r Report) bool { return r.Run == "" && r.Phase == Complete && r.Paused == nil })
 		return reports, nil
 	},
 })

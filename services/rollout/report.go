@@ -35,6 +35,12 @@ type Report struct {
 	// Revision is the one being rolled out, or -1 before the first.
 	Revision int  `json:"revision"`
 	LastGood *int `json:"lastGood,omitempty"`
+	// Newest is the last revision cut, which a retry rolls out.
+	Newest int `json:"newest"`
+	// Edition ties a command to the content that this report is about; see Ref.
+	Edition uint64 `json:"edition,omitempty"`
+	// UndoTo is the revision to which an undo would return, if there is one.
+	UndoTo *int `json:"undoTo,omitempty"`
 	// Run is the staged run that Stages describes. A rolling update has one stage, with no name.
 	Run    string        `json:"run,omitempty"`
 	Stages []StageReport `json:"stages"`
@@ -44,9 +50,13 @@ type Report struct {
 
 	Approvals []PendingApproval `json:"approvals,omitempty"`
 	Removal   *Removal          `json:"removal,omitempty"`
-	Rollback  *facts.Rollback   `json:"rollback,omitempty"`
-	Paused    *facts.Act        `json:"paused,omitempty"`
-	Hotfix    *facts.Hotfix     `json:"hotfix,omitempty"`
+	// Removes lists the objects that the held removal would take off a cluster.
+	Removes []events.Key `json:"removes,omitempty"`
+	// Closed names a window or a freeze that closes one of the clusters of an unfinished rollout.
+	Closed   stage.Obstacle  `json:"closed,omitzero"`
+	Rollback *facts.Rollback `json:"rollback,omitempty"`
+	Paused   *facts.Act      `json:"paused,omitempty"`
+	Hotfix   *facts.Hotfix   `json:"hotfix,omitempty"`
 }
 
 // StageReport counts a stage's clusters, and says where it is.
@@ -62,15 +72,20 @@ type StageReport struct {
 	// SoakEnd is set while the soak's clock runs.
 	SoakEnd   time.Time        `json:"soakEnd,omitzero"`
 	Approvals []stage.Approval `json:"approvals,omitempty"`
-	// Waived says who completed the stage by hand.
+	// Waived says who skipped the stage. One that is Skipped without it had no cluster.
 	Waived *facts.Act `json:"waived,omitempty"`
 }
+
+// Passed reports whether the run has gone past the stage.
+func (st StageReport) Passed() bool { return st.State == "Completed" || st.State == "Skipped" }
 
 // PendingApproval is an approval request that waits for a user.
 type PendingApproval struct {
 	Request events.Key `json:"request"`
 	Run     string     `json:"run"`
 	Stage   string     `json:"stage"`
+	// Revision is the one that the run carries.
+	Revision int `json:"revision"`
 	// When is "before" or "after".
 	When string `json:"when"`
 }
@@ -85,7 +100,9 @@ func PendingApprovals(s *state.State, p *state.Placement) (pending []PendingAppr
 		}
 		for _, request := range state.SortedKeys(run.Requests) {
 			if gate := run.Requests[request]; !run.Approval(request).Given() {
-				pending = append(pending, PendingApproval{Request: request, Run: key.Name(), Stage: run.Strategy.Stages[gate.Stage].Name, When: gate.When()})
+				pending = append(pending, PendingApproval{
+					Request: request, Run: key.Name(), Stage: run.Strategy.Stages[gate.Stage].Name, Revision: run.Revision, When: gate.When(),
+				})
 			}
 		}
 	}

@@ -64,9 +64,14 @@ func show(t *testing.T, s *state.State) shown {
 		history, err := rollout.History.Ask(t.Context(), local, req)
 		encode("history of "+string(id), history, err)
 		report, err := rollout.Status.Ask(t.Context(), local, req)
+		// A request's revision is its run's, which the run's status shows.
+		var approvals []map[string]string
+		for _, a := range report.Approvals {
+			approvals = append(approvals, map[string]string{"request": string(a.Request), "run": a.Run, "stage": a.Stage, "when": a.When})
+		}
 		encode("controls of "+string(id), map[string]any{
 			"lastGood": report.LastGood, "removal": report.Removal, "rollback": report.Rollback,
-			"paused": report.Paused, "hotfix": report.Hotfix, "approvals": report.Approvals,
+			"paused": report.Paused, "hotfix": report.Hotfix, "approvals": approvals,
 		}, err)
 	}
 	episodes, err := drift.Episodes.Ask(t.Context(), local, drift.Request{Ended: 100})
