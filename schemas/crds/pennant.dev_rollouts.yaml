@@ -268,8 +268,8 @@ spec:
                       format: date-time
                       type: string
                     state:
-                      description: State is PENDING, RUNNING, SOAKING, FORCED_SOAKING
-                        or COMPLETED.
+                      description: State is PENDING, RUNNING, SOAKING, FORCED_SOAKING,
+                        COMPLETED or CANCELLED.
                       type: string
                   required:
                   - number

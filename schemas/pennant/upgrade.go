@@ -117,7 +117,7 @@ type RolloutStatus struct {
 type UpgradeStageStatus struct {
 	// Number counts from 1.
 	Number int32 `json:"number"`
-	// State is PENDING, RUNNING, SOAKING, FORCED_SOAKING or COMPLETED.
+	// State is PENDING, RUNNING, SOAKING, FORCED_SOAKING, COMPLETED or CANCELLED.
 	State UpgradeState `json:"state"`
 	// StartTime is when it began to run.
 	StartTime metav1.Time `json:"startTime,omitempty,omitzero"`

@@ -148,6 +148,13 @@ func upgradeDescribe(app *App) *cobra.Command {
 	return cmd
 }
 
+func stateBy(state pennant.UpgradeState, user string) string {
+	if user == "" {
+		return string(state)
+	}
+	return string(state) + " by " + user
+}
+
 func (a *App) printUpgrade(u *upgrade.Info) {
 	when := func(t time.Time) string {
 		if t.IsZero() {
@@ -157,7 +164,7 @@ func (a *App) printUpgrade(u *upgrade.Info) {
 	}
 	a.Table([][]string{
 		{"Name:", u.Name}, {"Sequence:", u.Sequence}, {"Type:", u.Type.Word()}, {"Version:", u.Version},
-		{"State:", strings.TrimSuffix(string(u.State)+": "+u.Message, ": ")}, {"Created:", when(u.CreateTime)}, {"Updated:", when(u.UpdateTime.Time)},
+		{"State:", strings.TrimSuffix(stateBy(u.State, u.By())+": "+u.Message, ": ")}, {"Created:", when(u.CreateTime)}, {"Updated:", when(u.UpdateTime.Time)},
 	})
 	stages := [][]string{{"STAGE", "STATE", "START", "END", "SOAK", "CLUSTERS"}}
 	for _, stage := range u.Stages {
@@ -168,7 +175,7 @@ func (a *App) printUpgrade(u *upgrade.Info) {
 			}
 		}
 		stages = append(stages, []string{
-			fmt.Sprint(stage.Number), string(stage.State), when(stage.StartTime.Time), when(stage.EndTime.Time),
+			fmt.Sprint(stage.Number), stateBy(u.StageState(&stage)), when(stage.StartTime.Time), when(stage.EndTime.Time),
 			string(stage.SoakDuration), cmp.Or(strings.Join(counts, ", "), "none"),
 		})
 	}

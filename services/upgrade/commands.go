@@ -93,6 +93,28 @@ type Info struct {
 	Version    string              `json:"version"`
 	CreateTime time.Time           `json:"createTime"`
 	pennant.RolloutStatus
+	// PausedBy and CancelledBy name the user who did that.
+	PausedBy    string `json:"pausedBy,omitempty"`
+	CancelledBy string `json:"cancelledBy,omitempty"`
+	// Skipped holds the numbers of the stages that were passed without being tried
+	// in full, each with the user who asked. That is nobody for a stage with no cluster.
+	Skipped map[int32]string `json:"skipped,omitempty"`
+}
+
+// StageSkipped is how a stage in Info.Skipped is shown. Its status says COMPLETED.
+const StageSkipped pennant.UpgradeState = "SKIPPED"
+
+// StageState returns the state to show for a stage, and the user who brought it about, if one did.
+func (u *Info) StageState(stage *pennant.UpgradeStageStatus) (_ pennant.UpgradeState, by string) {
+	if by, skipped := u.Skipped[stage.Number]; skipped {
+		return StageSkipped, by
+	}
+	return stage.State, ""
+}
+
+// By names the user who brought the upgrade's state about, if one did.
+func (u *Info) By() string {
+	return map[pennant.UpgradeState]string{pennant.Paused: u.PausedBy, pennant.Cancelled: u.CancelledBy}[u.State]
 }
 
 // Ended reports whether the rollout is complete or cancelled.
@@ -130,7 +152,16 @@ var List = query.NewQuery(query.Query[ListRequest, []Info]{
 })
 
 func describeUpgrade(s *state.State, u *facts.Upgrade) Info {
-	return Info{Name: u.Rollout, Sequence: u.Sequence, Type: u.Type, Version: u.Version, CreateTime: u.Created, RolloutStatus: upgradeStatus(s, u)}
+	info := Info{
+		Name: u.Rollout, Sequence: u.Sequence, Type: u.Type, Version: u.Version, CreateTime: u.Created,
+		RolloutStatus: upgradeStatus(s, u), PausedBy: u.PausedBy, CancelledBy: u.CancelledBy,
+	}
+	for i, record := range u.Progress {
+		if by, asked := u.SkippedBy[int32(i+1)]; record.Skipped || asked && !record.Completed.IsZero() {
+			state.Put(&info.Skipped, int32(i+1), by)
+		}
+	}
+	return info
 }
 
 func findUpgrade(s *state.State, name string) (*facts.Upgrade, error) {

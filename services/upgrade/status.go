@@ -96,6 +96,8 @@ func upgradeStage(u *facts.Upgrade, i int) pennant.UpgradeStageStatus {
 	switch {
 	case !record.Completed.IsZero():
 		status.State = pennant.Completed
+	case u.End == pennant.Cancelled:
+		status.State = pennant.Cancelled
 	case record.Forced:
 		status.State = pennant.ForcedSoaking
 	case !record.Updated.IsZero():
@@ -112,8 +114,12 @@ var States = []pennant.UpgradeState{pennant.Failed, pennant.Ineligible, pennant.
 // clusterStatuses lists a Rollout's clusters, troubled ones first.
 func clusterStatuses(u *facts.Upgrade) (list []pennant.UpgradeClusterStatus) {
 	for name, c := range u.Clusters {
+		reason := c.Reason
+		if u.End == pennant.Cancelled && c.State == pennant.Pending {
+			reason = "the upgrade was cancelled before its turn" // What it waited for no longer matters.
+		}
 		list = append(list, pennant.UpgradeClusterStatus{
-			Name: name, Stage: int32(c.Stage + 1), State: c.State, Reason: c.Reason,
+			Name: name, Stage: int32(c.Stage + 1), State: c.State, Reason: reason,
 			Operation: int64(c.Operation), Attempts: int32(c.Attempts), UpdateTime: metav1.NewTime(c.Updated),
 		})
 	}

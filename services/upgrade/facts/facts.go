@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -67,6 +68,12 @@ type Upgrade struct {
 	End      pennant.UpgradeState `json:",omitempty"`
 	Ended    time.Time            `json:",omitzero"`
 	Message  string
+
+	// PausedBy and CancelledBy name the user who set that control, while it is set.
+	PausedBy    string `json:",omitempty"`
+	CancelledBy string `json:",omitempty"`
+	// SkippedBy holds, by number, who asked to skip each stage before it had completed.
+	SkippedBy map[int32]string `json:",omitempty"`
 }
 
 // UpgradeCluster is how one cluster stands in a Rollout.
@@ -128,12 +135,16 @@ func (v *Upgrades) fold(s *state.Folding) {
 	switch d := e.Data.(type) {
 	case *events.ObjectApplied:
 		v.written(s, d.Key)
+		if d.Key.GroupKind() == UpgradeKind {
+			v.noteControls(s, d.Key.Name())
+		}
 	case *events.ObjectDeleted:
 		v.written(s, d.Key)
 	case *events.UpgradeCreated:
 		supported = v.create(s, d)
 	case *events.UpgradeControlled:
 		supported = v.control(s, d)
+		v.noteControls(s, d.Rollout)
 	case *events.UpgradeProgressed:
 		supported = v.progress(s, d)
 	case *events.UpgradesOrdered:
@@ -234,6 +245,32 @@ func (v *Upgrades) control(s *state.Folding, d *events.UpgradeControlled) bool {
 	}
 	rollout.Generation++
 	return putUpgrade(s, &rollout)
+}
+
+// noteControls names the event's author for each control that the event has set.
+func (v *Upgrades) noteControls(s *state.Folding, name string) {
+	u := v.ByName[name]
+	if u == nil {
+		return
+	}
+	spec := UpgradeSpec(s.State, u)
+	setBy := func(set bool, before string) string {
+		if !set {
+			return ""
+		}
+		return cmp.Or(before, s.Event.Author)
+	}
+	u.PausedBy = setBy(spec.Paused, u.PausedBy)
+	u.CancelledBy = setBy(spec.Cancelled || s.Objects[events.UpgradeKey(name)].Deleting, u.CancelledBy)
+	open := func(number int32) bool { return u.Progress.At(int(number - 1)).Completed.IsZero() }
+	maps.DeleteFunc(u.SkippedBy, func(number int32, _ string) bool {
+		return open(number) && !slices.Contains(spec.CompleteStages, number)
+	})
+	for _, number := range spec.CompleteStages {
+		if open(number) {
+			state.Put(&u.SkippedBy, number, setBy(true, u.SkippedBy[number]))
+		}
+	}
 }
 
 func putUpgrade(s *state.Folding, rollout *pennant.Rollout) bool {
