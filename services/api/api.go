@@ -97,7 +97,7 @@ func New(config Config) (*Service, error) {
 	if config.Admission != nil {
 		admit = admission.NewChainHandler(admit, config.Admission)
 	}
-	routes := append([]rpc.Route{planRoute(s, config.Deciders), rpc.Queries(config.Runner, config.Past)}, config.Routes...)
+	routes := append([]rpc.Route{planRoute(s, config.Deciders), rpc.Queries(config.Runner, config.Past), rpc.DryRunRoute(config.Runner, config.Authorizer)}, config.Routes...)
 	handlers := rpc.Handlers(config.Authorizer, routes...)
 	handlers[events.CredentialPath] = config.Bus.Credentials(config.Authorizer)
 	certificates := x509request.New(x509.VerifyOptions{Roots: config.ClientCAs, KeyUsages: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth}},
