@@ -1,6 +1,10 @@
 package events
 
-import "github.com/pennant-fleet/pennant/internal/prose"
+import (
+	"slices"
+
+	"github.com/pennant-fleet/pennant/internal/prose"
+)
 
 func init() { register[DifferencesObserved]() }
 
@@ -24,9 +28,21 @@ type Difference struct {
 	Placement PlacementID     `json:"placement"`
 	Object    ObjectDiff      `json:"object"`
 	State     DifferenceState `json:"state"`
-	// Manager is the field manager that made the change.
+	// Manager names the field managers that made the change, separated by commas.
 	Manager string `json:"manager,omitempty"`
+	DriftDetail
 }
+
+// DriftDetail is what feature level 2 adds to a difference and to a drift.
+type DriftDetail struct {
+	// Writers names the field manager of each path, unless one wrote them all.
+	// A path that it lacks has no known writer.
+	Writers map[string]string `json:"writers,omitempty"`
+	// Unrepaired is set if the agent has followed an order to repair, and these fields still differ.
+	Unrepaired bool `json:"unrepaired,omitempty"`
+}
+
+func (d DriftDetail) isSet() bool { return len(d.Writers) > 0 || d.Unrepaired }
 
 // RepairOrder tells an agent to overwrite a held drift once.
 type RepairOrder struct {
@@ -43,6 +59,11 @@ type DifferencesObserved struct {
 
 // EventType implements Data.
 func (*DifferencesObserved) EventType() string { return "dev.pennant.differences.observed.v1" }
+
+// FeatureLevel implements Leveled.
+func (d *DifferencesObserved) FeatureLevel() int {
+	return level2If(slices.ContainsFunc(d.Differences, Difference.isSet))
+}
 
 // Scope implements Logged.
 func (d *DifferencesObserved) Scope() Scope {

@@ -1,6 +1,10 @@
 package events
 
-import "github.com/pennant-fleet/pennant/internal/prose"
+import (
+	"slices"
+
+	"github.com/pennant-fleet/pennant/internal/prose"
+)
 
 func init() {
 	register[DriftDetected]()
@@ -14,8 +18,9 @@ func init() {
 type Drift struct {
 	Placement PlacementID `json:"placement"`
 	Object    ObjectDiff  `json:"object"`
-	// Manager is the field manager that made the change, if the member knows it.
+	// Manager names the field managers that made the change, as far as the member knows them.
 	Manager string `json:"manager,omitempty"`
+	DriftDetail
 	// Resolution is set in DriftResolved.
 	Resolution Resolution `json:"resolution,omitempty"`
 }
@@ -42,6 +47,9 @@ type Drifts struct {
 	// Through numbers the last of the observed differences that the decision took in.
 	Through uint64 `json:"through,omitempty"`
 }
+
+// FeatureLevel implements Leveled.
+func (d *Drifts) FeatureLevel() int { return level2If(slices.ContainsFunc(d.Drifts, Drift.isSet)) }
 
 // Scope implements Logged.
 func (d *Drifts) Scope() Scope {
@@ -74,7 +82,12 @@ type DriftDetected struct{ Drifts }
 func (*DriftDetected) EventType() string { return "dev.pennant.drift.detected.v1" }
 
 // Summary implements Logged.
-func (d *DriftDetected) Summary() string { return d.summary("detected", Drift.by) }
+func (d *DriftDetected) Summary() string {
+	if len(d.Drifts.Drifts) == 1 && d.Drifts.Drifts[0].Unrepaired {
+		return d.summary("is left after the repair", Drift.by)
+	}
+	return d.summary("detected", Drift.by)
+}
 
 // DriftContested is DriftDetected for fields that another controller keeps rewriting.
 type DriftContested struct{ Drifts }

@@ -185,3 +185,37 @@ func TestAPersonIsNeverGivenUpOn(t *testing.T) {
 		t.Error(all)
 	}
 }
+
+func TestEachFieldNamesItsWriter(t *testing.T) {
+	m := start(t)
+	m.assign("whenToApply: IfNotDrifted", deployment("replicas: 1,", "image: one}, {name: proxy, image: one"))
+	m.Await("p", events.PhaseApplied)
+	m.patch(deployments+"web/scale", "kubectl", "spec: {replicas: 7}")
+	found := m.AwaitDifference(events.DifferenceHeld)
+	expectEqual(t, fmt.Sprint(found.Manager, found.Writers), "kubectl (scale)map[]")
+
+	for container, manager := range map[string]string{"web": "kubectl-set", "proxy": "mesh"} {
+		rig.Check(t, m.send(api().Patch(types.StrategicMergePatchType), deployments+"web", manager,
+			"spec: {template: {spec: {containers: [{name: "+container+", image: two}]}}}"))
+	}
+	m.Eventually(func() error {
+		all := m.Differences()
+		return agenttest.Equal(all[len(all)-1].Writers, map[string]string{
+			"/spec/replicas": "kubectl (scale)", "/spec/template/spec/containers/0/image": "kubectl-set", "/spec/template/spec/containers/1/image": "mesh",
+		})
+	})
+}
+
+func TestARepairThatLeavesAFieldSaysSo(t *testing.T) {
+	m := start(t)
+	m.place("{whenToApply: IfNotDrifted, comparisonOption: FullComparison}", configMap("a", "k: v"))
+	m.patch(configMaps+"a", "operator", "data: {k: changed, added: x}")
+	key := m.AwaitDifference(events.DifferenceHeld).Object.Key
+	for orders := 1; orders <= 2; orders++ {
+		m.Send(m.RepairOrder(key))
+		m.Eventually(func() error { return agenttest.Equal(len(m.Differences()), 1+orders) })
+		left := m.Differences()[orders]
+		expectEqual(t, fmt.Sprint(left.State, " ", left.Unrepaired, len(left.Object.Fields)), "Held true 1")
+	}
+	m.expect(configMaps+"a", "/data", "map[added:x k:v]")
+}

@@ -4,19 +4,13 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/pennant-fleet/pennant/events"
-	"github.com/pennant-fleet/pennant/schemas/placement"
+	"github.com/pennant-fleet/pennant/services/api/edits"
 	"github.com/pennant-fleet/pennant/services/drift"
 	driftfacts "github.com/pennant-fleet/pennant/services/drift/facts"
 	"github.com/pennant-fleet/pennant/services/internal/net/rpc"
@@ -80,7 +74,7 @@ func (a *App) printEpisodes(episodes []driftfacts.Episode) {
 		if i > 0 {
 			a.Printf("\n")
 		}
-		a.Printf("%s on %s: %s\n", Plain(string(e.Object.Key), ""), e.Cluster, Plain(episodeState(e), ""))
+		a.Printf("%s on %s: %s\n", Plain(string(e.Object.Key), ""), e.Cluster, Plain(drift.Describe(&e), ""))
 		a.Printf("  placement %s, changed by %s at %s\n", e.Placement, Plain(cmp.Or(e.Manager, "an unknown manager"), ""),
 			cmp.Or(e.Object.Since, e.Detected).UTC().Format(time.RFC3339))
 		for _, field := range e.Object.Fields {
@@ -88,9 +82,14 @@ func (a *App) printEpisodes(episodes []driftfacts.Episode) {
 				a.Printf("  the object was deleted\n")
 				continue
 			}
-			a.Printf("  %s\n", Plain(field.Path, ""))
-			a.printSide("-", field.Hub)
-			a.printSide("+", field.Member)
+			hub, member, note := drift.Sides(field)
+			heading := field.Path
+			if len(e.Writers) > 0 {
+				heading += ", by " + cmp.Or(e.Writers[field.Path], "an unknown manager")
+			}
+			a.Printf("  %s\n", Plain(strings.TrimSuffix(heading+": "+note, ": "), ""))
+			a.printSide("-", hub)
+			a.printSide("+", member)
 		}
 	}
 }
@@ -99,28 +98,6 @@ func (a *App) printSide(mark, value string) {
 	for line := range strings.Lines(value) {
 		a.Printf("    %s %s\n", mark, strings.TrimSuffix(line, "\n"))
 	}
-}
-
-func episodeState(e driftfacts.Episode) string {
-	text := "held"
-	if e.Contested {
-		text = "contested"
-	}
-	switch {
-	case e.AcceptedBy != "" && e.Resolution == "":
-		return text + "; accepted by " + e.AcceptedBy + ", and waiting for the rollout"
-	case e.AcceptedBy != "":
-		return "accepted by " + e.AcceptedBy
-	case e.RepairedBy != "" && e.Resolution == "":
-		return text + "; " + e.RepairedBy + " has ordered a repair"
-	case e.RepairedBy != "" && e.Resolution == events.ResolvedRepaired:
-		return "repaired on the order of " + e.RepairedBy
-	case e.Resolution == events.ResolvedMatching:
-		return "matches again"
-	case e.Resolution != "":
-		return strings.ToLower(string(e.Resolution))
-	}
-	return text
 }
 
 func choiceOf(episodes []driftfacts.Episode) drift.Choice {
@@ -193,42 +170,21 @@ OBJECT it takes that object's latest drift, even one that was repaired at once.`
 	return cmd
 }
 
-// saveOverride goes through the Kubernetes API, where the user's right to write overrides is checked.
 func (a *App) saveOverride(ctx context.Context, o *drift.Override, dryRun bool) error {
 	client, err := a.Dynamic()
 	if err != nil {
 		return err
 	}
-	resource := schema.GroupVersionResource{Group: placement.Group, Version: placement.Version, Resource: strings.ToLower(o.Kind) + "s"}
-	overrides := client.Resource(resource).Namespace(o.Namespace)
-	existing, err := overrides.Get(ctx, o.Name, metav1.GetOptions{})
-	if err == nil {
-		var stored drift.Override
-		if err := runtime.DefaultUnstructuredConverter.FromUnstructured(existing.Object, &stored); err != nil {
+	if dryRun {
+		if err := edits.ExtendOverride(ctx, client, o); err != nil {
 			return err
 		}
-		stored.ManagedFields = nil
-		o.Extend(&stored)
-	} else if !apierrors.IsNotFound(err) {
-		return err
-	}
-	if dryRun {
 		a.Printf("---\n")
 		return a.Print(YAML, o, nil)
 	}
-	object, verb := &unstructured.Unstructured{}, "created"
-	if object.Object, err = runtime.DefaultUnstructuredConverter.ToUnstructured(o); err != nil {
-		return err
+	created, err := edits.SaveOverride(ctx, client, o)
+	if err == nil {
+		a.Printf("%s %s\n", events.NewKey("", o.Kind, o.Namespace, o.Name), map[bool]string{true: "created", false: "configured"}[created])
 	}
-	if o.ResourceVersion == "" {
-		_, err = overrides.Create(ctx, object, metav1.CreateOptions{FieldManager: "pennant-drift"})
-	} else {
-		verb = "configured"
-		_, err = overrides.Update(ctx, object, metav1.UpdateOptions{FieldManager: "pennant-drift"})
-	}
-	if err != nil {
-		return fmt.Errorf("write the override %s: %w", o.Name, err)
-	}
-	a.Printf("%s %s\n", events.NewKey("", o.Kind, o.Namespace, o.Name), verb)
-	return nil
+	return err
 }

@@ -2,22 +2,19 @@ package cli
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/schemas/pennant"
+	"github.com/pennant-fleet/pennant/services/api/edits"
 )
 
 func init() { register(fetchCommand) }
@@ -60,22 +57,14 @@ func (a *App) fetchBundle(ctx context.Context, key events.Key, timeout time.Dura
 	if err != nil {
 		return nil, err
 	}
-	resource := schema.GroupVersionResource{Group: pennant.Group, Version: pennant.Version, Resource: strings.ToLower(key.Kind()) + "s"}
-	bundles := client.Resource(resource).Namespace(key.Namespace())
-	patch, err := json.Marshal(map[string]any{"metadata": map[string]any{
-		"annotations": map[string]string{pennant.AnnotationFetch: time.Now().UTC().Format(time.RFC3339Nano)},
-	}})
-	if err != nil {
-		return nil, err
-	}
-	if _, err := bundles.Patch(ctx, key.Name(), types.MergePatchType, patch, metav1.PatchOptions{FieldManager: "pennant-fetch"}); err != nil {
+	if err := edits.Fetch(ctx, client, key); err != nil {
 		return nil, err
 	}
 	defer a.whileWaiting(func() string { return "fetching" })()
 	// The write has made Ready unknown, until the hub has acted on it.
 	var bundle pennant.Bundle
 	err = wait.PollUntilContextTimeout(ctx, 200*time.Millisecond, timeout, true, func(ctx context.Context) (bool, error) {
-		object, err := bundles.Get(ctx, key.Name(), metav1.GetOptions{})
+		object, err := edits.Bundles(client, key).Get(ctx, key.Name(), metav1.GetOptions{})
 		if err != nil {
 			return false, err
 		}

@@ -2,6 +2,7 @@ package drift
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -78,6 +79,18 @@ func episodes(s *state.State, req Request) ([]facts.Episode, error) {
 type Choice struct {
 	Placement events.PlacementID `json:"placement"`
 	Episodes  []uint64           `json:"episodes"`
+	// Shown, if set, is the Sum of those episodes. The choice is refused once other values differ.
+	Shown events.Digest `json:"shown,omitempty"`
+}
+
+// Sum tells apart what episodes say differs.
+func Sum(episodes ...facts.Episode) events.Digest {
+	var text []byte
+	for _, e := range episodes {
+		fields, _ := json.Marshal(e.Object.Fields) // They were decoded from JSON.
+		text = append(text, fields...)
+	}
+	return events.Sum(text)
 }
 
 func (c Choice) needs() []query.Permission {
@@ -103,15 +116,31 @@ func (c Choice) find(s *state.State) (chosen []facts.Episode, refs events.DriftR
 		}
 		chosen, refs.Episodes = append(chosen, e), append(refs.Episodes, e.Ref())
 	}
+	if c.Shown != "" && c.Shown != Sum(chosen...) {
+		return nil, refs, errors.New("nothing was done: the object has been changed again on the member since you looked")
+	}
 	return chosen, refs, nil
 }
 
-// Repair has agents overwrite drifts, whatever the apply strategy says. One that has ended is passed over.
+// Repair has agents overwrite drifts, whatever the apply strategy says. One that has
+// ended is passed over, and if all have, the order is refused.
 var Repair = query.NewCommand(query.Command[Choice]{
 	Name: "drift-repair", Needs: Choice.needs,
 	Decide: func(s *state.State, choice Choice, _ time.Time) ([]events.Data, error) {
-		_, refs, err := choice.find(s)
-		return []events.Data{&events.DriftRepairOrdered{DriftRefs: refs}}, err
+		chosen, _, err := choice.find(s)
+		if err != nil {
+			return nil, err
+		}
+		order := new(events.DriftRepairOrdered)
+		for _, e := range chosen {
+			if e.Ended.IsZero() {
+				order.Episodes = append(order.Episodes, e.Ref())
+			}
+		}
+		if e := &chosen[0]; len(order.Episodes) == 0 {
+			return nil, fmt.Errorf("nothing to repair: the drift of %s on %s has ended (%s)", e.Object.Key, e.Cluster, Describe(e))
+		}
+		return []events.Data{order}, nil
 	},
 })
 

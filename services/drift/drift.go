@@ -80,14 +80,14 @@ func decideFor(s *state.State, cluster string, _ time.Time) (result decide.Resul
 func sizeOf(d events.Difference) int {
 	size := 200 + len(d.Object.Key)
 	for _, field := range d.Object.Fields {
-		size += len(field.Path) + len(field.Hub) + len(field.Member) + len(field.Value)
+		size += len(field.Path) + len(field.Hub) + len(field.Member) + len(field.Value) + len(d.Writers[field.Path])
 	}
 	return size
 }
 
 // judge takes in one difference. open is the object's episode, or nil.
 func (d *decision) judge(difference events.Difference, open *facts.Episode) {
-	drift := events.Drift{Placement: difference.Placement, Object: difference.Object, Manager: difference.Manager}
+	drift := events.Drift{Placement: difference.Placement, Object: difference.Object, Manager: difference.Manager, DriftDetail: difference.DriftDetail}
 	switch difference.State {
 	case events.DifferenceHeld:
 		d.detected = append(d.detected, drift)

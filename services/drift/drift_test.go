@@ -24,13 +24,14 @@ func TestTranscripts(t *testing.T) {
 }
 
 var commands = map[string]simtest.Command{
-	// observe CLUSTER, with "STATE KEY [MANAGER [PATH[=JSON]...]]" on each line of input
+	// observe CLUSTER, with "STATE KEY [MANAGER [PATH[=JSON]...]]" on each line of input.
+	// A second argument says that the differences are left after an ordered repair.
 	"observe": func(f *simtest.Fleet, args []string, input string) string {
 		observed := &events.DifferencesObserved{Cluster: args[0]}
 		for line := range strings.Lines(input) {
 			words := append(strings.Fields(line), "")
 			d := events.Difference{Placement: "shop", State: events.DifferenceState(words[0]), Manager: words[2]}
-			d.Object.Key = events.Key(words[1])
+			d.Object.Key, d.Unrepaired = events.Key(words[1]), len(args) > 1
 			for _, word := range words[min(3, len(words)-1) : len(words)-1] {
 				path, value, _ := strings.Cut(word, "=")
 				field := events.FieldDiff{Path: path, Member: value}
@@ -56,8 +57,12 @@ var commands = map[string]simtest.Command{
 		}
 		return out
 	},
-	// repair and accept take every open episode.
+	"describe": func(f *simtest.Fleet, _ []string, _ string) string { return drift.Describe(&list(f, 1)[0]) + "\n" },
+	// repair and accept take every open episode, and repair-ended the last that ended.
 	"repair": func(f *simtest.Fleet, _ []string, _ string) string { return send(f, drift.Repair, choice(f)) },
+	"repair-ended": func(f *simtest.Fleet, _ []string, _ string) string {
+		return send(f, drift.Repair, drift.Choice{Placement: "shop", Episodes: []uint64{list(f, 1)[0].ID}})
+	},
 	"accept": func(f *simtest.Fleet, _ []string, _ string) string {
 		chosen := choice(f)
 		overrides, err := drift.Overrides.Answer(f.State, chosen, f.Now)

@@ -105,6 +105,11 @@ func (b *batch) report(s *state.State, c *state.Cluster, report *events.MemberRe
 	differences := slices.DeleteFunc(slices.Clone(report.Differences), func(d events.Difference) bool {
 		return s.ReleasedTo(d.Placement, c.Name) == nil
 	})
+	if s.Features.Level() < 2 {
+		for i := range differences {
+			differences[i].DriftDetail = events.DriftDetail{}
+		}
+	}
 	if len(differences) > 0 {
 		b.add(c.Name, &events.DifferencesObserved{Cluster: c.Name, Differences: differences})
 	}

@@ -19,6 +19,6 @@ func (c *Checker) HoldLostData(d *apply.Desired) *result.Result {
 	c.Turn.Live.SetForeign(true) // A restored object may lack the label that the usual watch selects.
 	r := result.Failed(result.ReasonDrifted, "it was deleted on the member, with its data; restore it there, or have `pennant drift repair` make an empty one")
 	r.Drift = missing(d)
-	c.noteDrift(events.DifferenceHeld, r.Drift, "")
+	c.noteDrift(events.DifferenceHeld, r.Drift, writers{})
 	return r
 }

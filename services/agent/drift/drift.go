@@ -38,6 +38,9 @@ type Checker struct {
 	Writer *apply.Writer
 	Hub    Hub
 	Memory *Memory
+
+	// unrepaired is set once an ordered repair has left a drift standing.
+	unrepaired bool
 }
 
 // Check looks at an object that has been given its manifest, repairs or reports
@@ -51,39 +54,39 @@ func (c *Checker) Check(ctx context.Context, d *apply.Desired, live *kube.Object
 	if drift == nil {
 		return r, nil
 	}
-	manager := blame(live, drift.Fields)
+	by := blame(d, live, drift.Fields)
 	if c.Turn.Repair == 0 {
 		state := events.DifferenceHeld
 		switch {
 		case d.Strategy().WhenToApply == placement.ApplyIfNotDrifted:
 			r = result.Failed(result.ReasonDrifted, "it was changed on the member, and whenToApply is IfNotDrifted")
 		case repairable != nil:
-			drift, manager = repairable, blame(live, repairable.Fields)
-			r.Wake = c.Memory.contest.wait(time.Now(), manager, drift.Fields)
+			drift, by = repairable, blame(d, live, repairable.Fields)
+			r.Wake = c.Memory.contest.wait(time.Now(), by.last(), drift.Fields)
 			if r.Wake == 0 {
-				return c.repairDrift(ctx, d, live, drift, manager)
+				return c.repairDrift(ctx, d, live, drift, by)
 			}
 			state = events.DifferenceContested
 		}
-		c.noteDrift(state, drift, manager)
+		c.noteDrift(state, drift, by)
 		r.Drift = drift
 		return r, nil
 	}
-	return c.repairDrift(ctx, d, live, drift, manager)
+	return c.repairDrift(ctx, d, live, drift, by)
 }
 
 // RepairDeletion calls create for an object that was deleted on the member, unless something keeps deleting it.
 func (c *Checker) RepairDeletion(d *apply.Desired, create func() (*result.Result, error)) (*result.Result, error) {
 	drift := missing(d)
 	if wait := c.Memory.contest.wait(time.Now(), "", drift.Fields); wait > 0 && c.Turn.Repair == 0 {
-		c.noteDrift(events.DifferenceContested, drift, "")
+		c.noteDrift(events.DifferenceContested, drift, writers{})
 		r := result.Failed(result.ReasonDrifted, "something on the member keeps deleting it")
 		r.Drift, r.Wake = drift, wait
 		return r, nil
 	}
 	r, err := create()
 	if err == nil && r.Live != nil {
-		c.noteRepair(drift, "")
+		c.noteRepair(drift, writers{})
 	}
 	return r, err
 }
@@ -113,11 +116,11 @@ func (c *Checker) findDrift(ctx context.Context, d *apply.Desired, live *kube.Ob
 	return cmp.Or(drift, repairable), repairable, err
 }
 
-func (c *Checker) repairDrift(ctx context.Context, d *apply.Desired, live *kube.Object, drift *events.ObjectDiff, manager string) (r *result.Result, err error) {
+func (c *Checker) repairDrift(ctx context.Context, d *apply.Desired, live *kube.Object, drift *events.ObjectDiff, by writers) (r *result.Result, err error) {
 	ordered := c.Turn.Repair != 0
 	// An operator who orders a repair also wants rid of the fields that people added.
 	byHand := func(entry metav1.ManagedFieldsEntry) bool {
-		return person(entry.Manager) && touched(entry, drift.Fields)
+		return person(entry.Manager) && slices.ContainsFunc(drift.Fields, func(diff events.FieldDiff) bool { return wrote(entry, d, diff) })
 	}
 	if entries, changed := fields.Annex(live.GetManagedFields(), kube.Manager, byHand); changed && ordered && d.Full() {
 		live, err = c.Writer.Patch(ctx, d.Resource, kube.MetadataPatch(live, kube.ManagedFieldsPatch(entries)))
@@ -131,24 +134,31 @@ func (c *Checker) repairDrift(ctx context.Context, d *apply.Desired, live *kube.
 	}
 	if err != nil {
 		if kube.Refused(err) {
-			c.noteDrift(events.DifferenceHeld, drift, manager)
+			c.noteDrift(events.DifferenceHeld, drift, by)
 		}
 		return &result.Result{Drift: drift}, err
 	}
-	c.noteRepair(drift, manager)
+	if ordered {
+		left, _, err := c.findDrift(ctx, d, live)
+		if err != nil {
+			return &result.Result{Drift: drift}, err
+		}
+		c.unrepaired = left != nil
+	}
+	c.noteRepair(drift, by)
 	// Check again, to report what the apply could not undo. The recorded print now matches, so that check repairs nothing.
 	return c.Check(ctx, d, live)
 }
 
-// noteRepair tells the hub of a repair. During a contest it stays silent, since the drift will come back.
-func (c *Checker) noteRepair(drift *events.ObjectDiff, manager string) {
+// noteRepair tells the hub of a repair. It stays silent if the drift still stands, or will come back in a contest.
+func (c *Checker) noteRepair(drift *events.ObjectDiff, by writers) {
 	c.Memory.contest.repaired(time.Now())
 	if c.Turn.Repair != 0 {
 		c.Memory.contest = contest{}
 		c.closeRepair()
 	}
-	if !c.Memory.contest.on() {
-		c.noteDrift(events.DifferenceRepaired, drift, manager)
+	if !c.Memory.contest.on() && !c.unrepaired {
+		c.noteDrift(events.DifferenceRepaired, drift, by)
 	}
 }
 
@@ -168,7 +178,7 @@ func (c *Checker) Conclude(r *result.Result) {
 		return
 	}
 	if c.Turn.Repair != 0 || !c.Turn.Record.DriftSince.IsZero() {
-		c.noteDrift(events.DifferenceGone, &events.ObjectDiff{Key: c.Turn.Key}, "")
+		c.noteDrift(events.DifferenceGone, &events.ObjectDiff{Key: c.Turn.Key}, writers{})
 	}
 	if c.Turn.Repair != 0 {
 		c.closeRepair()
@@ -178,12 +188,13 @@ func (c *Checker) Conclude(r *result.Result) {
 // Abandon tells the hub that an object's drift is over, because the agent no longer looks after the object.
 func (c *Checker) Abandon() {
 	if !c.Turn.Record.DriftSince.IsZero() {
-		c.noteDrift(events.DifferenceGone, &events.ObjectDiff{Key: c.Turn.Key}, "")
+		c.noteDrift(events.DifferenceGone, &events.ObjectDiff{Key: c.Turn.Key}, writers{})
 	}
 }
 
 // noteDrift reports a difference. One that is not resolved is reported again only if it has changed.
-func (c *Checker) noteDrift(state events.DifferenceState, drift *events.ObjectDiff, manager string) {
+func (c *Checker) noteDrift(state events.DifferenceState, drift *events.ObjectDiff, by writers) {
+	manager := strings.Join(by.names, ", ")
 	drift.Since = cmp.Or(c.Turn.Record.DriftSince, time.Now().UTC().Truncate(time.Second))
 	var since time.Time
 	var noted events.Digest
@@ -193,37 +204,17 @@ func (c *Checker) noteDrift(state events.DifferenceState, drift *events.ObjectDi
 		if state == events.DifferenceContested {
 			noted = inventory.SumOf([]any{state, manager, paths(drift.Fields)})
 		}
-		if noted == c.Memory.noted {
+		if noted == c.Memory.noted && !c.unrepaired {
 			return
 		}
 	}
 	c.Memory.noted = noted
 	c.Turn.Update(func(r *inventory.Record) { r.DriftSince = since })
-	c.Hub.Report(events.MemberReport{Differences: []events.Difference{
-		{Placement: c.Turn.Record.Owner, Object: *drift, State: state, Manager: manager},
-	}})
+	c.Hub.Report(events.MemberReport{Differences: []events.Difference{{
+		Placement: c.Turn.Record.Owner, Object: *drift, State: state, Manager: manager,
+		DriftDetail: events.DriftDetail{Writers: by.byPath, Unrepaired: c.unrepaired},
+	}}})
 }
-
-// blame names the field manager that last wrote one of the fields. Removing a field leaves no trace of who did.
-func blame(live *kube.Object, diffs []events.FieldDiff) (manager string) {
-	var latest time.Time
-	for _, entry := range live.GetManagedFields() {
-		if entry.Manager != kube.Manager && entry.Time != nil && !entry.Time.Time.Before(latest) && touched(entry, diffs) {
-			manager, latest = entry.Manager, entry.Time.Time
-		}
-	}
-	return manager
-}
-
-func touched(entry metav1.ManagedFieldsEntry, diffs []events.FieldDiff) bool {
-	return slices.ContainsFunc(diffs, func(diff events.FieldDiff) bool {
-		path, err := fields.ParsePath(diff.Path)
-		return err == nil && diff.Member != "" && fields.Owns(entry, path)
-	})
-}
-
-// person reports whether a field manager is someone at a terminal.
-func person(manager string) bool { return strings.HasPrefix(manager, "kubectl") }
 
 func paths(diffs []events.FieldDiff) (pointers []string) {
 	for _, diff := range diffs {

@@ -39,7 +39,7 @@ func Annotation(obj fields.Map, key string) string {
 func OwnField(live *Object, path fields.Path) bool {
 	entries := live.GetManagedFields()
 	i := fields.Applier(entries, Manager)
-	return i >= 0 && fields.Owns(entries[i], path)
+	return i >= 0 && fields.Owns(entries[i], path, live.Object)
 }
 
 // MetadataPatch returns a merge patch that fails if the object is no longer as live shows it.

@@ -64,6 +64,9 @@ func (e *Episode) Says(d events.Difference) bool {
 	if e.Contested {
 		state = events.DifferenceContested
 	}
+	if d.Unrepaired && !e.Unrepaired {
+		return false
+	}
 	return d.State == state && d.Placement == e.Placement && d.Manager == e.Manager && reflect.DeepEqual(d.Object.Fields, e.Object.Fields)
 }
 
@@ -143,6 +146,11 @@ func (d *Drifts) open(s *state.Folding, cluster string, drift events.Drift, cont
 	if !reflect.DeepEqual(episode.Object.Fields, drift.Object.Fields) {
 		episode.AcceptedBy = "" // What was accepted is no longer what differs.
 	}
+	if drift.Unrepaired {
+		setRepair(s, cluster, drift.Object.Key, 0)
+	} else if episode.Unrepaired {
+		episode.RepairedBy = "" // That repair was of other values.
+	}
 	episode.Drift, episode.Contested = drift, contested
 }
 
@@ -163,7 +171,7 @@ func (d *Drifts) end(s *state.Folding, cluster string, key events.Key, resolutio
 
 func (d *Drifts) orderRepair(s *state.Folding, ref events.DriftRef) {
 	if episode := d.Open[ref.Cluster][ref.Key]; episode != nil && episode.ID == ref.Episode {
-		episode.RepairedBy = s.Event.Author
+		episode.RepairedBy, episode.Unrepaired = s.Event.Author, false
 		setRepair(s, ref.Cluster, ref.Key, s.Event.Seq)
 	}
 }

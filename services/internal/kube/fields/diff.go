@@ -132,7 +132,7 @@ func (d *differ) walkMap(path Path, want, live Map, manifest any) {
 
 func (d *differ) report(path Path, want, live any) {
 	diff := events.FieldDiff{Path: path.String()}
-	diff.Hub, diff.Member = show(want, d.Secret), show(live, d.Secret)
+	diff.Hub, diff.Member = showBoth(want, live, d.Secret)
 	if value, _ := json.Marshal(live); live != nil && !d.Secret && d.carried+len(value) <= maxValues {
 		diff.Value, d.carried = value, d.carried+len(value)
 	}
@@ -166,19 +166,39 @@ func Overlay(base, top any) any {
 	return top
 }
 
+// showBoth returns two values that differ as texts that differ too, unless they are hidden.
+// Long ones begin shortly before their first difference.
+func showBoth(want, live any, hide bool) (hub, member string) {
+	hub, member = show(want, hide), show(live, hide)
+	if hub == member && !hide {
+		hub, member = asJSON(want), asJSON(live) // One is a text that reads as the other's number, say.
+	}
+	same := 0
+	for same < min(len(hub), len(member)) && hub[same] == member[same] {
+		same++
+	}
+	if same > maxText/2 && max(len(hub), len(member)) > maxText {
+		from := same - maxText/4
+		hub, member = "..."+strings.ToValidUTF8(hub[from:], ""), "..."+strings.ToValidUTF8(member[from:], "")
+	}
+	return Clip(hub, maxText), Clip(member, maxText)
+}
+
 func show(value any, hide bool) string {
-	if value == nil {
+	switch text, _ := value.(string); {
+	case value == nil:
 		return ""
-	}
-	if hide {
+	case hide:
 		return Redacted
+	case text != "":
+		return text
 	}
-	text, _ := value.(string)
-	if text == "" {
-		data, _ := json.Marshal(value)
-		text = string(data)
-	}
-	return Clip(text, maxText)
+	return asJSON(value)
+}
+
+func asJSON(value any) string {
+	data, _ := json.Marshal(value) // It was decoded from JSON.
+	return string(data)
 }
 
 // Clip cuts a text to about limit bytes.

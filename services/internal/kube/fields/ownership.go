@@ -144,23 +144,29 @@ func Applier(entries []metav1.ManagedFieldsEntry, manager string) int {
 }
 
 // Owns reports whether an entry owns the field at path, or something above or
-// beneath it. List indexes in the path match any element.
-func Owns(entry metav1.ManagedFieldsEntry, path Path) bool {
-	return owns(setOf(entry), path)
+// beneath it. The path counts list elements as obj does, and one that obj lacks matches any.
+func Owns(entry metav1.ManagedFieldsEntry, path Path, obj Map) bool {
+	return owns(setOf(entry), path, obj)
 }
 
-func owns(set *fieldpath.Set, path Path) (found bool) {
+func owns(set *fieldpath.Set, path Path, obj any) (found bool) {
 	if len(path) == 0 {
 		return !set.Empty()
 	}
-	matches := func(step fieldpath.PathElement) bool { return step.FieldName == nil || *step.FieldName == path[0] }
+	inner := path[:1].In(obj)
+	matches := func(step fieldpath.PathElement) bool {
+		if step.FieldName != nil {
+			return *step.FieldName == path[0]
+		}
+		return step.Key == nil || inner == nil || hasKey(inner, *step.Key)
+	}
 	set.Members.Iterate(func(step fieldpath.PathElement) {
 		_, hasChildren := set.Children.Get(step)
 		found = found || matches(step) && !hasChildren
 	})
 	set.Children.Iterate(func(step fieldpath.PathElement) {
 		child, _ := set.Children.Get(step)
-		found = found || matches(step) && owns(child, path[1:])
+		found = found || matches(step) && owns(child, path[1:], inner)
 	})
 	return found
 }
