@@ -21,19 +21,20 @@ func TestGettingStarted(t *testing.T) {
 }
 
 func TestREADME(t *testing.T) {
-	r := newReader(t, "east")
+	r := newReader(t, "east", "west")
 	for _, block := range r.Blocks("README.md", "") {
 		if strings.HasPrefix(block, "make ") {
 			// These are the build and the other tests, so it is enough that they exist.
 			r.Run("make() { command make -n -C \"$CHECKOUT\" \"$@\"; }\n"+block, "go ")
 		} else {
-			r.Run(block, "hello")
+			r.Run(block, "shop: Available, revision 0 available on 2 of 2 clusters")
 		}
 	}
-	rig.Eventually(t, func() error {
-		_, err := r.clusters["east"].Kubectl(t.Context(), "get", "configmap", "greeting", "-n", "hello")
-		return err
-	})
+	for name, c := range r.clusters {
+		if image := rig.Must(c.Kubectl(t.Context(), "get", "deployment/web", "-n", "shop", "-o", "jsonpath={..image}"))(t); image != ShopImage {
+			t.Errorf("%s runs %q", name, image)
+		}
+	}
 }
 
 func newReader(t *testing.T, names ...string) *Reader {

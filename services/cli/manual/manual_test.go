@@ -101,9 +101,9 @@ func anchors(text string) (names []string) {
 }
 
 // An example counts as used if a test that reads docs/examples names it, or its
-// folder there. The shell blocks of the first page are a test too.
+// folder there. The shell blocks of the README and the first page are tests too.
 func TestEveryExampleIsUsed(t *testing.T) {
-	tests := shell.FindAllString(read(t, "docs/getting-started.md"), -1)
+	tests := shell.FindAllString(read(t, "README.md")+read(t, "docs/getting-started.md"), -1)
 	for _, name := range files(t, ".", "_test.go", ".txtar") {
 		if text := read(t, name); strings.Contains(strings.ToLower(text), "examples") {
 			tests = append(tests, text)
