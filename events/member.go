@@ -40,6 +40,8 @@ type Assignment struct {
 	Objects  []ManifestRef `json:"objects"`
 	Digest   Digest        `json:"digest"`
 	Settings Settings      `json:"settings"`
+	// Undivided is what Digest would be without the cluster's shares of replicas, if it has any.
+	Undivided Digest `json:"undivided,omitempty"`
 	// Features are those without which an agent must refuse the assignment.
 	Features []Feature `json:"features,omitempty"`
 }
@@ -63,9 +65,12 @@ var features = []struct {
 // FeatureHooks is needed by an assignment that lists a hook, which an older agent would place as an ordinary object.
 const FeatureHooks Feature = "hooks"
 
+// FeatureAutoscaledShares is needed by a share of a workload that has an autoscaler, which an older agent could leave at 0.
+const FeatureAutoscaledShares Feature = "autoscaled-shares"
+
 // Features lists those that this release's agent has.
 func Features() []Feature {
-	all := []Feature{FeatureHooks}
+	all := []Feature{FeatureHooks, FeatureAutoscaledShares}
 	for _, feature := range features {
 		all = append(all, feature.name)
 	}

@@ -67,6 +67,15 @@ type Problem struct {
 	// Reason is one of KubeFleet's, such as FailedToTakeOver, where one fits.
 	Reason  string `json:"reason"`
 	Message string `json:"message,omitempty"`
+	Replicas
+}
+
+// Replicas says more of a workload that has a share and is not available. It needs level 2.
+type Replicas struct {
+	// Available counts its replicas that are.
+	Available int32 `json:"available,omitempty"`
+	// Unschedulable is set if one of the others finds no node.
+	Unschedulable bool `json:"unschedulable,omitempty"`
 }
 
 // The reasons why an object that is no longer wanted is still on a member.

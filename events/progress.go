@@ -34,7 +34,9 @@ func (*Progressed) EventType() string { return "dev.pennant.progressed.v1" }
 
 // FeatureLevel implements Leveled.
 func (d *Progressed) FeatureLevel() int {
-	return level2If(slices.ContainsFunc(d.Entries, func(p Progress) bool { return len(p.Outcome.Warnings) > 0 }))
+	return level2If(slices.ContainsFunc(d.Entries, func(p Progress) bool {
+		return len(p.Outcome.Warnings) > 0 || slices.ContainsFunc(p.Outcome.Problems, func(p Problem) bool { return p.Replicas != Replicas{} })
+	}))
 }
 
 // Scope implements Logged.

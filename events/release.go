@@ -56,12 +56,14 @@ type ReleasedVariant struct {
 	Clusters []string `json:"clusters"`
 	// NoOverwrite has the agents report existing objects that differ, and not adopt them yet.
 	NoOverwrite bool `json:"noOverwrite,omitempty"`
+	// Sizes are the clusters' shares, if the placement divides replicas.
+	Sizes []Size `json:"sizes,omitempty"`
 }
 
 // FeatureLevel implements Leveled.
 func (d *Released) FeatureLevel() int {
 	return level2If(d.Settings.Apply.OwnAdopted || d.Settings.Tenancy != nil || len(d.Interim) > 0 ||
-		slices.ContainsFunc(d.Variants, func(v ReleasedVariant) bool { return v.NoOverwrite }))
+		slices.ContainsFunc(d.Variants, func(v ReleasedVariant) bool { return v.NoOverwrite || len(v.Sizes) > 0 }))
 }
 
 // Clusters lists every cluster that the release goes to.

@@ -50,6 +50,8 @@ const (
 	DropScaleDown DropReason = "ScaleDown"
 	DropFailover  DropReason = "Failover"
 	DropEviction  DropReason = "Eviction"
+	// DropRebalance follows a RebalanceRequested event, so only a log at feature level 2 has it.
+	DropRebalance DropReason = "Rebalance"
 )
 
 // Drop lists clusters that were let go for one reason.

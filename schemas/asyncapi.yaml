@@ -50,6 +50,8 @@ channels:
         $ref: '#/components/messages/dev.pennant.differences.observed.v1'
       dev.pennant.disposal.ordered.v1:
         $ref: '#/components/messages/dev.pennant.disposal.ordered.v1'
+      dev.pennant.divided.v1:
+        $ref: '#/components/messages/dev.pennant.divided.v1'
       dev.pennant.drift.accepted.v1:
         $ref: '#/components/messages/dev.pennant.drift.accepted.v1'
       dev.pennant.drift.contested.v1:
@@ -90,6 +92,8 @@ channels:
         $ref: '#/components/messages/dev.pennant.process.retired.v1'
       dev.pennant.progressed.v1:
         $ref: '#/components/messages/dev.pennant.progressed.v1'
+      dev.pennant.rebalance.requested.v1:
+        $ref: '#/components/messages/dev.pennant.rebalance.requested.v1'
       dev.pennant.released.v1:
         $ref: '#/components/messages/dev.pennant.released.v1'
       dev.pennant.removal.confirmed.v1:
@@ -98,6 +102,8 @@ channels:
         $ref: '#/components/messages/dev.pennant.removal.held.v1'
       dev.pennant.rendered.v1:
         $ref: '#/components/messages/dev.pennant.rendered.v1'
+      dev.pennant.resized.v1:
+        $ref: '#/components/messages/dev.pennant.resized.v1'
       dev.pennant.revision.cut.v1:
         $ref: '#/components/messages/dev.pennant.revision.cut.v1'
       dev.pennant.revision.proven.v1:
@@ -367,6 +373,16 @@ components:
         schemaFormat: application/schema+json;version=draft-07
       summary: DisposalOrdered records a user's decision about objects that members
         have kept of one placement.
+    dev.pennant.divided.v1:
+      headers:
+        $ref: '#/components/schemas/attributes'
+      name: dev.pennant.divided.v1
+      payload:
+        schema:
+          $ref: ./events/dev.pennant.divided.v1.json
+        schemaFormat: application/schema+json;version=draft-07
+      summary: Divided is the scheduler's decision on each cluster's share of a placement's
+        workloads.
     dev.pennant.drift.accepted.v1:
       headers:
         $ref: '#/components/schemas/attributes'
@@ -575,6 +591,16 @@ components:
         schemaFormat: application/schema+json;version=draft-07
       summary: Progressed carries members' reports, grouped so that one entry serves
         every cluster that said the same.
+    dev.pennant.rebalance.requested.v1:
+      headers:
+        $ref: '#/components/schemas/attributes'
+      name: dev.pennant.rebalance.requested.v1
+      payload:
+        schema:
+          $ref: ./events/dev.pennant.rebalance.requested.v1.json
+        schemaFormat: application/schema+json;version=draft-07
+      summary: RebalanceRequested asks the scheduler to pick a PickN placement's clusters
+        afresh, and to divide replicas afresh.
     dev.pennant.released.v1:
       headers:
         $ref: '#/components/schemas/attributes'
@@ -614,6 +640,16 @@ components:
         schemaFormat: application/schema+json;version=draft-07
       summary: Rendered is the override service's answer for a placement. It lists
         only the clusters whose variant or failure changed, and may list none.
+    dev.pennant.resized.v1:
+      headers:
+        $ref: '#/components/schemas/attributes'
+      name: dev.pennant.resized.v1
+      payload:
+        schema:
+          $ref: ./events/dev.pennant.resized.v1.json
+        schemaFormat: application/schema+json;version=draft-07
+      summary: Resized sends clusters other shares of the variant that they have.
+        As with Released, the event's sequence identifies it in members' reports.
     dev.pennant.revision.cut.v1:
       headers:
         $ref: '#/components/schemas/attributes'

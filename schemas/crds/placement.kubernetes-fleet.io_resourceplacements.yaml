@@ -385,8 +385,8 @@ spec:
                     type: array
                   failover:
                     description: |-
-                      Failover replaces a lost cluster of a PickN placement. Without it, a lost
-                      cluster keeps its place. KubeFleet does not have this field.
+                      Failover replaces a lost cluster of a PickN placement, and moves its share of divided
+                      replicas. Without it, a lost cluster keeps both. KubeFleet does not have this field.
                     properties:
                       afterSeconds:
                         description: |-
@@ -416,6 +416,121 @@ spec:
                     x-kubernetes-validations:
                     - message: placementType cannot be changed
                       rule: self == oldSelf
+                  rebalance:
+                    description: |-
+                      Rebalance picks and divides afresh when a cluster joins, or comes back after a
+                      failover. KubeFleet does not have this field.
+                    properties:
+                      afterSeconds:
+                        description: AfterSeconds is how long the cluster must have
+                          been there without a break.
+                        format: int32
+                        minimum: 0
+                        type: integer
+                    required:
+                    - afterSeconds
+                    type: object
+                  replicas:
+                    description: |-
+                      Replicas divides each workload's replicas over the picked clusters. Without it, every
+                      cluster gets the whole count. KubeFleet does not have this field.
+                    properties:
+                      division:
+                        description: |-
+                          Division is Weighted to follow the weights, Capacity to follow each cluster's
+                          room, or Packed to use as few clusters as have the room.
+                        enum:
+                        - Weighted
+                        - Capacity
+                        - Packed
+                        type: string
+                      minPerCluster:
+                        description: MinPerCluster is how many replicas each cluster
+                          gets before the rest are divided.
+                        format: int32
+                        minimum: 0
+                        type: integer
+                      moveUnavailable:
+                        description: MoveUnavailable moves replicas that stay unschedulable
+                          or unhealthy on one cluster to others.
+                        properties:
+                          afterSeconds:
+                            description: AfterSeconds is how long they must have been
+                              unavailable. Leave pods the time to start.
+                            format: int32
+                            minimum: 1
+                            type: integer
+                        required:
+                        - afterSeconds
+                        type: object
+                      weights:
+                        description: |-
+                          Weights are for Weighted. A cluster takes the largest weight that selects it, and
+                          gets nothing if none does. Without weights, all clusters are equal.
+                        items:
+                          description: ClusterWeight gives some clusters a weight.
+                          properties:
+                            clusterSelector:
+                              description: ClusterSelector matches the labels of the
+                                MemberCluster. An empty one matches all.
+                              properties:
+                                matchExpressions:
+                                  description: matchExpressions is a list of label
+                                    selector requirements. The requirements are ANDed.
+                                  items:
+                                    description: |-
+                                      A label selector requirement is a selector that contains values, a key, and an operator that
+                                      relates the key and values.
+                                    properties:
+                                      key:
+                                        description: key is the label key that the
+                                          selector applies to.
+                                        type: string
+                                      operator:
+                                        description: |-
+                                          operator represents a key's relationship to a set of values.
+                                          Valid operators are In, NotIn, Exists and DoesNotExist.
+                                        type: string
+                                      values:
+                                        description: |-
+                                          values is an array of string values. If the operator is In or NotIn,
+                                          the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                          the values array must be empty. This array is replaced during a strategic
+                                          merge patch.
+                                        items:
+                                          type: string
+                                        type: array
+                                        x-kubernetes-list-type: atomic
+                                    required:
+                                    - key
+                                    - operator
+                                    type: object
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                matchLabels:
+                                  additionalProperties:
+                                    type: string
+                                  description: |-
+                                    matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                                    map is equivalent to an element of matchExpressions, whose key field is "key", the
+                                    operator is "In", and the values array contains only "value". The requirements are ANDed.
+                                  type: object
+                              type: object
+                              x-kubernetes-map-type: atomic
+                            weight:
+                              description: Weight is that of each of the clusters.
+                              format: int32
+                              minimum: 0
+                              type: integer
+                          required:
+                          - clusterSelector
+                          - weight
+                          type: object
+                        maxItems: 100
+                        type: array
+                    required:
+                    - division
+                    type: object
                   tolerations:
                     description: Tolerations admit tainted clusters. They can be added,
                       but not changed or removed.

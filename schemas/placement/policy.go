@@ -37,9 +37,15 @@ type Policy struct {
 	// Tolerations admit tainted clusters. They can be added, but not changed or removed.
 	// +kubebuilder:validation:MaxItems=100
 	Tolerations []Toleration `json:"tolerations,omitempty"`
-	// Failover replaces a lost cluster of a PickN placement. Without it, a lost
-	// cluster keeps its place. KubeFleet does not have this field.
+	// Failover replaces a lost cluster of a PickN placement, and moves its share of divided
+	// replicas. Without it, a lost cluster keeps both. KubeFleet does not have this field.
 	Failover *Failover `json:"failover,omitempty"`
+	// Replicas divides each workload's replicas over the picked clusters. Without it, every
+	// cluster gets the whole count. KubeFleet does not have this field.
+	Replicas *Replicas `json:"replicas,omitempty"`
+	// Rebalance picks and divides afresh when a cluster joins, or comes back after a
+	// failover. KubeFleet does not have this field.
+	Rebalance *Rebalance `json:"rebalance,omitempty"`
 	// WhenNoLongerMatching says what happens on a cluster whose labels stop matching
 	// the required affinity: Stay, the default, or Leave. KubeFleet does not have this field.
 	WhenNoLongerMatching WhenNoLongerMatching `json:"whenNoLongerMatching,omitempty"`

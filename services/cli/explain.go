@@ -105,6 +105,7 @@ func (a *App) printExplanation(e queries.Explanation, withReasons, all bool) {
 	a.explainTable(all, waits, "WAITING", "ON")
 	a.explainTable(all, values, "VALUES", "OF", "CLUSTERS")
 	a.explainTable(all, edits, "OVERRIDDEN", "OP", "FIELD", "BY", "CLUSTERS")
+	a.printShares(e.Shares, all)
 }
 
 func healthOf(c queries.ExplainedCluster) status.Health {

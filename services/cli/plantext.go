@@ -118,6 +118,12 @@ func printPlacementOutline(printf printer, p plan.Placement) {
 	for _, note := range p.Notes {
 		printf("  note: %s\n", Plain(note, ""))
 	}
+	for _, shares := range p.Shares {
+		printf("  replicas of %s\n", Plain(string(shares.Workload), ""))
+		for _, step := range shares.Steps {
+			printf("    %d -> %d on %s\n", step.Before, step.After, firstNames(step.Clusters))
+		}
+	}
 	printDeletions(printf, p.Deletions)
 	for _, o := range p.Overwrites {
 		verb := "overwritten"

@@ -106,6 +106,9 @@ func (b *batch) progress(s *state.State, cluster string, reported events.Placeme
 	}
 	if s.Features.Level() < 2 {
 		reported.Outcome.Warnings = nil // The outcome's message has the first.
+		for i := range reported.Outcome.Problems {
+			reported.Outcome.Problems[i].Replicas = events.Replicas{}
+		}
 	}
 	key := entryKey{reported.Placement, reported.Release, outcomeText(&reported.Outcome)}
 	if known != nil && outcomeText(known) == key.outcome {

@@ -2,6 +2,7 @@ package members
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"time"
 
@@ -58,7 +59,7 @@ type parcelKey struct {
 type parcels map[parcelKey]*parcel
 
 func (ps parcels) get(s *state.State, id events.PlacementID, cluster string, target *state.Target, before *state.Variant) *parcel {
-	key := parcelKey{id, target.Release, target.Variant, before, target.Interim, target.NoOverwrite}
+	key := parcelKey{id, target.Release, cmp.Or(target.Sized, target.Variant), before, target.Interim, target.NoOverwrite}
 	if ps[key] != nil {
 		return ps[key]
 	}

@@ -60,7 +60,7 @@ func released(s *state.State, cluster string, wanted map[events.PlacementID][]ev
 	for id, digests := range wanted {
 		allowed := map[events.Digest]bool{}
 		if target := s.ReleasedTo(id, cluster); target != nil {
-			for _, ref := range s.Placements[id].Variants[target.Variant].Objects() {
+			for _, ref := range s.Placements[id].SentVariant(target).Objects() {
 				allowed[ref.Digest] = true
 			}
 		}

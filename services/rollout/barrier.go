@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/pennant-fleet/pennant/events"
@@ -54,7 +55,7 @@ func (rd *round) removalBarrier(cluster string) stage.Obstacle {
 	case rd.s.Clusters[cluster].Held:
 		return because("the cluster is held; see pennant resume")
 	}
-	return rd.window(cluster)
+	return cmp.Or(rd.window(cluster), rd.replicasBarrier(cluster))
 }
 
 func (rd *round) paused() stage.Obstacle {

@@ -26,6 +26,8 @@ var level2Fields = []struct{ kinds, path []string }{
 	{strategyKinds, []string{"spec", "independentApproval"}},
 	{placementKinds, []string{"spec", "dependencies"}},
 	{placementKinds, []string{"spec", "policy", "whenNoLongerMatching"}},
+	{placementKinds, []string{"spec", "policy", "replicas"}},
+	{placementKinds, []string{"spec", "policy", "rebalance"}},
 	{placementKinds, []string{"spec", "strategy", "applyStrategy", "ownAdopted"}},
 }
 

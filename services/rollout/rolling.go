@@ -175,7 +175,12 @@ func (v *survey) spend() {
 	budget := min(limit-unavailable, spare-len(removed))
 	updated := take(&v.unproven, budget)
 	updated = slices.Concat(updated, take(&v.stale, budget-len(updated)))
-	added := take(&v.fresh, v.scheduled+scaled(v.spec.MaxSurge, v.scheduled)-v.holding)
+	surge := v.scheduled + scaled(v.spec.MaxSurge, v.scheduled) - v.holding
+	// Clusters whose replicas are needed leave only after a new one has come, so one at a time always may.
+	if len(v.needed) > 0 && !slices.ContainsFunc(v.down, func(m stage.Member) bool { return v.r.HealthOn(m.Name).Unheard }) {
+		surge = max(surge, 1)
+	}
+	added := take(&v.fresh, surge)
 	for _, cluster := range slices.Concat(updated, added) {
 		v.release(cluster, v.want(cluster, v.p.Targets[cluster]))
 		v.down = append(v.down, stage.Member{Name: cluster, State: stage.Busy})
@@ -194,11 +199,11 @@ func take(clusters *[]string, n int) (taken []string) {
 }
 
 // finishFailovers withdraws from replaced clusters, but keeps one for each
-// scheduled cluster that does not serve yet.
+// scheduled cluster that does not serve yet. Under staged runs that goes for a rebalance too.
 func (rd *round) finishFailovers(unready int) {
 	var replaced []string
 	for cluster, t := range rd.p.Targets {
-		if t.Dropped != events.DropFailover {
+		if t.Dropped != events.DropFailover && (t.Dropped != events.DropRebalance || !rd.p.External()) {
 			continue
 		}
 		if barrier := rd.removalBarrier(cluster); barrier.Why == "" {

@@ -27,6 +27,7 @@ type round struct {
 
 	decide.Result
 	releases    map[parcel][]string
+	sizes       map[parcel][]events.Size
 	interim     interimGroups
 	withdrawals []string
 	// obstacle is the first thing found to hold the rollout up.
@@ -39,12 +40,17 @@ type round struct {
 	// calendar and brake are worked out when first needed.
 	calendar *window.Calendar
 	brake    *brake
+	// So are balances, and needed, which holds the workload for whose sake a cluster that was let go stays.
+	balances map[events.Key]*balance
+	needed   map[string]events.Key
 }
 
 // parcel is what some clusters get in one release.
 type parcel struct {
 	variant     events.Digest
 	noOverwrite bool
+	// sized is the id of the variant with their shares, if they have any.
+	sized events.Digest
 }
 
 // lookAt returns a round that has decided nothing, to ask about its barriers.
@@ -76,10 +82,12 @@ func newRound(s *state.State, id events.PlacementID, now time.Time) *round {
 		rd.holdRuns("the placement would be left on no cluster; " + confirmHint(rd.p))
 	case rd.p.External():
 		rd.staged()
+		rd.resize()
 	case rd.renewUndo():
 		rd.holdRuns("the hub is working out the latest change")
 	case !rd.prepareRuns() && !rd.judge(rd.p.Spec.Strategy.AutoRollback, nil):
 		rd.roll()
+		rd.resize()
 	}
 	return rd
 }
@@ -113,10 +121,14 @@ func (rd *round) release(cluster string, variant events.Digest) {
 	}
 	// A release that the budget does not count leaves existing objects as they are.
 	uncounted := !overwrites && (!t.Released() || t.NoOverwrite && !t.Up())
-	rd.send(cluster, parcel{variant, uncounted && rd.s.Features.Level() > 1 && state.AdoptsDiffering(*settings)}, settings)
+	rd.send(cluster, parcel{variant: variant, noOverwrite: uncounted && rd.s.Features.Level() > 1 && state.AdoptsDiffering(*settings)}, settings)
 }
 
 func (rd *round) send(cluster string, what parcel, settings *events.Settings) {
+	if sizes := rd.sizesWith(cluster, what.variant); sizes != nil {
+		what.sized = state.SizedID(what.variant, sizes)
+		state.Put(&rd.sizes, what, sizes)
+	}
 	state.Put(&rd.releases, what, append(rd.releases[what], cluster))
 	rd.interim.add(cluster, *settings, rd.p.WantedSettings())
 }
@@ -134,7 +146,7 @@ func (rd *round) result() decide.Result {
 		for what, clusters := range rd.releases {
 			slices.Sort(clusters)
 			released.Variants = append(released.Variants, events.ReleasedVariant{
-				ID: what.variant, Revision: rd.p.Variants[what.variant].Revision, Clusters: clusters, NoOverwrite: what.noOverwrite,
+				ID: what.variant, Revision: rd.p.Variants[what.variant].Revision, Clusters: clusters, NoOverwrite: what.noOverwrite, Sizes: rd.sizes[what],
 			})
 		}
 		slices.SortFunc(released.Variants, func(a, b events.ReleasedVariant) int {

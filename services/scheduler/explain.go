@@ -67,6 +67,8 @@ func (r *round) whyPicked(c *state.Cluster, target *state.Target) Choice {
 	}
 	if due := r.failoverTime(c); due.After(r.now) {
 		choice.Reason = "silent; to be replaced at " + due.UTC().Format(time.RFC3339)
+	} else if !due.IsZero() && r.policy.Type() != placement.PickN {
+		choice.Reason = "silent, so its replicas move to the others"
 	} else if !due.IsZero() {
 		choice.Reason = noReplacement
 	} else if now := r.whyExcluded(c); now.Reason != "" {

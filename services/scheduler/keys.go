@@ -9,6 +9,7 @@ import (
 	"github.com/pennant-fleet/pennant/services/internal/engine/decide"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
 	"github.com/pennant-fleet/pennant/services/internal/gates/tenancy"
+	"github.com/pennant-fleet/pennant/services/scheduler/facts"
 )
 
 func all(s *state.State) []string {
@@ -24,6 +25,9 @@ func keys(s *state.State, change *state.Change) []string {
 		if p := s.Placements[id]; p != nil && unsettles(p, aspect) {
 			ids = append(ids, string(id))
 		}
+	}
+	if next := nextInTurn(s); next != "" {
+		ids = append(ids, string(next))
 	}
 	for _, id := range tenancy.Affected(s, change.Objects...) {
 		ids = append(ids, string(id))
@@ -41,7 +45,7 @@ func keys(s *state.State, change *state.Change) []string {
 		}
 	}
 	for id, p := range s.Placements {
-		if mayGain(p, reachable) {
+		if mayGain(p, reachable) || mayShift(s, p, change.Clusters) {
 			ids = append(ids, string(id))
 		}
 	}
@@ -52,12 +56,46 @@ func keys(s *state.State, change *state.Change) []string {
 func unsettles(p *state.Placement, aspect state.Aspect) bool {
 	const inputs = state.SpecChanged | state.LivenessChanged | state.SelectionAnswered | state.ScheduleChanged | state.RenderAsked
 	switch {
+	case p.Dividing.Pending() && readyToDivide(p), p.Spec.Policy.Divides() && aspect.Has(dividingInputs(p)):
+		return true
 	case !aspect.Has(inputs):
 		return false
 	case p.SchedulePending() || p.Spec.Policy.Type() != placement.PickAll || awaitsAPIs(p.Schedule.Rejected):
 		return true
 	}
 	return aspect.Has(state.ScheduleChanged) && len(p.Scheduled()) != p.Schedule.Wanted
+}
+
+// dividingInputs returns the changes that may move replicas without making the placement pending.
+func dividingInputs(p *state.Placement) state.Aspect {
+	inputs := state.SharesChanged | state.ScheduleChanged
+	if p.Spec.Policy.Replicas.MoveUnavailable != nil {
+		inputs |= state.ProgressChanged
+	}
+	if p.External() {
+		inputs |= state.RolloutChanged
+	}
+	return inputs
+}
+
+// mayShift reports whether a change to some clusters may move a placement's replicas, or call for a rebalance.
+func mayShift(s *state.State, p *state.Placement, changed map[string]state.Aspect) bool {
+	arrivals := facts.Of(s).Arrivals[p.ID]
+	if !p.Divides() && len(arrivals) == 0 {
+		return false
+	}
+	inputs := state.SpecChanged
+	for _, division := range p.Dividing.Divisions {
+		if division.Why != "" {
+			inputs |= state.FactsChanged
+		}
+	}
+	for cluster, aspect := range changed {
+		if _, arrived := arrivals[cluster]; arrived || p.Targets[cluster] != nil && aspect.Has(inputs) {
+			return true
+		}
+	}
+	return false
 }
 
 // awaitsAPIs reports whether other objects, or other overrides, might let a cluster in.

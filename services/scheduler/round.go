@@ -68,6 +68,7 @@ func newRound(s *state.State, p *state.Placement, now time.Time) *round {
 // sumPolicy leaves out the fields that can change without any cluster being judged afresh.
 func sumPolicy(policy placement.Policy) events.Digest {
 	policy.PlacementType, policy.NumberOfClusters, policy.Failover, policy.WhenNoLongerMatching = policy.Type(), nil, nil, ""
+	policy.Replicas, policy.Rebalance = nil, nil
 	text, _ := json.Marshal(policy) // it holds nothing that can fail
 	return events.Sum(text)
 }
@@ -78,9 +79,11 @@ func (r *round) run() {
 		scheduled = r.leaveMismatches(scheduled)
 		r.kept = scheduled
 	}
+	if r.policy.Failover != nil {
+		r.timeSilences(scheduled)
+	}
 	switch r.policy.Type() {
 	case placement.PickN:
-		r.timeSilences(scheduled)
 		r.pickN()
 	case placement.PickFixed:
 		r.picked = r.candidates(slices.Sorted(slices.Values(r.policy.ClusterNames)))
@@ -102,7 +105,9 @@ func (r *round) size() int { return len(r.kept) + len(r.picked) }
 func (r *round) pickN() {
 	wanted, _ := r.policy.Wanted()
 	overdue := r.setOverdueAside()
-	if len(r.kept) < wanted {
+	if r.p.RebalancePending() && !r.edited {
+		r.pickAfresh(wanted)
+	} else if len(r.kept) < wanted {
 		r.pickBest(r.candidates(r.shortlist()), wanted-len(r.kept))
 	}
 	r.unmet = r.size() < wanted

@@ -1,4 +1,4 @@
-// Package scheduler decides where a placement goes, and judges evictions.
+// Package scheduler decides where a placement goes and how its replicas are divided, and judges evictions.
 //
 // A cluster that has been picked stays picked until the policy changes, fewer
 // clusters are wanted, or it is evicted or failed over. New clusters pass a list
@@ -15,8 +15,10 @@ import (
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
 )
 
+const name = "scheduler"
+
 // Decider is the scheduler. Its keys are placement ids.
-var Decider = decide.Decider{Name: "scheduler", All: all, Keys: keys, Decide: decideFor}
+var Decider = decide.Decider{Name: name, All: all, Keys: keys, Decide: decideFor}
 
 // recountPeriod is the least time between decisions that differ only in their rejections.
 const recountPeriod = 5 * time.Second
@@ -34,11 +36,21 @@ func decideFor(s *state.State, key string, now time.Time) decide.Result {
 	}
 	r := newRound(s, p, now)
 	r.run()
-	if scheduled := r.event(); !r.isNews(scheduled) {
+	// Each of these builds on those before it, so only the first that has news is recorded.
+	if scheduled := r.event(); r.isNews(scheduled) {
+		r.result.Events = []events.Data{scheduled}
+		if p.RebalancePending() {
+			r.result.Cause = p.Rebalance.Seq
+		} else if p.SchedulePending() {
+			r.result.Cause = written
+		}
+	} else if requested := r.rebalanceForArrivals(); requested != nil {
+		r.result.Events = []events.Data{requested}
+	} else if divided := r.divide(); divided != nil {
+		r.result.Events, r.result.Cause = []events.Data{divided}, p.Dividing.Asked
+	} else {
 		eviction := judgeEviction(s, id)
 		r.result.Events, r.result.Cause = eviction.Events, eviction.Cause
-	} else if r.result.Events = []events.Data{scheduled}; p.SchedulePending() {
-		r.result.Cause = written
 	}
 	return r.result
 }

@@ -49,6 +49,9 @@ func (w *Writer) Body(d *Desired, obj fields.Map, digest events.Digest, live *ku
 		if holds {
 			Set(body, replicasPath.In(live.Object), replicasPath...)
 		}
+		if share, due := newShare(d, live); due {
+			Set(body, share, replicasPath...)
+		}
 		if holds || len(d.Ignored) > 0 {
 			metadata["resourceVersion"] = live.GetResourceVersion()
 		}

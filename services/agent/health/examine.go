@@ -70,6 +70,7 @@ func (e *Examiner) examine(ctx context.Context, r *result.Result, ruled bool, no
 	if e.Turn.Secret() {
 		t.detail = ""
 	}
+	r.Replicas.Unschedulable = t.unscheduled && hasShare(r.Live)
 	message := readiness.Sentence(t.what, t.detail)
 	if r.State == result.Degraded || ruled {
 		r.Message = fields.Clip(readiness.Sentence(r.Message, message), 1024)

@@ -34,7 +34,14 @@ func Of(settings *events.Settings, live *kube.Object) *result.Result {
 	case readiness.Failed:
 		r.State, r.Reason = result.Degraded, result.ReasonFailed
 	}
+	if hasShare(live) {
+		r.Replicas.Available = int32(count(live, "status", "availableReplicas"))
+	}
 	return r
+}
+
+func hasShare(live *kube.Object) bool {
+	return text(live, "metadata", "annotations", events.ShareAnnotation) != ""
 }
 
 // Mirrored returns the object's status if the settings ask for it.

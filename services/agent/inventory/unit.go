@@ -162,7 +162,7 @@ func unitsOf(assignment *events.Assignment, hooks []events.ManifestRef, manifest
 	}
 	for name, u := range units {
 		first, members := metadata[u.Hooks[0].Key], assignment.Objects
-		u.Digest = assignment.Digest
+		u.Digest = cmp.Or(assignment.Undivided, assignment.Digest) // New shares alone run no hook.
 		if release := first.Annotations.Release(); release != "" {
 			members = slices.DeleteFunc(slices.Clone(members), func(ref events.ManifestRef) bool { return metadata[ref.Key].Annotations.Release() != release })
 			u.Digest = events.SumRefs(u.Hooks) // As on a cluster, only Helm's commands run these, and no other edit.

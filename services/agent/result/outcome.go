@@ -45,7 +45,7 @@ func Outcome(goal Goal, entries []Entry) (outcome events.Outcome) {
 	slices.SortFunc(entries, func(a, b Entry) int { return cmp.Compare(a.Key, b.Key) })
 	for _, e := range entries {
 		r, wanted := e.Result, e.Manifest != nil
-		problem := events.Problem{Key: e.Key, Applied: r.State != NotApplied || !wanted, Reason: r.Reason, Message: r.Message}
+		problem := events.Problem{Key: e.Key, Applied: r.State != NotApplied || !wanted, Reason: r.Reason, Message: r.Message, Replicas: r.Replicas}
 		if wanted {
 			worst, problem.Version = max(worst, r.State), e.Manifest.Version
 		}

@@ -38,6 +38,8 @@ const (
 type Result struct {
 	State           State
 	Reason, Message string
+	// Replicas is set for a workload that has a share.
+	Replicas events.Replicas
 	// Drift is a change made on the member. Diff is a difference in an object that the agent does not apply.
 	Drift, Diff *events.ObjectDiff
 	// Warnings are those about the manifest that the object has.

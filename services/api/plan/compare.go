@@ -40,6 +40,7 @@ func (c *comparison) placement(id events.PlacementID, withDiffs bool) (change Pl
 		change.Failures = append(change.Failures, events.RenderFailure{Message: failure, Clusters: failures.members[failure]})
 	}
 	c.describe(&change, moves, withDiffs)
+	change.Shares = shareChanges(old, updated)
 	change.Overwrites = overwrites(old, updated, withDiffs)
 	changed = change.Action != events.Unchanged || change.changesClusters() || len(change.Failures) > 0
 	if deferred := slices.DeleteFunc(slices.Clone(change.Lost), func(name string) bool { return !c.after.Deferred(id, name) }); len(deferred) > 0 {

@@ -21,6 +21,11 @@ func notes(s *state.State, p *state.Placement) []string {
 	if picked := len(p.Scheduled()); picked < p.Schedule.Wanted || picked == 0 {
 		notes = append(notes, fmt.Sprintf("placed on %d of %d wanted clusters%s", picked, p.Schedule.Wanted, scheduler.Rejections(p)))
 	}
+	if p.Newest() != nil {
+		if shortfalls := scheduler.DescribeShortfalls(s, p, p.Newest().Index); shortfalls != "" {
+			notes = append(notes, shortfalls)
+		}
+	}
 	if removal := rollout.HeldRemoval(s, p); removal != nil {
 		notes = append(notes, removal.Message)
 	}
@@ -46,7 +51,11 @@ func notes(s *state.State, p *state.Placement) []string {
 	if auto := p.Spec.Strategy.AutoRun; auto != nil {
 		notes = append(notes, "the hub starts a staged run for each change, with the strategy "+auto.StrategyName)
 	} else if p.External() {
-		notes = append(notes, "the strategy is External, so nothing reaches a cluster until a staged run")
+		note := "the strategy is External, so nothing reaches a cluster until a staged run"
+		if p.Divides() {
+			note += ", but for new shares of the count that it has"
+		}
+		notes = append(notes, note)
 	}
 	if p.WantedSettings().Apply.Type == placement.ReportDiff {
 		notes = append(notes, "the apply type is ReportDiff, so members compare and write nothing")

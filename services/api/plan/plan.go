@@ -54,6 +54,8 @@ type Placement struct {
 	Lost   []string      `json:"lost,omitempty"`
 	// Variants lists each change once, with all its clusters. A cluster can be in several.
 	Variants []Variant `json:"variants,omitempty"`
+	// Shares lists the workloads whose divided replicas would change on some cluster.
+	Shares []ShareChange `json:"shares,omitempty"`
 	// Deletions is complete, however long.
 	Deletions []Deletion `json:"deletions,omitempty"`
 	// Overwrites are what a change of the apply strategy would do.
@@ -196,5 +198,5 @@ func (p *Plan) Writes() bool {
 func (p *Plan) Changes() bool { return p.Writes() || len(p.Placements)+p.Hidden > 0 }
 
 func (p *Placement) changesClusters() bool {
-	return len(p.Gained)+len(p.Lost)+len(p.Variants)+len(p.Deletions)+len(p.Overwrites) > 0
+	return len(p.Gained)+len(p.Lost)+len(p.Variants)+len(p.Shares)+len(p.Deletions)+len(p.Overwrites) > 0
 }

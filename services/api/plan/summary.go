@@ -36,6 +36,17 @@ func (p *Plan) Summarize() Summary {
 				}
 			}
 		}
+		for _, shares := range change.Shares {
+			for _, step := range shares.Steps {
+				if step.Before != step.After {
+					on = append(on, step.Clusters...)
+				}
+			}
+			// Without the diffs, a workload that changes too may be counted already.
+			if !added[shares.Workload] && unlisted == 0 {
+				changed[shares.Workload] = true
+			}
+		}
 		for _, o := range change.Overwrites {
 			on, overwritten[o.Key] = append(on, o.Clusters...), true
 		}

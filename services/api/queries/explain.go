@@ -41,6 +41,8 @@ type Explanation struct {
 	// Reasons counts the clusters that are not picked.
 	Reasons  []events.Rejection `json:"reasons,omitempty"`
 	Clusters []ExplainedCluster `json:"clusters"`
+	// Shares says how the replicas of each workload are divided.
+	Shares []scheduler.WorkloadShares `json:"shares,omitempty"`
 	// Edits are what overrides do to the newest revision on the picked clusters.
 	Edits []render.Edit `json:"edits,omitempty"`
 	// Bundles are those in the newest revision.
@@ -114,7 +116,11 @@ func explainPlacement(s *state.State, req ExplainRequest, now time.Time) (Explan
 	if req.Cluster != "" && len(e.Clusters) == 0 && !req.PickedOnly {
 		return Explanation{}, query.NotFound("cluster", req.Cluster, s.ClusterNames())
 	}
-	e.Reasons = scheduler.Count(reasons)
+	e.Reasons, e.Shares = scheduler.Count(reasons), scheduler.Shares(s, p, now)
+	for i := range e.Shares {
+		w := &e.Shares[i]
+		w.Clusters = slices.DeleteFunc(w.Clusters, func(c scheduler.ClusterShare) bool { return req.Cluster != "" && req.Cluster != c.Cluster })
+	}
 	if p.Newest() != nil {
 		e.Edits = render.New(s, p, p.Newest()).Edits(picked)
 		e.Bundles = sourcestatus.Explain(s, p.Newest(), picked)

@@ -10,6 +10,7 @@ import (
 	"github.com/pennant-fleet/pennant/schemas/placement"
 	"github.com/pennant-fleet/pennant/services/internal/engine/display"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
+	"github.com/pennant-fleet/pennant/services/rollout"
 	"github.com/pennant-fleet/pennant/services/scheduler"
 )
 
@@ -135,7 +136,7 @@ func worst(standings []Standing) (first Standing, count int) {
 }
 
 // conditions returns p's top-level conditions, by their bare step names.
-func conditions(p *state.Placement, standings []Standing) []metav1.Condition {
+func conditions(s *state.State, p *state.Placement, standings []Standing) []metav1.Condition {
 	list := []metav1.Condition{scheduler.Condition(p, len(standings))}
 	if p.Invalid != "" && !p.Selection.Pending() || p.SchedulePending() {
 		return list
@@ -147,6 +148,10 @@ func conditions(p *state.Placement, standings []Standing) []metav1.Condition {
 	if missing := p.MissingDependencies(); len(missing) > 0 {
 		list = append(list, display.Condition("DependenciesFound", metav1.ConditionFalse, "DependencyMissing",
 			strings.Join(missing, "; "), p.Generation, p.Selection.Time))
+	}
+	wanted := rollout.WantedRevision(s, p)
+	if wanted != nil {
+		list = append(list, scheduler.DivisionCondition(s, p, wanted.Index)...)
 	}
 	if len(standings) == 0 {
 		last := steps[lastStep(p)]
@@ -171,6 +176,8 @@ func conditions(p *state.Placement, standings []Standing) []metav1.Condition {
 			}
 		case at == overridden && !anyOverrides:
 			c.Reason = noOverride
+		case at == available && scheduler.Unplaced(p, wanted.Index) > 0:
+			c.Status, c.Reason, c.Message = metav1.ConditionFalse, info.top.ifFalse, scheduler.DescribeShortfalls(s, p, wanted.Index)
 		}
 		list = append(list, c)
 	}

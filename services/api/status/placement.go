@@ -41,7 +41,7 @@ func init() {
 func Placement(s *state.State, p *state.Placement, detail display.Detail) placement.PlacementStatus {
 	standings := unsortedStandings(s, p)
 	status := placement.PlacementStatus{
-		Conditions:    slices.Concat(rollout.Conditions(s, p), scheduler.MismatchCondition(s, p), conditions(p, standings)),
+		Conditions:    slices.Concat(rollout.Conditions(s, p), scheduler.MismatchCondition(s, p), conditions(s, p, standings)),
 		ClusterTotals: totals(s, standings),
 	}
 	status.Conditions = append(display.SetAside(s, s.Objects[p.ID.Key()]), status.Conditions...)

@@ -177,6 +177,11 @@ func (j *judge) progress(st Standing, t *state.Target) Standing {
 		return st.at(applied, metav1.ConditionUnknown, Waiting, fmt.Sprintf("%s%s exists and differs, and is overwritten in the cluster's turn; %s",
 			t.Outcome.Diffs[0].Key, prose.AndMore(len(t.Outcome.Diffs)-1), j.obstacle()))
 	}
+	// A failure of the cluster's own says more than that its replicas are about to move.
+	if p.AwaitsShares(st.Cluster) && rollout.Assess(t) != stage.Failed {
+		st.Since = display.Later(st.Since, p.Dividing.Time)
+		return st.at(rolloutStarted, metav1.ConditionFalse, Waiting, "it has yet to get its new share; "+j.obstacle())
+	}
 	return reported(st, p, t)
 }
 

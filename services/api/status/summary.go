@@ -39,6 +39,8 @@ type Summary struct {
 	Selected int            `json:"selected"`
 	Wanted   int            `json:"wanted"`
 	Counts   map[Health]int `json:"counts,omitempty"`
+	// Unplaced counts the divided replicas that no cluster can take.
+	Unplaced int `json:"unplaced,omitempty"`
 	// Leftovers counts the clusters that hold something which should be gone.
 	Leftovers int `json:"leftovers,omitempty"`
 	// Kept counts the objects that members have kept, such as volume claims.
@@ -58,7 +60,7 @@ type Summary struct {
 // Available reports whether the placement's Available condition is True or, under
 // ReportDiff, whether every cluster has compared.
 func (sum *Summary) Available() bool {
-	return sum.Selected > 0 && sum.Counts[Available]+sum.Counts[Differs] == sum.Selected
+	return sum.Selected > 0 && sum.Unplaced == 0 && sum.Counts[Available]+sum.Counts[Differs] == sum.Selected
 }
 
 // Serving counts the clusters that are available, on the wanted revision or after a rollback.
@@ -72,8 +74,10 @@ func Summarize(s *state.State, p *state.Placement, standings []Standing) Summary
 		Counts: map[Health]int{}, Leftovers: len(leftovers), Since: p.Written,
 	}
 	sum.Kept = countKept(s, p.ID, leftovers)
+	var shortfalls string
 	if wanted := rollout.WantedRevision(s, p); wanted != nil {
 		sum.Revision, sum.Newest = wanted.Index, p.Newest().Index
+		sum.Unplaced, shortfalls = scheduler.Unplaced(p, wanted.Index), scheduler.DescribeShortfalls(s, p, wanted.Index)
 	}
 	for _, st := range standings {
 		sum.Counts[st.Health]++
@@ -106,14 +110,18 @@ func Summarize(s *state.State, p *state.Placement, standings []Standing) Summary
 		sum.Health, sum.Message = first.Health, first.Cluster+prose.AndMore(sum.Counts[first.Health]-1)+": "+first.Message
 	case len(standings) == 0 || schedule.Status == metav1.ConditionFalse:
 		sum.Health, sum.Message = Waiting, schedule.Message
+	case sum.Unplaced > 0:
+		sum.Health = Waiting
 	default:
 		sum.Message = strings.Join(p.Unmatched, "; ")
 	}
 	if missing := p.MissingDependencies(); len(missing) > 0 {
 		sum.Message = strings.TrimPrefix(sum.Message+"; "+prose.First(1, missing), "; ")
 	}
-	if mismatches := scheduler.DescribeMismatches(s, p); mismatches != "" {
-		sum.Message = strings.TrimPrefix(sum.Message+"; "+mismatches, "; ")
+	for _, note := range []string{shortfalls, scheduler.DescribeMismatches(s, p)} {
+		if note != "" {
+			sum.Message = strings.TrimPrefix(sum.Message+"; "+note, "; ")
+		}
 	}
 	return sum
 }

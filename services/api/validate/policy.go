@@ -23,6 +23,9 @@ func policy(r *report, p *placement.Policy) {
 	}
 	unique(r, policyPath.Child("clusterNames"), p.ClusterNames)
 	affinity(r, p)
+	if p.Divides() {
+		replicas(r, policyPath.Child("replicas"), p.Replicas)
+	}
 	for i, constraint := range p.TopologySpreadConstraints {
 		path := policyPath.Child("topologySpreadConstraints").Index(i)
 		r.invalid(path.Child("topologyKey"), constraint.TopologyKey, validation.IsQualifiedName(constraint.TopologyKey))
@@ -42,7 +45,9 @@ func fieldsOfType(r *report, p *placement.Policy) {
 	if p.Type() != placement.PickN {
 		forbid(p.NumberOfClusters != nil, "numberOfClusters")
 		forbid(len(p.TopologySpreadConstraints) > 0, "topologySpreadConstraints")
-		forbid(p.Failover != nil, "failover")
+		const needsReplicas = "it needs the placement type PickN, or policy.replicas"
+		r.forbidIf(p.Failover != nil && !p.Divides(), policyPath.Child("failover"), needsReplicas)
+		r.forbidIf(p.Rebalance != nil && !p.Divides(), policyPath.Child("rebalance"), needsReplicas)
 		forbid(len(p.Preferred()) > 0, "affinity.clusterAffinity.preferredDuringSchedulingIgnoredDuringExecution")
 	} else if p.NumberOfClusters == nil {
 		r.fail(field.Required(policyPath.Child("numberOfClusters"), "a PickN placement needs it"))
@@ -56,6 +61,19 @@ func fieldsOfType(r *report, p *placement.Policy) {
 	forbid(len(p.Tolerations) > 0, "tolerations")
 	if len(p.ClusterNames) == 0 {
 		r.warn(policyPath.Child("clusterNames"), "an empty list picks no cluster")
+	}
+}
+
+func replicas(r *report, path *field.Path, spec *placement.Replicas) {
+	weights := path.Child("weights")
+	if len(spec.Weights) == 0 {
+		return
+	}
+	r.forbidIf(spec.Division != placement.Weighted, weights, "only the division Weighted takes weights")
+	r.forbidIf(!slices.ContainsFunc(spec.Weights, func(w placement.ClusterWeight) bool { return w.Weight != 0 }), weights,
+		"every weight is 0; to run no replicas, scale the workloads")
+	for i := range spec.Weights {
+		r.labelSelector(weights.Index(i).Child("clusterSelector"), &spec.Weights[i].ClusterSelector)
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
+	"github.com/pennant-fleet/pennant/services/internal/kube/workload"
 	sourcefacts "github.com/pennant-fleet/pennant/services/source/facts"
 )
 
@@ -21,6 +22,8 @@ type basis struct {
 	// edited holds those of reached that differ from the last rendered revision's, once that is asked.
 	edited  []*object
 	results map[string]result
+	// divided holds the numbers that the placement divides, once they have been looked for.
+	divided []workload.Count
 	// err is why a chart has no output for the clusters.
 	err error
 }

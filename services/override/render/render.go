@@ -115,7 +115,9 @@ func (r *Renderer) Variant(c *state.Cluster) (*events.Variant, error) {
 	inputs := inputsOf(b.overrides, c)
 	res, known := b.results[string(inputs)]
 	if !known {
-		res.variant, res.err = r.render(b, c)
+		if res.err = r.setsDividedCount(b, c); res.err == nil {
+			res.variant, res.err = r.render(b, c)
+		}
 		b.results[string(inputs)] = res
 	}
 	return res.variant, res.err

@@ -35,7 +35,7 @@ func (b *Brake) Unconfirmed(p *state.Placement) (clusters []string) {
 
 func (b *Brake) counts(p *state.Placement, cluster string) bool {
 	t := p.Targets[cluster]
-	return !t.Scheduled() && t.Dropped != events.DropFailover && !b.Confirmed[cluster]
+	return !t.Scheduled() && t.Dropped != events.DropFailover && t.Dropped != events.DropRebalance && !b.Confirmed[cluster]
 }
 
 // Leaving counts the clusters that a placement would leave without a user's

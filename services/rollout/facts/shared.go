@@ -45,17 +45,18 @@ func shareOf(p *state.Placement, cluster string, key events.Key) *share {
 	if t == nil || !t.Released() || p.SettingsOf(t).Apply.Type == placement.ReportDiff {
 		return nil
 	}
-	variant := p.Variants[t.Variant]
+	variant := p.SentVariant(t)
 	released := variant.DigestOf(key)
 	if released == "" {
 		return nil
 	}
 	revision := p.Revision(variant.Revision)
 	written, _ := revision.Find(key)
-	return &share{
-		target: t, revision: revision,
-		released: released, written: written.Digest, newest: p.Variants[p.Newest().Rendered[cluster]].DigestOf(key),
+	newest := p.Variants[p.Newest().Rendered[cluster]].DigestOf(key)
+	if released != p.Variants[t.Variant].DigestOf(key) {
+		newest = released // It has this placement's share of a count, which no rollout will reconcile with another's.
 	}
+	return &share{target: t, revision: revision, released: released, written: written.Digest, newest: newest}
 }
 
 func (a *share) conflicts(b *share) bool {

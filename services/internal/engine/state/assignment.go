@@ -13,7 +13,7 @@ func (s *State) Assignment(id events.PlacementID, cluster string) (events.Assign
 		return events.Assignment{}, false
 	}
 	target := p.Targets[cluster]
-	variant := p.Variants[target.Variant]
+	variant := p.SentVariant(target)
 	objects := variant.Objects()
 	return events.Assignment{
 		Placement: id, Release: target.Release, Revision: variant.Revision,
@@ -48,5 +48,5 @@ func (s *State) ReleasedManifest(id events.PlacementID, cluster string, key even
 	if target == nil {
 		return nil
 	}
-	return s.Manifest(s.Placements[id].Variants[target.Variant].DigestOf(key))
+	return s.Manifest(s.Placements[id].SentVariant(target).DigestOf(key))
 }

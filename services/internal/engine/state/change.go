@@ -73,6 +73,8 @@ const (
 	RolloutChanged
 	// ProgressChanged means that a member reported.
 	ProgressChanged
+	// SharesChanged means that the scheduler recorded a decision on shares.
+	SharesChanged
 )
 
 // Has reports whether a holds any of the given aspects.
@@ -82,6 +84,7 @@ func (a Aspect) Has(aspects Aspect) bool { return a&aspects != 0 }
 func (s *Folding) Changed(p *Placement, aspect Aspect) {
 	p.Changed = s.Event.Seq
 	p.edits++
+	s.askDivision(p, aspect)
 	s.Change.Placements[p.ID] |= aspect
 	s.Touch(p.key)
 }

@@ -92,6 +92,10 @@ func (s *Folding) foldCore(e *events.Event) error {
 		s.Decision(d.PlacementRef, func(p *Placement) bool { return s.render(p, d) })
 	case *events.Released:
 		s.Decision(d.PlacementRef, func(p *Placement) bool { return s.release(p, d) })
+	case *events.Resized:
+		s.Decision(d.PlacementRef, func(p *Placement) bool { return s.resize(p, d) })
+	case *events.RebalanceRequested:
+		s.Decision(d.PlacementRef, func(p *Placement) bool { return s.requestRebalance(p, d) })
 	case *events.Withdrawn:
 		s.Decision(d.PlacementRef, func(p *Placement) bool { return s.withdrawUnscheduled(p, d.Clusters) })
 	case *events.Progressed:

@@ -50,6 +50,9 @@ type Placement struct {
 	Pins map[string]Pin
 
 	Schedule Schedule
+	// Dividing holds the shares of a placement whose replicas are divided.
+	Dividing  Dividing  `json:",omitzero"`
+	Rebalance Rebalance `json:",omitzero"`
 	// Targets holds the clusters that are scheduled or not yet withdrawn.
 	Targets map[string]*Target
 	// Settings are those last released. They hold for every target without interim ones.
@@ -89,12 +92,14 @@ func (p *Placement) Ref() events.PlacementRef {
 // External reports whether only staged runs release the placement.
 func (p *Placement) External() bool { return p.Spec.Strategy.Type == placement.External }
 
-// SchedulePending reports whether the scheduler has yet to see the spec.
-func (p *Placement) SchedulePending() bool { return p.Schedule.Generation != p.Generation }
+// SchedulePending reports whether the scheduler has yet to see the spec, or a request to rebalance.
+func (p *Placement) SchedulePending() bool {
+	return p.Schedule.Generation != p.Generation || p.RebalancePending()
+}
 
 // Pending reports whether selector, scheduler or override owes an answer.
 func (p *Placement) Pending() bool {
-	return p.Selection.Pending() || p.SchedulePending() || p.Rendering.Pending()
+	return p.Selection.Pending() || p.SchedulePending() || p.Rendering.Pending() || p.Dividing.Pending()
 }
 
 func (s *Folding) placementWritten(id events.PlacementID, o *Object) {
@@ -120,6 +125,10 @@ func (s *Folding) placementWritten(id events.PlacementID, o *Object) {
 	s.readSpec(p, o)
 	p.Generation, p.Written = o.Generation, s.Event.Time
 	s.Changed(p, SpecChanged)
+	// An override that sets a count fails only where counts are divided.
+	if before != nil && before.Policy.Divides() != p.Spec.Policy.Divides() {
+		s.askRender(p)
+	}
 	if before == nil || !reflect.DeepEqual(before.ResourceSelectors, p.Spec.ResourceSelectors) || !reflect.DeepEqual(before.Dependencies, p.Spec.Dependencies) {
 		s.AskSelector(p)
 	}

@@ -71,6 +71,7 @@ func (s *State) sweep(p *Placement) {
 	}
 	for _, target := range p.Targets {
 		use(target.Variant)
+		use(target.Sized)
 	}
 	for _, pin := range p.Pins {
 		needed[pin.Revision] = struct{}{}

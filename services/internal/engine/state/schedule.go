@@ -44,6 +44,9 @@ func (s *Folding) schedule(p *Placement, d *events.Scheduled) bool {
 		Generation: d.Generation, Policy: d.Policy, PolicyIndex: index,
 		Wanted: d.Wanted, Rejected: d.Rejected, SilentMillis: d.SilentMillis, Time: s.Event.Time,
 	}
+	if p.RebalancePending() {
+		p.Rebalance.Picked = s.Event.Basis.Seq
+	}
 	for _, drop := range d.Removed {
 		for _, name := range drop.Clusters {
 			if target := p.Targets[name]; target != nil && target.Released() {

@@ -45,6 +45,13 @@ func (s *State) Delivery(id events.PlacementID, cluster string) events.Assignmen
 	if len(s.mayBeHook) > 0 && slices.ContainsFunc(a.Objects, s.isHook) {
 		a.Features = append(a.Features, events.FeatureHooks)
 	}
+	if t := s.ReleasedTo(id, cluster); t != nil && t.Sized != "" {
+		p := s.Placements[id]
+		a.Undivided = events.SumRefs(p.Variants[t.Variant].Objects())
+		if slices.ContainsFunc(p.Sizes(t), func(size events.Size) bool { return size.Field == "maxReplicas" }) {
+			a.Features = append(a.Features, events.FeatureAutoscaledShares)
+		}
+	}
 	return a
 }
 

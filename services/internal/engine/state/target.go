@@ -19,6 +19,12 @@ type Target struct {
 	Release    uint64        `json:",omitempty"`
 	ReleasedAt time.Time     `json:",omitzero"`
 	Variant    events.Digest `json:",omitempty"`
+	// Sized is that variant with the cluster's shares, if replicas are divided. Resized is the last
+	// release that changed nothing else. Grown holds how many replicas the last release added to
+	// each workload, with those of earlier ones that went unreported. It is never changed in place.
+	Sized   events.Digest        `json:",omitempty"`
+	Resized uint64               `json:",omitempty"`
+	Grown   map[events.Key]int32 `json:",omitempty"`
 	// Interim is set while the cluster has settings that let it write less than the placement's.
 	Interim *events.Settings `json:",omitempty"`
 	// NoOverwrite is set if the release adopts only objects that do not differ.
@@ -75,11 +81,14 @@ func (s *Folding) release(p *Placement, d *events.Released) bool {
 		s.changeSettings(p, &d.Settings, interim)
 	}
 	p.Settings = &d.Settings
+	sizer := &sizer{s: s, p: p}
 	for _, released := range d.Variants {
 		variant := p.Variants[released.ID]
 		p.Revision(variant.Revision).Used = true
+		sized := sizer.variant(variant.ID, released.Sizes)
 		for _, name := range released.Clusters {
 			if target := p.Targets[name]; target != nil && target.Scheduled() {
+				sizer.give(name, sized)
 				s.releaseTo(p, name, variant.ID)
 				if target.Interim != nil && interim[name] == nil || s.Deferred(p.ID, name) {
 					target.Overwrote = s.Event.Seq
@@ -93,6 +102,7 @@ func (s *Folding) release(p *Placement, d *events.Released) bool {
 			}
 		}
 	}
+	sizer.finish()
 	s.Changed(p, RolloutChanged)
 	return true
 }

@@ -12,6 +12,8 @@ type Variant struct {
 	Revision int
 	// Seen is the value of Placement.Renders when the variant was last in use.
 	Seen int
+	// Sizes is set in a variant that is another with some clusters' shares written in.
+	Sizes []events.Size `json:",omitempty"`
 
 	base []events.ManifestRef
 }

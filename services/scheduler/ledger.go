@@ -1,0 +1,152 @@
+package scheduler
+
+import (
+	"time"
+
+	"github.com/pennant-fleet/pennant/events"
+	"github.com/pennant-fleet/pennant/services/internal/engine/state"
+	"github.com/pennant-fleet/pennant/services/internal/kube/room"
+	"github.com/pennant-fleet/pennant/services/internal/kube/workload"
+)
+
+// promiseLasts is how long after a member's report its new pods may be missing from the room that it has reported.
+const promiseLasts = 30 * time.Second
+
+// ledger knows the room on each cluster, less what has been promised and does not show in its reports yet.
+type ledger struct {
+	d *divider
+	// others are the placements that may have been promised room. They are found when first needed.
+	others []promisee
+	// left holds each cluster's room after those.
+	left map[string]room.Cluster
+	// own holds the newest division of each of this placement's workloads, and noted those made in this round.
+	own   map[events.Key]*state.Division
+	noted map[events.Key]bool
+	// deducted is set once a promise has been taken off some room.
+	deducted bool
+}
+
+// promisee is a placement with its divisions or, if it has none, with its workloads.
+type promisee struct {
+	*state.Placement
+	divisions []*state.Division
+	whole     []workload.Workload
+}
+
+func newLedger(d *divider) *ledger {
+	l := &ledger{d: d, own: map[events.Key]*state.Division{}, noted: map[events.Key]bool{}}
+	if newest := d.p.Newest(); newest != nil {
+		for _, division := range newestDivisions(d.p) {
+			if newest.MayHold(division.Workload()) {
+				l.own[division.Workload()] = division
+			}
+		}
+	}
+	return l
+}
+
+func newestDivisions(p *state.Placement) []*state.Division {
+	newest := 0
+	for index := range p.Dividing.Revisions {
+		newest = max(newest, index)
+	}
+	return p.Dividing.Of(newest)
+}
+
+// note takes a division of this round into account. Those of the newest revision come first.
+func (l *ledger) note(division *state.Division) {
+	if key := division.Workload(); !l.noted[key] {
+		l.own[key], l.noted[key] = division, true
+	}
+}
+
+// free returns the room that a cluster has for one of this placement's workloads.
+func (l *ledger) free(c *state.Cluster, key events.Key) room.Cluster {
+	if l.left == nil {
+		l.left = map[string]room.Cluster{}
+		l.findOthers()
+	}
+	free, known := l.left[c.Name]
+	if !known {
+		free = room.Of(&c.Facts)
+		for _, other := range l.others {
+			free = l.deductAll(free, c, other)
+		}
+		l.left[c.Name] = free
+	}
+	if len(l.own) > 1 || l.own[key] == nil {
+		for _, other := range state.SortedKeys(l.own) {
+			if other != key {
+				free = l.deductShare(free, c, l.d.p, l.own[other])
+			}
+		}
+	}
+	return free
+}
+
+func (l *ledger) findOthers() {
+	for _, id := range state.SortedKeys(l.d.s.Placements) {
+		switch p := l.d.s.Placements[id]; {
+		case p == l.d.p || p.Newest() == nil:
+		case p.Divides():
+			l.others = append(l.others, promisee{Placement: p, divisions: newestDivisions(p)})
+		case l.d.now.Before(p.Schedule.Time.Add(promiseLasts)):
+			l.others = append(l.others, promisee{Placement: p, whole: l.d.reader.Find(p.Newest().Objects)})
+		}
+	}
+}
+
+func (l *ledger) deductAll(free room.Cluster, c *state.Cluster, other promisee) room.Cluster {
+	t := other.Targets[c.Name]
+	if t == nil || !t.Scheduled() {
+		return free
+	}
+	for _, division := range other.divisions {
+		free = l.deductShare(free, c, other.Placement, division)
+	}
+	// A placement that is not divided has been promised room on a cluster that it has just picked.
+	if l.d.now.Before(t.Picked.Add(promiseLasts)) && !l.shows(c, t) {
+		for _, w := range other.whole {
+			free = l.deduct(free, c, other.Placement, w.Key, w.Replicas())
+		}
+	}
+	return free
+}
+
+func (l *ledger) deductShare(free room.Cluster, c *state.Cluster, p *state.Placement, division *state.Division) room.Cluster {
+	share := division.Share(c.Name)
+	if share == 0 {
+		return free
+	}
+	return l.deduct(free, c, p, division.Workload(), share-l.running(p, c, division))
+}
+
+func (l *ledger) deduct(free room.Cluster, c *state.Cluster, p *state.Placement, key events.Key, pods int32) room.Cluster {
+	if pods <= 0 {
+		return free
+	}
+	ref, _ := p.Newest().Find(key)
+	if variant := variantOf(p, p.Newest(), c.Name); variant != nil {
+		ref.Digest = variant.DigestOf(key)
+	}
+	if ref.Digest == "" {
+		return free
+	}
+	l.deducted = true
+	return free.Without(l.d.reader.Pod(ref.Digest), pods)
+}
+
+// running returns how many of a workload's replicas the room that a cluster has reported allows for.
+func (l *ledger) running(p *state.Placement, c *state.Cluster, division *state.Division) int32 {
+	t, sent := p.Targets[c.Name], p.Sent(c.Name, division)
+	if grown := t.Grown[division.Workload()]; grown > 0 && !l.shows(c, t) {
+		l.deducted = true
+		return sent - grown
+	}
+	return sent
+}
+
+// shows reports whether the pods of a target's last release are in the room that its cluster has reported.
+func (l *ledger) shows(c *state.Cluster, t *state.Target) bool {
+	return t.Outcome != nil && (t.Up() && c.Observed.After(t.Since) || !l.d.now.Before(t.Since.Add(promiseLasts)))
+}
