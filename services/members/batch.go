@@ -88,7 +88,7 @@ func (b *batch) observe(s *state.State, c *state.Cluster, facts events.Facts, ap
 	if c.Joined.IsZero() && observation.APIs == "" {
 		return // A cluster joins with its APIs.
 	}
-	if observation.APIs != "" || !c.Lost.IsZero() || materialChange(c.Facts, facts) {
+	if observation.APIs != "" || !c.Lost.IsZero() || materialChange(c.Facts, facts) || countsRoom(s) && roomMoved(c.Facts.Nodes, facts.Nodes) {
 		b.observations[c.Name], b.observed.Clusters = true, append(b.observed.Clusters, observation)
 	}
 }
