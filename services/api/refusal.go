@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/pennant-fleet/pennant/events"
+	"github.com/pennant-fleet/pennant/services/internal/engine/query"
 )
 
 // refusals turns an error into one refusal, or one for each invalid field.
@@ -22,6 +23,7 @@ func refusals(err error, index *int, key events.Key) []events.Refusal {
 	if status.Code == http.StatusInternalServerError && strings.Contains(status.Message, "failed to create typed patch object") {
 		return typeRefusals(status.Message, index, key)
 	}
+	status.Message = query.Reworded(status.Message)
 	status.Message = withoutResource(status, key)
 	if status.Reason != metav1.StatusReasonInvalid || status.Details == nil || len(status.Details.Causes) == 0 {
 		return []events.Refusal{{Index: index, Key: key, Code: int(status.Code), Message: status.Message}}

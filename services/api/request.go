@@ -74,6 +74,7 @@ func (s *Service) wrap(next http.Handler) http.Handler {
 			}{io.TeeReader(r.Body, &c.body), r.Body}
 			c.adaptApply(r, info)
 		}
+		w = withVersionHints(w, info)
 		if holdsSecrets(info) {
 			serveRedacted(next, w, r)
 		} else {

@@ -8,6 +8,8 @@ import (
 	"io"
 
 	"github.com/spf13/cobra"
+
+	"github.com/pennant-fleet/pennant/services/internal/engine/query"
 )
 
 // The headings under which help lists the commands.
@@ -81,7 +83,7 @@ func Main(ctx context.Context, args []string, in io.Reader, out, errOut io.Write
 	}
 	errors.As(err, &exit)
 	if exit.Err != nil {
-		app.Progress("error: %v", app.advise(err))
+		app.Progress("error: %s", query.Reworded(app.advise(err).Error()))
 	}
 	return exit.Code
 }

@@ -68,7 +68,8 @@ func (rd *round) shownRun() (shown *facts.Run) {
 }
 
 func (rd *round) awaitsRun(report *Report) bool {
-	return strings.HasPrefix(report.Obstacle.Why, awaitsRun) || rd.r.Active == "" && rd.r.Rollback == nil && len(rd.openRuns()) > 0
+	return strings.HasPrefix(report.Obstacle.Why, awaitsRun) || strings.HasPrefix(report.Obstacle.Why, noRun) ||
+		rd.r.Active == "" && rd.r.Rollback == nil && len(rd.openRuns()) > 0
 }
 
 func (rd *round) phase(report *Report) Phase {

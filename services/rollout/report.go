@@ -177,9 +177,9 @@ func (rd *round) idle() stage.Obstacle {
 	}
 	switch latest := rd.latestRun(); {
 	case len(behind) > 0 && latest != nil && latest.Result == events.RunFailed:
-		return because("%s; run %s failed: %s", awaitsRun, latest.Key.Name(), latest.Message)
+		return because("%s; run %s failed: %s", rd.whyNoRun(), latest.Key.Name(), latest.Message)
 	case len(behind) > 0:
-		return because("%s", awaitsRun)
+		return because("%s", rd.whyNoRun())
 	case len(leftOut) > 0:
 		return because("no stage of run %s selects %s", last.Key.Name(), some(leftOut))
 	case len(offline) > 0:
@@ -188,7 +188,18 @@ func (rd *round) idle() stage.Obstacle {
 	return stage.Obstacle{}
 }
 
-const awaitsRun = "waiting for a staged run"
+// An idle placement's obstacle starts with awaitsRun or, under autoRun, with noRun.
+const (
+	awaitsRun = "waiting for a staged run"
+	noRun     = "no run is under way"
+)
+
+func (rd *round) whyNoRun() string {
+	if rd.p.Spec.Strategy.AutoRun == nil {
+		return awaitsRun
+	}
+	return noRun + "; the hub starts one at the next change, or you can create one"
+}
 
 func (rd *round) latestRun() *facts.Run {
 	if keys := facts.Of(rd.s).RunsOf[rd.id]; len(keys) > 0 {

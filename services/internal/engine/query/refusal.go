@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"path"
+	"regexp"
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -37,6 +38,17 @@ var (
 		"rolloutsequences":                  "upgrade sequences",
 	}
 )
+
+// denial matches how Kubernetes' own handlers refuse a request.
+var denial = regexp.MustCompile(`\S+ (?:"([^"]*)" )?is forbidden: User "([^"]*)" cannot (\w+) resource "([^"]*)" in API group "([^"]*)" (?:in the namespace "([^"]*)"|at the cluster scope)`)
+
+// Reworded puts a refusal by the Kubernetes API, anywhere in a text, into the words of Refusal.
+func Reworded(text string) string {
+	return denial.ReplaceAllStringFunc(text, func(found string) string {
+		part := denial.FindStringSubmatch(found)
+		return Permission{Name: part[1], Verb: part[3], Resource: part[4], Group: part[5], Namespace: part[6]}.Refusal(part[2], nil).Error()
+	})
+}
 
 // Refusal is the error for a user who lacks the permission. It says in plain words what
 // they may not do, and then the rule that an administrator would have to grant. The cause
