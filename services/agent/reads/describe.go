@@ -30,9 +30,10 @@ func describe(pod *corev1.Pod) wire.Pod {
 	stuck := ""
 	for i, c := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
 		init, previous := i < len(pod.Status.InitContainerStatuses), c.LastTerminationState.Terminated != nil
+		failed := c.State.Terminated != nil && c.State.Terminated.ExitCode != 0
 		p.Containers = append(p.Containers, wire.Container{
 			Name: c.Name, Running: c.State.Running != nil, Restarts: c.RestartCount,
-			HasLog: c.State.Running != nil || c.State.Terminated != nil || previous, HasPrevious: previous,
+			HasLog: c.State.Running != nil || c.State.Terminated != nil || previous, HasPrevious: previous || failed,
 		})
 		p.Restarts += c.RestartCount
 		if c.Ready && (!init || sidecars[c.Name]) {

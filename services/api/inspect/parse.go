@@ -32,6 +32,9 @@ func parse(r *http.Request, path string) (read wire.Read, _ error) {
 		}
 		return read, nil
 	}
+	if strings.HasPrefix(info.Resource, "selfsubject") {
+		return read, wire.Forbid("only single rights can be asked about on a member; for the rest, use the hub's kubeconfig")
+	}
 	o := &wire.ObjectsRead{Verb: info.Verb, Group: info.APIGroup, Version: info.APIVersion, Resource: info.Resource, Namespace: info.Namespace, Params: r.URL.Query()}
 	// The name in info may come from a field selector, and its subresource leaves out what follows.
 	if len(info.Parts) > 1 {

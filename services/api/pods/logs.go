@@ -11,13 +11,14 @@ import (
 // readAhead is how many logs are fetched while an earlier one is passed on.
 const readAhead = 8
 
-// Logs reads the logs of many pods. Its three functions are called one at a time.
+// Logs reads the logs of many pods. Its functions are called one at a time.
 type Logs struct {
 	Hub *rpc.Client
 	// Container, if set, is the name of the only container to read in each pod.
 	Container string
-	// Tail and Previous are as in LogOptions.
-	Tail     int
+	// Tail is as in LogOptions.
+	Tail int
+	// Previous reads the last run that ended, and only of containers that have failed or restarted.
 	Previous bool
 
 	// Line takes each line, and Failed the reason why a log could not be read to its end.
@@ -64,7 +65,9 @@ func (l *Logs) Read(ctx context.Context, listing Listing) int {
 			queue <- r
 			go func() {
 				defer close(r.lines)
-				r.err = ReadLog(ctx, l.Hub, r.source, LogOptions{Tail: l.Tail, Previous: l.Previous}, func(line Line) { r.lines <- line })
+				// Until a container runs again, its last run is the present one to the kubelet, which may have dropped the one before.
+				options := LogOptions{Tail: l.Tail, Previous: l.Previous && c.Running}
+				r.err = ReadLog(ctx, l.Hub, r.source, options, func(line Line) { r.lines <- line })
 			}()
 		}
 	}()

@@ -57,7 +57,7 @@ type Container struct {
 	Name     string `json:"name"`
 	Running  bool   `json:"running,omitempty"`
 	Restarts int32  `json:"restarts,omitempty"`
-	// HasLog is set once it has run, and HasPrevious once it has ended a run and waits for or is in the next.
+	// HasLog is set once it has run, and HasPrevious once it has failed or restarted.
 	HasLog      bool `json:"hasLog,omitempty"`
 	HasPrevious bool `json:"hasPrevious,omitempty"`
 }
