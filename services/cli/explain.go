@@ -5,12 +5,14 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/spf13/cobra"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"github.com/pennant-fleet/pennant/internal/prose"
 	"github.com/pennant-fleet/pennant/services/api/queries"
 	"github.com/pennant-fleet/pennant/services/api/status"
+	"github.com/pennant-fleet/pennant/services/internal/kube/fields"
 )
 
 func init() { register(newExplain) }
@@ -39,15 +41,12 @@ func newExplain(app *App) *cobra.Command {
 			return err
 		}
 		hub.At, req.Placement = at, app.Placement(args[0])
-		e, err := queries.Explain.Ask(cmd.Context(), hub, req)
-		if apierrors.IsForbidden(err) {
-			req.PickedOnly = true
-			if e, err = queries.Explain.Ask(cmd.Context(), hub, req); err == nil && e.Bounds == "" {
-				app.Progress("note: you may not read MemberClusters, so clusters that are not picked are only counted")
-			}
-		}
+		e, pickedOnly, err := queries.ExplainAllowed(cmd.Context(), hub, req)
 		if err != nil {
 			return err
+		}
+		if pickedOnly && e.Bounds == "" {
+			app.Progress("note: you may not read MemberClusters, so clusters that are not picked are only counted")
 		}
 		return app.Print(*format, e, func() { app.printExplanation(e, req.Cluster == "", *format == Wide) })
 	}
@@ -96,15 +95,15 @@ func (a *App) printExplanation(e queries.Explanation, withReasons, all bool) {
 	}
 	for _, edit := range e.Edits {
 		edits = append(edits, []string{
-			string(edit.Object), edit.Op, cmp.Or(edit.Path, "-"),
-			fmt.Sprintf("%s %s, rule %d", edit.Override.Kind(), edit.Override.Name(), edit.Rule), strconv.Itoa(edit.Clusters),
+			string(edit.Object), edit.Op, cmp.Or(edit.Path, "-"), cmp.Or(fields.Clip(edit.Value, 60), "-"),
+			fmt.Sprintf("%s %s, rule %d", edit.Override.Kind(), edit.Override.Name(), edit.Rule), strings.Join(edit.On, ", ") + prose.AndMore(edit.Unnamed()),
 		})
 	}
 	a.explainTable(all, picked, "PICKED", "SPREAD", "AFFINITY", "STATE", "WHY")
 	a.explainTable(all, others, "NOT PICKED", "SPREAD", "AFFINITY", "RULE", "WHY")
 	a.explainTable(all, waits, "WAITING", "ON")
 	a.explainTable(all, values, "VALUES", "OF", "CLUSTERS")
-	a.explainTable(all, edits, "OVERRIDDEN", "OP", "FIELD", "BY", "CLUSTERS")
+	a.explainTable(all, edits, "OVERRIDDEN", "OP", "FIELD", "VALUE", "BY", "CLUSTERS")
 	a.printShares(e.Shares, all)
 }
 

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -35,13 +36,19 @@ Of a fleet of more than 20 clusters, those that are well are listed only with
 -o wide. With -n, only that namespace's placements are shown.`,
 		Example: `  pennant status
   pennant status web
+  pennant status web --cluster east
   pennant status web --at 90m
   pennant status --log audit.jsonl --at 1042`,
 	}
 	format, log := AddFormat(cmd), addHistory(app, cmd)
 	cmd.Flags().Var(&at, "at", "show the fleet as it was then")
+	cluster := cmd.Flags().String("cluster", "", "list the placement's objects on this cluster, each with its problem")
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("cluster", app.CompleteClusters))
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		defer log.close()
+		if *cluster != "" && len(args) == 0 {
+			return errors.New("--cluster goes with a placement")
+		}
 		ctx := cmd.Context()
 		source, err := slowly(app, func() (query.Source, error) { return log.at(ctx, at) })
 		if err != nil {
@@ -54,6 +61,13 @@ Of a fleet of more than 20 clusters, those that are well are listed only with
 				return err
 			}
 			return app.Print(*format, fleet, func() { app.printFleet(fleet, past, *format == Wide) })
+		}
+		if *cluster != "" {
+			target, err := queries.Objects.Ask(ctx, source, queries.ObjectsRequest{Placement: app.Placement(args[0]), Cluster: *cluster})
+			if err != nil {
+				return err
+			}
+			return app.Print(*format, target, func() { app.printTarget(target, *cluster) })
 		}
 		p, err := slowly(app, func() (queries.PlacementStatus, error) {
 			return queries.Placement.Ask(ctx, source, queries.PlacementRequest{Placement: app.Placement(args[0])})
@@ -72,13 +86,20 @@ type fleetStatus struct {
 	Placements []status.Summary `json:"placements"`
 	// Clusters is nil for one namespace, and for a user who may not list them.
 	Clusters []status.ClusterSummary `json:"clusters,omitzero"`
+	// Carriers are the cluster-wide placements that carry one namespace.
+	Carriers []status.Carrier `json:"carriers,omitempty"`
 }
 
 func (a *App) fleetStatus(ctx context.Context, source query.Source) (fleetStatus, error) {
 	placements, err := queries.AllPlacements(ctx, source, a.Namespace)
 	fleet := fleetStatus{Cursor: placements.Cursor, Time: placements.Time, Placements: placements.Items}
-	if err != nil || a.Namespace != "" {
+	if err != nil {
 		return fleet, a.suggestNamespace(err)
+	}
+	if a.Namespace != "" {
+		// A hub of the release before does not know this question, and the rest is of use without it.
+		fleet.Carriers, _ = queries.NamespaceCarriers.Ask(ctx, source, queries.NamespaceRequest{Namespace: a.Namespace})
+		return fleet, nil
 	}
 	clusters, err := queries.AllClusters(ctx, source)
 	fleet.Clusters = clusters.Items
@@ -121,8 +142,11 @@ func (a *App) printFleet(fleet fleetStatus, past, wide bool) {
 	}
 	if len(rows) > 1 {
 		a.Table(rows)
-	} else {
+	} else if len(fleet.Carriers) == 0 {
 		a.Printf("No placements. Make one with pennant apply or kubectl apply.\n")
+	}
+	for _, carrier := range fleet.Carriers {
+		a.Printf("From outside: %s\n", carrier)
 	}
 	if fleet.Clusters != nil {
 		a.Printf("\n")
@@ -194,6 +218,26 @@ func (a *App) printPlacement(p queries.PlacementStatus, past bool) {
 		}
 		a.Printf("  %s\n", Plain(string(w.Key)+where+": "+w.Message, ""))
 	}
+}
+
+func (a *App) printTarget(t queries.TargetObjects, cluster string) {
+	a.Printf("%s on %s: %s\n\n", t.Placement, cluster, t.Health)
+	rows := [][]string{{"OBJECT", "PROBLEM", "MESSAGE"}}
+	for _, o := range t.Objects {
+		if o.Problem != nil {
+			rows = append(rows, []string{string(o.Key), o.Problem.Reason, o.Problem.Message})
+		}
+		for _, field := range o.Fields {
+			rows = append(rows, []string{string(o.Key), "Differs", field.Path})
+		}
+		for _, warning := range o.Warnings {
+			rows = append(rows, []string{string(o.Key), "Warning", warning})
+		}
+		if o.Problem == nil && len(o.Fields)+len(o.Warnings) == 0 {
+			rows = append(rows, []string{string(o.Key), "-", ""})
+		}
+	}
+	a.Table(rows)
 }
 
 // describeSummary puts a placement in one sentence.

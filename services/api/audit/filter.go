@@ -172,6 +172,16 @@ func focus(data events.Logged, options events.ReplayOptions) events.Logged {
 	})
 }
 
+// Clusters lists, sorted, those that an event names, as far as it concerns the placement
+// and the cluster that options ask for.
+func Clusters(e *events.Event, options events.ReplayOptions) []string {
+	data, known := e.Data.(events.Logged)
+	if !known {
+		return nil
+	}
+	return slices.Compact(slices.Sorted(slices.Values(focus(data, options).Scope().Clusters)))
+}
+
 // Summary describes an event in a line, as far as it concerns the placement and
 // the cluster that options ask for.
 func Summary(e *events.Event, options events.ReplayOptions) string {

@@ -104,7 +104,7 @@ var RevisionDiff = query.NewQuery(query.Query[RevisionRequest, plan.RevisionDiff
 		if err != nil {
 			return plan.RevisionDiff{}, err
 		}
-		before := new(state.Revision)
+		var before *state.Revision
 		for _, revision := range p.Revisions {
 			if revision.Index == req.Revision {
 				return plan.DiffRevisions(s, before, revision, maxRevisionDiff), nil

@@ -42,9 +42,12 @@ const (
 // Healths lists them from the most troubled.
 var Healths = []Health{Failed, Held, Stale, Waiting, Progressing, RolledBack, Differs, Available}
 
+// Ranked is Healths with those of deleted placements.
+var Ranked = slices.Insert(slices.Clone(Healths), len(Healths)-1, Removing, Kept)
+
 // Compare orders the more troubled first.
 func (h Health) Compare(other Health) int {
-	return cmp.Compare(slices.Index(Healths, h), slices.Index(Healths, other))
+	return cmp.Compare(slices.Index(Ranked, h), slices.Index(Ranked, other))
 }
 
 // step is a place in the chain of a placement's conditions.

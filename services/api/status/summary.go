@@ -201,14 +201,11 @@ func nameKept(kept []membersfacts.KeptObject) string {
 func leftoverClusters(s *state.State, id events.PlacementID) []string {
 	names := state.SortedKeys(s.Leftovers[id])
 	if p := s.Placements[id]; p != nil {
-		// What a placement was applied again in time for is no leftover.
-		names = slices.DeleteFunc(names, func(name string) bool { return s.Deferred(id, name) && p.Targets[name] != nil })
-		for name, target := range p.Targets {
-			if !target.Scheduled() || target.Outcome.Lingering() {
-				names = append(names, name)
-			}
+		for name := range p.Targets {
+			names = append(names, name)
 		}
 	}
+	names = slices.DeleteFunc(names, func(name string) bool { return !isLeftover(s, id, name) })
 	slices.Sort(names)
 	return slices.Compact(names)
 }

@@ -1,6 +1,9 @@
 package render
 
 import (
+	"slices"
+	"strings"
+
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
 )
@@ -8,8 +11,8 @@ import (
 // OpDelete is the Op of an edit that keeps the whole object off a cluster.
 const OpDelete = "delete"
 
-// Edit is one thing that an override does to an object. It holds no value,
-// since that may be secret.
+// Edit is one thing that an override does to an object. It shows its value
+// only after Reveal, since not everyone may read overrides.
 type Edit struct {
 	Object   events.Key `json:"object"`
 	Override events.Key `json:"override"`
@@ -20,33 +23,63 @@ type Edit struct {
 	Path string `json:"path,omitempty"`
 	// Clusters is for how many of the clusters asked about it is made.
 	Clusters int `json:"clusters"`
+	// On names the first of those.
+	On []string `json:"on,omitempty"`
+	// Value is the patch's, as JSON and with its variables.
+	Value string `json:"value,omitempty"`
+
+	hidden string
+}
+
+// namedClusters bounds Edit.On.
+const namedClusters = 10
+
+// Unnamed counts the clusters that On leaves out.
+func (e Edit) Unnamed() int { return e.Clusters - len(e.On) }
+
+// Reveal fills in Value, unless that is secret.
+func (e *Edit) Reveal() {
+	e.Value = e.hidden
+	if e.Value != "" && (e.Object.GroupKind() == "Secret" || strings.Contains(e.Value, events.SealedMarker)) {
+		e.Value = "(secret)"
+	}
 }
 
 // Edits lists what the overrides do for some clusters, by object and then in order.
 func (r *Renderer) Edits(clusters []*state.Cluster) (edits []Edit) {
 	// A chart can give clusters different manifests of one object, which all have the same overrides.
-	objects, counts := map[events.Key]*object{}, map[events.Key]map[*rule]int{}
+	objects, reached := map[events.Key]*object{}, map[events.Key]map[*rule][]*state.Cluster{}
 	for _, group := range r.groupByRules(clusters) {
 		for _, o := range r.basisOf(group[0]).reached {
 			if objects[o.ref.Key] == nil {
-				objects[o.ref.Key], counts[o.ref.Key] = o, map[*rule]int{}
+				objects[o.ref.Key], reached[o.ref.Key] = o, map[*rule][]*state.Cluster{}
 			}
 			for override, i := range o.rulesOn(group[0]) {
-				counts[o.ref.Key][&override.rules[i]] += len(group)
+				rule := &override.rules[i]
+				reached[o.ref.Key][rule] = append(reached[o.ref.Key][rule], group...)
 			}
 		}
 	}
 	for _, key := range state.SortedKeys(objects) {
-		o, counts := objects[key], counts[key]
+		o := objects[key]
 		for _, override := range o.overrides {
 			for i := range override.rules {
-				if rule := &override.rules[i]; counts[rule] > 0 {
-					edits = append(edits, rule.edits(Edit{Object: o.ref.Key, Override: override.ref.Key, Rule: i + 1, Clusters: counts[rule]})...)
+				rule := &override.rules[i]
+				if on := reached[key][rule]; len(on) > 0 {
+					edits = append(edits, rule.edits(Edit{Object: key, Override: override.ref.Key, Rule: i + 1, Clusters: len(on), On: firstNames(on)})...)
 				}
 			}
 		}
 	}
 	return edits
+}
+
+func firstNames(clusters []*state.Cluster) (names []string) {
+	for _, c := range clusters {
+		names = append(names, c.Name)
+	}
+	slices.Sort(names)
+	return names[:min(len(names), namedClusters)]
 }
 
 // groupByRules puts together the clusters that have one basis and match the same rules.
@@ -73,7 +106,7 @@ func (r *rule) edits(edit Edit) (edits []Edit) {
 		return []Edit{edit}
 	}
 	for _, patch := range r.patches {
-		edit.Op, edit.Path = string(patch.Op), patch.Path
+		edit.Op, edit.Path, edit.hidden = string(patch.Op), patch.Path, string(patch.Value)
 		edits = append(edits, edit)
 	}
 	return edits
