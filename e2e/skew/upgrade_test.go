@@ -59,6 +59,7 @@ func TestUpgrade(t *testing.T) {
 		t.Run("Both", func(t *testing.T) { upgradeMidway(t, whole, old, current, both, func(*fleet, build) {}) })
 		t.Run("DecidersFirst", func(t *testing.T) { upgradeMidway(t, split, old, current, (*fleet).upgradeDeciders, both) })
 		t.Run("ThereAndBack", func(t *testing.T) { thereAndBack(t, old, current) })
+		t.Run("Tenant", func(t *testing.T) { tenantThroughUpgrade(t, old, current) })
 		t.Run("Backup", func(t *testing.T) { restoreOldBackup(t, old, current) })
 		t.Run("OutsideTheWindow", func(t *testing.T) {
 			outsideTheWindow(t, old, compile(t, root, "pennant-agent", minorsAfter(old.release, 3)), current)

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -55,6 +56,13 @@ func dropKubeFleetFinalizers(obj *unstructured.Unstructured) {
 }
 
 func (r rules) Validate(ctx context.Context, a admission.Attributes, _ admission.ObjectInterfaces) error {
+	if err := r.validate(ctx, a); err != nil {
+		return err
+	}
+	return cmp.Or(r.service.checkFleetPlacement(ctx, a), r.service.checkEffects(ctx, a))
+}
+
+func (r rules) validate(ctx context.Context, a admission.Attributes) error {
 	obj, ok := a.GetObject().(*unstructured.Unstructured)
 	if !ok {
 		return nil

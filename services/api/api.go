@@ -129,6 +129,7 @@ func New(config Config) (*Service, error) {
 		return nil, err
 	}
 	s.backend.userDefinition, s.backend.stageHelmHooks = s.server.UserDefinition, s.stageHelmHooks
+	s.backend.markTenantWritten = s.markTenantWritten
 	return s, nil
 }
 

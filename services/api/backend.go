@@ -10,6 +10,7 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apiserver/pkg/warning"
@@ -44,6 +45,8 @@ type backend struct {
 	userDefinition func(schema.GroupKind) *kubeapi.CRD
 	// stageHelmHooks adds to a write what follows from it, if it is that of a Helm release.
 	stageHelmHooks func(context.Context, *transaction, *change, kubeapi.Write) error
+	// markTenantWritten annotates an object if the request's user is a tenant.
+	markTenantWritten func(context.Context, events.Key, *unstructured.Unstructured)
 }
 
 func newBackend(r *runner.Runner, v *vault.Vault) *backend {

@@ -112,6 +112,7 @@ func (b *backend) storedForm(ctx context.Context, w kubeapi.Write, c *change) (*
 		return nil, err
 	}
 	b.markStandIn(c.key, obj)
+	b.markTenantWritten(ctx, c.key, obj)
 	plain, err := json.Marshal(obj.Object)
 	if err != nil {
 		return nil, err

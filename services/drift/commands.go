@@ -13,6 +13,7 @@ import (
 	"github.com/pennant-fleet/pennant/services/drift/facts"
 	"github.com/pennant-fleet/pennant/services/internal/engine/query"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
+	"github.com/pennant-fleet/pennant/services/internal/gates/tenancy"
 )
 
 // Request picks episodes of drift. An empty field picks all.
@@ -69,7 +70,7 @@ func episodes(s *state.State, req Request) ([]facts.Episode, error) {
 			return nil, err
 		}
 	}
-	if req.Cluster != "" && len(list) == 0 && s.Clusters[req.Cluster] == nil {
+	if req.Cluster != "" && len(list) == 0 && tenancy.KnownMissing(s, cmp.Or(req.Placement.Namespace(), req.Namespace), req.Cluster) {
 		return nil, query.NotFound("cluster", req.Cluster, nil)
 	}
 	return list, nil

@@ -194,7 +194,7 @@ type ApproveRequest struct {
 
 // ApproveStage approves a pending request.
 var ApproveStage = query.NewCommand(query.Command[ApproveRequest]{
-	Name:  "rollout-approve",
+	Name: "rollout-approve", Admit: admitApprover,
 	Needs: func(req ApproveRequest) []query.Permission { return onApprovals(req.Placement, req.Request.Name()) },
 	Decide: control(func(s *state.State, p *state.Placement, req ApproveRequest, _ time.Time) (events.Data, error) {
 		if !slices.ContainsFunc(PendingApprovals(s, p), func(a PendingApproval) bool { return a.Request == req.Request }) {
@@ -218,7 +218,7 @@ type WaiveRequest struct {
 
 // WaiveStage completes a stage by hand. It passes approvals, so it needs the right to give any.
 var WaiveStage = query.NewCommand(query.Command[WaiveRequest]{
-	Name: "rollout-waive",
+	Name: "rollout-waive", Admit: admitApprover,
 	Needs: func(req WaiveRequest) []query.Permission {
 		return append(req.writes(), onApprovals(req.Placement, "")...)
 	},

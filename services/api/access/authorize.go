@@ -8,7 +8,6 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apiserver/pkg/authentication/user"
 	"k8s.io/apiserver/pkg/authorization/authorizer"
-	"k8s.io/component-helpers/auth/rbac/validation"
 )
 
 // basicRules are held by every authenticated user.
@@ -47,8 +46,10 @@ func isMaster(who user.Info) bool {
 }
 
 func (p *Policy) holds(who user.Info, namespace string, rule rbacv1.PolicyRule) bool {
-	covered, _ := validation.Covers(p.rulesOf(who, namespace), []rbacv1.PolicyRule{rule})
-	return covered
+	if covers(reserved, rule) {
+		return covers(p.rulesForReserved(who, namespace), rule)
+	}
+	return covers(p.rulesOf(who, namespace), rule)
 }
 
 // ruleFor returns the narrowest rule that allows a request.

@@ -28,7 +28,7 @@ func TestATenantStaysInItsNamespace(t *testing.T) {
 	h := hubtest.Start(t)
 	admin, tenant := connect(t, h.Kubeconfig), newUser(t, h, "alice", "--group", "shop")
 	member := simulated.New(simulated.Options{KeepManifests: true})
-	check(t, member.Start(t.Context(), h.Config, "east", nil))
+	check(t, member.Start(t.Context(), h.Config, "east", map[string]string{"team": "shop"}))
 	// The tenant has more than the example gives: all that a namespace can hold.
 	must(admin.run(t, "", "apply", "-f", filepath.Join("..", "..", "..", "docs", "examples", "access")))(t)
 	must(tenant.run(t, configMap("shop", "own")+"\n---\n"+placing("shop", "own", configMaps), "apply", "-f", "-", "--wait"))(t)
@@ -45,7 +45,7 @@ func TestATenantStaysInItsNamespace(t *testing.T) {
 	must(admin.run(t, namespace("last")+"\n---\n"+configMap("last", "last")+"\n---\n"+placing("last", "last", configMaps), "apply", "-f", "-", "--wait"))(t)
 	for id, assignment := range member.Assignments() {
 		for _, ref := range assignment.Objects {
-			if ref.Key.Namespace() != id.Namespace() {
+			if id.Namespace() != "" && ref.Key.Namespace() != id.Namespace() {
 				t.Errorf("%s placed %s", id, ref.Key)
 			}
 		}

@@ -50,14 +50,17 @@ func (p *Policy) mayGrant(who user.Info, obj runtime.Object, written bool) error
 	if role, ok := obj.(*rbacv1.ClusterRole); ok && written && role.AggregationRule != nil {
 		return errors.New("the hub does not aggregate roles: list the rules instead of an aggregationRule")
 	}
+	if _, isClusterRole := obj.(*rbacv1.ClusterRole); isClusterRole && written && builtin[m.GetName()] != nil {
+		return errors.New("that is the name of a built-in role: bind it as it is, or give yours another name")
+	}
 	if isMaster(who) {
 		return nil
 	}
 	switch o := obj.(type) {
 	case *rbacv1.Role:
-		return p.mayDefine(who, o.Namespace, rbacRule("escalate", kindRole, o.Name), o.Rules)
+		return p.mayDefine(who, o.Namespace, rbacRule("escalate", kindRole, o.Name), grant{rules: o.Rules})
 	case *rbacv1.ClusterRole:
-		return p.mayDefine(who, "", rbacRule("escalate", kindClusterRole, o.Name), o.Rules)
+		return p.mayDefine(who, "", rbacRule("escalate", kindClusterRole, o.Name), grant{rules: o.Rules, wide: true})
 	case *rbacv1.RoleBinding:
 		return p.mayBind(who, o.Namespace, o.RoleRef, written)
 	case *rbacv1.ClusterRoleBinding:
@@ -68,23 +71,28 @@ func (p *Policy) mayGrant(who user.Info, obj runtime.Object, written bool) error
 
 func (p *Policy) mayBind(who user.Info, namespace string, ref rbacv1.RoleRef, written bool) error {
 	bind := rbacRule("bind", ref.Kind, ref.Name)
-	rules, found := p.role(ref, namespace)
+	p.mu.RLock()
+	granted := p.grant(ref, namespace)
+	p.mu.RUnlock()
 	// Whoever makes the role later would decide what this binding grants.
-	if !found && written && !p.holds(who, namespace, bind) {
+	if !granted.found && written && !p.holds(who, namespace, bind) {
 		return fmt.Errorf("no %s %q is hub policy; apply it before its binding", ref.Kind, ref.Name)
 	}
-	return p.mayDefine(who, namespace, bind, rules)
+	return p.mayDefine(who, namespace, bind, granted)
 }
 
 // mayDefine passes a user who holds the rules, or else the exemption.
-func (p *Policy) mayDefine(who user.Info, namespace string, exemption rbacv1.PolicyRule, rules []rbacv1.PolicyRule) error {
+func (p *Policy) mayDefine(who user.Info, namespace string, exemption rbacv1.PolicyRule, granted grant) error {
 	if p.holds(who, namespace, exemption) {
 		return nil
 	}
-	if n := expansion(rules); n > maxExpansion {
+	if n := expansion(granted.rules); n > maxExpansion {
 		return fmt.Errorf("the rules combine to %d permissions, and the limit is %d: use several roles", n, maxExpansion)
 	}
-	covered, missing := validation.Covers(p.rulesOf(who, namespace), rules)
+	covered, missing := validation.Covers(p.rulesOf(who, namespace), granted.rules)
+	if covered {
+		covered, missing = validation.Covers(p.rulesForReserved(who, namespace), reservedIn(granted.forReserved()))
+	}
 	if covered {
 		return nil
 	}

@@ -45,9 +45,31 @@ type Policy struct {
 
 // New returns a policy that follows the fold for as long as that runs.
 func New(fold Fold) *Policy {
-	p := &Policy{fold: fold, roles: map[events.Key][]rbacv1.PolicyRule{}, bindings: map[string]map[events.Key]*rbacv1.RoleBinding{}}
+	p := newPolicy(fold)
 	fold.Observe(p.observe)
 	return p
+}
+
+func newPolicy(fold Fold) *Policy {
+	return &Policy{fold: fold, roles: map[events.Key][]rbacv1.PolicyRule{}, bindings: map[string]map[events.Key]*rbacv1.RoleBinding{}}
+}
+
+// Delegated lists, sorted, the namespaces in which a RoleBinding lets someone create objects.
+func Delegated(s *state.State) (namespaces []string) {
+	p := newPolicy(nil)
+	p.observe(s, nil)
+	creates := func(rule rbacv1.PolicyRule) bool {
+		return slices.Contains(rule.Verbs, "create") || slices.Contains(rule.Verbs, rbacv1.VerbAll)
+	}
+	for namespace, bindings := range p.bindings {
+		for _, binding := range bindings {
+			if namespace != "" && slices.ContainsFunc(p.grant(binding.RoleRef, namespace).rules, creates) {
+				namespaces = append(namespaces, namespace)
+			}
+		}
+	}
+	slices.Sort(namespaces)
+	return slices.Compact(namespaces)
 }
 
 func (p *Policy) observe(s *state.State, change *state.Change) {
@@ -99,24 +121,39 @@ func (p *Policy) rulesOf(who user.Info, namespace string) (rules []rbacv1.Policy
 	if slices.Contains(who.GetGroups(), user.AllAuthenticated) {
 		rules = append(rules, basicRules...)
 	}
+	for _, granted := range p.grantsOf(who, namespace) {
+		rules = append(rules, granted.rules...)
+	}
+	return rules
+}
+
+// rulesForReserved is rulesOf, as the rules count for reserved rights.
+func (p *Policy) rulesForReserved(who user.Info, namespace string) (rules []rbacv1.PolicyRule) {
+	for _, granted := range p.grantsOf(who, namespace) {
+		rules = append(rules, granted.forReserved()...)
+	}
+	return rules
+}
+
+func (p *Policy) grantsOf(who user.Info, namespace string) (grants []grant) {
 	p.mu.RLock()
 	defer p.mu.RUnlock()
 	for _, scope := range slices.Compact([]string{"", namespace}) {
 		for _, binding := range p.bindings[scope] {
 			if slices.ContainsFunc(binding.Subjects, func(s rbacv1.Subject) bool { return names(s, scope, who) }) {
-				rules = append(rules, p.roles[roleKey(binding.RoleRef, scope)]...)
+				grants = append(grants, p.grant(binding.RoleRef, scope))
 			}
 		}
 	}
-	return rules
+	return grants
 }
 
-// role returns the rules of the role that a binding in a namespace refers to.
-func (p *Policy) role(ref rbacv1.RoleRef, namespace string) (rules []rbacv1.PolicyRule, found bool) {
-	p.mu.RLock()
-	defer p.mu.RUnlock()
-	rules, found = p.roles[roleKey(ref, namespace)]
-	return rules, found
+// grant returns what a binding in a namespace gives. The caller holds p.mu.
+func (p *Policy) grant(ref rbacv1.RoleRef, namespace string) grant {
+	if rules, stored := p.roles[roleKey(ref, namespace)]; stored || ref.Kind != kindClusterRole {
+		return grant{rules: rules, found: stored, wide: namespace == ""}
+	}
+	return grant{rules: builtin[ref.Name], found: builtin[ref.Name] != nil}
 }
 
 // roleKey is empty for a reference that a binding in that namespace cannot make.

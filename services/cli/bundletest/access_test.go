@@ -44,8 +44,8 @@ spec:
 func TestABundleHoldsOnlyWhatItsAuthorMayPlace(t *testing.T) {
 	t.Parallel()
 	f := newFleet(t)
-	f.join("east", "prod")
-	f.run(0, role("configmaps"), "apply -f -")
+	f.join("east", "dev")
+	f.run(0, role("configmaps")+tenant(""), "apply -f -")
 	team := f.as("dana", "shop")
 	f.git.Commit("First", files{"a.yaml": configMap("a", "1")})
 	team.apply(teamBundle)
