@@ -51,6 +51,12 @@ func (m *Service) report(ctx context.Context, p *peer, request wire.Request, rec
 		}
 		var next bool
 		next, refusal = m.takeReport(b, p, request, report.Counter)
+		if next && report.SendsCopies && s.Features.Level() >= 2 {
+			// At level 1 a replica of v0.1.0 may be serving mirrored statuses from the log.
+			for i := range report.Outcomes {
+				report.Outcomes[i].Outcome.Statuses = nil
+			}
+		}
 		if next {
 			b.report(s, c, &report.MemberReport)
 		}

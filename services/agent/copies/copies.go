@@ -49,7 +49,8 @@ func Of(t *inventory.Turn, results map[events.PlacementID]*result.Result) (_ *wi
 		c.Digest = t.Record.Digest // Of two placements that share the object, the other may be ahead.
 	}
 	live := r.Live
-	if live == nil {
+	// A placement that only compares is told no more than its comparison was allowed to read.
+	if live == nil && (applies || r.Status != nil) {
 		live = lastSeen(t, applies)
 	}
 	if live == nil {

@@ -5,6 +5,8 @@ package defaults
 import (
 	"encoding/json"
 	"reflect"
+	"slices"
+	"strconv"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -13,61 +15,36 @@ import (
 	"github.com/pennant-fleet/pennant/services/internal/kube/fields"
 )
 
-// noAddress stands for the cluster IP that each member gives a load balancer.
-// Helm and Flux wait for as long as it has none.
-const noAddress = "0.0.0.0"
-
-// fieldDefault is the value of a field of the spec that was left out.
+// fieldDefault is the value of a field that was left out.
 type fieldDefault struct {
-	path  fields.Path
-	value any
+	// within leads to the parts of an object that have the field. * stands for each item of a list.
+	within, field fields.Path
+	value         any
 	// applies, if set, must be true of the object as it was written.
 	applies func(obj fields.Map) bool
-}
-
-func inSpec(path ...string) fields.Path { return append(fields.Path{"spec"}, path...) }
-
-func rolling(strategy string) func(fields.Map) bool {
-	return func(obj fields.Map) bool {
-		written := inSpec(strategy, "type").In(obj)
-		return written == nil || written == "RollingUpdate"
-	}
-}
-
-var oneReplica = fieldDefault{path: inSpec("replicas"), value: int64(1)}
-
-var byKind = map[string][]fieldDefault{
-	"Deployment.apps": {
-		oneReplica,
-		{path: inSpec("strategy", "type"), value: "RollingUpdate"},
-		{inSpec("strategy", "rollingUpdate", "maxSurge"), "25%", rolling("strategy")},
-		{inSpec("strategy", "rollingUpdate", "maxUnavailable"), "25%", rolling("strategy")},
-	},
-	"StatefulSet.apps": {
-		oneReplica,
-		{path: inSpec("updateStrategy", "type"), value: "RollingUpdate"},
-		{inSpec("updateStrategy", "rollingUpdate", "partition"), int64(0), rolling("updateStrategy")},
-	},
-	"DaemonSet.apps": {
-		{path: inSpec("updateStrategy", "type"), value: "RollingUpdate"},
-		{inSpec("updateStrategy", "rollingUpdate", "maxUnavailable"), int64(1), rolling("updateStrategy")},
-	},
-	"ReplicaSet.apps":       {oneReplica},
-	"ReplicationController": {oneReplica},
-	"Job.batch": {
-		{inSpec("backoffLimit"), int64(6), func(obj fields.Map) bool { return inSpec("backoffLimitPerIndex").In(obj) == nil }},
-	},
-	"Service": {
-		{path: inSpec("type"), value: "ClusterIP"},
-		{inSpec("clusterIP"), noAddress, func(obj fields.Map) bool { return inSpec("type").In(obj) == "LoadBalancer" }},
-	},
 }
 
 // Any reports whether a kind is shown with defaults.
 func Any(kind schema.GroupKind) bool { return byKind[kind.String()] != nil }
 
-func (d fieldDefault) shownFor(obj fields.Map) bool {
-	return obj != nil && d.path.In(obj) == nil && (d.applies == nil || d.applies(obj))
+// visit calls found with each part of value that within leads to, and the path to it.
+func visit(value any, at, within fields.Path, found func(part fields.Map, at fields.Path)) {
+	switch value := value.(type) {
+	case fields.Map:
+		if len(within) == 0 {
+			found(value, at)
+		} else if child := value[within[0]]; child != nil {
+			visit(child, append(at, within[0]), within[1:], found)
+		}
+	case []any:
+		for i, item := range value {
+			visit(item, append(at, strconv.Itoa(i)), within[1:], found)
+		}
+	}
+}
+
+func (d fieldDefault) shownFor(obj fields.Map, path fields.Path) bool {
+	return obj != nil && path.In(obj) == nil && (d.applies == nil || d.applies(obj))
 }
 
 // Add returns a stored object with its defaults.
@@ -80,11 +57,11 @@ func Add(kind schema.GroupKind, stored []byte) ([]byte, error) {
 		return nil, err
 	}
 	for _, d := range byKind[kind.String()] {
-		if d.shownFor(obj) {
-			if err := unstructured.SetNestedField(obj, d.value, d.path...); err != nil {
-				return nil, err
+		visit(obj, nil, d.within, func(part fields.Map, at fields.Path) {
+			if d.shownFor(obj, slices.Concat(at, d.field)) {
+				_ = unstructured.SetNestedField(part, d.value, d.field...) // The object was encoded from its Go type.
 			}
-		}
+		})
 	}
 	return json.Marshal(obj)
 }
@@ -93,14 +70,17 @@ func Add(kind schema.GroupKind, stored []byte) ([]byte, error) {
 // new object. It leaves those for which meant is true: the writer chose that very value.
 func Remove(kind schema.GroupKind, obj, stored fields.Map, meant func(fields.Path) bool) {
 	for _, d := range byKind[kind.String()] {
-		if !reflect.DeepEqual(d.path.In(obj), d.value) || d.value != noAddress && (!d.shownFor(stored) || meant(d.path)) {
-			continue
-		}
-		unstructured.RemoveNestedField(obj, d.path...)
-		for parent := d.path[:len(d.path)-1]; len(parent) > 1; parent = parent[:len(parent)-1] {
-			if left, _ := parent.In(obj).(fields.Map); len(left) == 0 && parent.In(stored) == nil {
-				unstructured.RemoveNestedField(obj, parent...)
+		visit(obj, nil, d.within, func(part fields.Map, at fields.Path) {
+			path := slices.Concat(at, d.field)
+			if !reflect.DeepEqual(d.field.In(part), d.value) || d.value != noAddress && (!d.shownFor(stored, path) || meant(path)) {
+				return
 			}
-		}
+			unstructured.RemoveNestedField(part, d.field...)
+			for parent := d.field[:len(d.field)-1]; len(parent) > 0; parent = parent[:len(parent)-1] {
+				if left, _ := parent.In(part).(fields.Map); len(left) == 0 && slices.Concat(at, parent).In(stored) == nil {
+					unstructured.RemoveNestedField(part, parent...)
+				}
+			}
+		})
 	}
 }

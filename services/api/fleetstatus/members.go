@@ -194,7 +194,7 @@ func (b *Board) Mirrored(p *state.Placement, cluster string) (statuses []events.
 	}
 	b.mu.RLock()
 	defer b.mu.RUnlock()
-	for _, ref := range sentVariant(p, target).Objects() {
+	for _, ref := range p.SentVariant(target).Objects() {
 		if c, _ := b.copyOn(cluster, unique.Make(ref.Key)); c.JSON != "" && (c.Placement == p.ID || c.Digest == ref.Digest) {
 			statuses = append(statuses, events.ObjectStatus{Key: ref.Key, Status: json.RawMessage(c.JSON)})
 		}

@@ -155,9 +155,9 @@ func (b *Board) sight(s *state.State, v *survey, p *state.Placement, holders []*
 			continue // An override may leave the object out.
 		}
 		released := wanted != "" && p.Variants[target.Variant].DigestOf(key) == wanted
-		sent := sentVariant(p, target).DigestOf(key)
+		sent := p.SentVariant(target).DigestOf(key)
 		c := sighting{cluster: name, outcome: target.Outcome}
-		if share, divided := shareOf(p, name, key); divided {
+		if share, divided := p.Share(name, key); divided {
 			c.share, v.divided = share, true
 		}
 		if released && sent == "" {
@@ -252,7 +252,3 @@ func convert[T any](conditions []metav1.Condition) (typed []T) {
 	_ = json.Unmarshal(encode(conditions), &typed) // All such types have these fields.
 	return typed
 }
-
-func sentVariant(p *state.Placement, t *state.Target) *state.Variant { return p.Variants[t.Variant] }
-
-func shareOf(*state.Placement, string, events.Key) (int32, bool) { return 0, false }
