@@ -13,7 +13,7 @@ CONCURRENT := ./events/... ./services/agent/... ./services/api ./services/member
 	./services/hub ./services/internal/net/bus/... ./services/internal/engine/runner/... \
 	./services/internal/log/eventlog/... ./services/internal/log/vault/...
 
-.PHONY: build demo test race-build race e2e pods pods-all node-tools bench bench-small year lint generate release tools
+.PHONY: build demo test race-build race e2e pods pods-all flux node-tools bench bench-small year lint generate release tools
 
 build:
 	go build -o bin/ ./services/cmd/...
@@ -32,7 +32,7 @@ race:
 
 # One package at a time: each starts API servers of its own.
 e2e: build tools
-	go test -p 1 -count 1 -timeout 30m $$(go list ./e2e/... | grep -v /e2e/pods)
+	go test -p 1 -count 1 -timeout 30m $$(go list ./e2e/... | grep -Ev '/e2e/(pods|flux)')
 
 # The tests on clusters that run pods: a short set, and all of them.
 pods: build node-tools
@@ -40,6 +40,11 @@ pods: build node-tools
 
 pods-all: build node-tools
 	go test -p 1 -count 1 -timeout 2h ./e2e/pods/...
+
+# Flux's controller needs versions of its own, so it is a module outside the workspace.
+flux: build tools
+	GOWORK=off go build -C e2e/flux/controller -o $(PENNANT_BIN)/ github.com/fluxcd/kustomize-controller
+	PATH="$(PENNANT_BIN):$$PATH" go test -count 1 -timeout 30m ./e2e/flux
 
 bench: build tools
 	go run ./e2e/bench $(BENCH)
