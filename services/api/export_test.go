@@ -5,8 +5,10 @@ import (
 	"testing"
 	"time"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/services/api/kubeapi"
 	"github.com/pennant-fleet/pennant/services/internal/engine/runner"
 	"github.com/pennant-fleet/pennant/services/internal/engine/runner/runnertest"
@@ -19,6 +21,7 @@ func StartBackend(t *testing.T, r *runner.Runner, v *vault.Vault) kubeapi.Backen
 	b := newBackend(r, v)
 	b.userDefinition = func(schema.GroupKind) *kubeapi.CRD { return nil }
 	b.stageHelmHooks = func(context.Context, *transaction, *change, kubeapi.Write) error { return nil }
+	b.markTenantWritten = func(context.Context, events.Key, *unstructured.Unstructured) {}
 	t.Cleanup(r.Observe(b.observe))
 	runnertest.Go(t, b.committer.run)
 	return b
