@@ -28,8 +28,8 @@ import (
 
 const (
 	// Step is how many objects are brought up to date while the fold waits.
-	Step = 16
-	// After a round the board rests for restFactor times as long, and at least minRest.
+	Step = 4
+	// After a round the board rests for restFactor times as long, within minRest and maxRest.
 	// So it takes a small share of a core, however fast statuses change.
 	restFactor = 19
 	minRest    = 100 * time.Millisecond

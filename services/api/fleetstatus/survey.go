@@ -37,8 +37,8 @@ type sighting struct {
 	inferred bool
 	// share is the cluster's part of a divided workload's replicas.
 	share int32
-	// outcome is the placement's, which has the words for what is wrong.
-	outcome *events.Outcome
+	// problem is what the member's report on its release says is wrong with the object.
+	problem string
 }
 
 func (c *sighting) observed() bool { return c.current && !c.Behind }
@@ -142,9 +142,15 @@ func (b *Board) sight(s *state.State, v *survey, p *state.Placement, holders []*
 	key, handle := v.object.Key, unique.Make(v.object.Key)
 	// rendered stays empty while the placement's last rendering has an older version of the object.
 	var rendered map[string]events.Digest
+	// After an edit that was taken back, a copy may still tell of the time before it. So if the
+	// object is new in this revision, its copies count only once their members have reported.
+	edited := true
 	if revision := p.Current(); revision != nil {
 		if ref, _ := revision.Find(key); ref == v.object.Placed[0] {
 			rendered = revision.Rendered
+		}
+		if i := slices.Index(p.Revisions, revision); i > 0 {
+			edited = v.object.Seq > p.Revisions[i-1].Seq
 		}
 	}
 	v.sightings = slices.Grow(v.sightings, len(p.Targets))
@@ -156,7 +162,7 @@ func (b *Board) sight(s *state.State, v *survey, p *state.Placement, holders []*
 		}
 		released := wanted != "" && p.Variants[target.Variant].DigestOf(key) == wanted
 		sent := p.SentVariant(target).DigestOf(key)
-		c := sighting{cluster: name, outcome: target.Outcome}
+		c := sighting{cluster: name, problem: problemOf(target.Outcome, key)}
 		if share, divided := p.Share(name, key); divided {
 			c.share, v.divided = share, true
 		}
@@ -174,7 +180,11 @@ func (b *Board) sight(s *state.State, v *survey, p *state.Placement, holders []*
 		case !known:
 		// A bundle or an envelope can bring another object of the same name, whose status is not ours to show.
 		case told.Digest == sent || slices.ContainsFunc(holders, func(h *state.Placement) bool { return h.ID == told.Placement }):
-			c.Status, c.current = told.Status, released && told.Digest == sent && told.Health != wire.HealthUnapplied
+			c.Status = told.Status
+			c.current = released && told.Digest == sent && told.Health != wire.HealthUnapplied && (target.Outcome != nil || !edited)
+			if c.problem != "" {
+				c.Health = max(c.Health, wire.HealthStarting) // The report is quicker than the copy.
+			}
 		}
 		v.sightings = append(v.sightings, c)
 	}
@@ -214,7 +224,7 @@ func (v *survey) message() string {
 	}
 	message := fmt.Sprintf("ready on %d of %s", v.ready, prose.Count(len(v.sightings)+len(v.unreachable), "cluster"))
 	if v.ready < len(v.sightings) {
-		message += "; " + v.worst.cluster + ": " + v.worst.explain(v.object.Key)
+		message += "; " + v.worst.cluster + ": " + v.worst.explain()
 	} else if v.unbalanced {
 		message += "; their shares do not add up to the replicas that are wanted"
 	}
@@ -224,16 +234,23 @@ func (v *survey) message() string {
 	return message
 }
 
-// explain says why a sighting is not ready.
-func (c *sighting) explain(key events.Key) string {
-	if c.outcome != nil && (c.current || c.Health == wire.HealthUnapplied || c.Status == wire.Status{}) {
-		for _, problem := range c.outcome.Problems {
-			if problem.Key == key && problem.Message != "" {
-				return problem.Message
-			}
+func problemOf(outcome *events.Outcome, key events.Key) string {
+	if outcome == nil {
+		return ""
+	}
+	for _, problem := range outcome.Problems {
+		if problem.Key == key && !problem.Lingers() && problem.Reason != events.ReasonAwaitingSharer {
+			return cmp.Or(problem.Message, problem.Reason)
 		}
 	}
+	return ""
+}
+
+// explain says why a sighting is not ready.
+func (c *sighting) explain() string {
 	switch {
+	case c.problem != "" && (c.current || c.Health == wire.HealthUnapplied || c.Status == wire.Status{}):
+		return c.problem
 	case c.Health == wire.HealthUnapplied:
 		return "it could not be applied"
 	case !c.current:
