@@ -116,6 +116,9 @@ func pass(w http.ResponseWriter, response *http.Response, isLog bool) {
 	if err == nil {
 		return
 	}
+	if errors.Is(err, context.Canceled) {
+		err = errors.New("the hub ended the request")
+	}
 	if isLog {
 		if out.midLine {
 			_, _ = io.WriteString(out, "\n") // The client may have gone.

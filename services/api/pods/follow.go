@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"slices"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -22,8 +23,9 @@ var errTooMany = fmt.Errorf("at most %d containers can be followed: choose a clu
 // and restarted containers, and goes on where it was after a broken connection. It returns
 // when ctx ends, or when the hub will no longer list the pods for this user.
 func (l *Logs) Follow(ctx context.Context, req Request, listing Listing) error {
-	if n := len(l.containers(listing)); n > maxFollowed {
-		return fmt.Errorf("%d containers have logs, and %w", n, errTooMany)
+	running := slices.DeleteFunc(l.containers(listing), func(c container) bool { return !c.Running })
+	if len(running) > maxFollowed {
+		return fmt.Errorf("%d containers are running, and %w", len(running), errTooMany)
 	}
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
@@ -104,10 +106,10 @@ func (f *follower) update(ctx context.Context, listing Listing) {
 		}
 		switch state := f.known[id]; {
 		case state.open, state.whole && state.run == c.Restarts && !c.Running:
-		case f.open == maxFollowed:
-			f.fail(c, state, errTooMany)
-		default:
+		case f.open < maxFollowed:
 			f.read(ctx, c, state)
+		case c.Running:
+			f.fail(c, state, errTooMany)
 		}
 	}
 	// A pod that is not listed may only be on a cluster that did not answer.

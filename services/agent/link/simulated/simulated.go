@@ -13,6 +13,7 @@ import (
 
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/services/agent/link"
+	"github.com/pennant-fleet/pennant/services/internal/net/relay"
 	"github.com/pennant-fleet/pennant/services/internal/version"
 )
 
@@ -25,6 +26,8 @@ type Options struct {
 	Outcome func(events.Assignment) events.Outcome
 	// KeepManifests keeps bodies for [Member.Manifest], and not only digests.
 	KeepManifests bool
+	// Read answers users' reads of a member that [Member.Start] runs.
+	Read relay.Handler
 }
 
 var commonAPIs = events.APIs{

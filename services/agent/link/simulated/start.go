@@ -23,7 +23,7 @@ func (m *Member) Start(ctx context.Context, config *rest.Config, name string, la
 	if err != nil {
 		return err
 	}
-	hub, err := m.link(ctx, link.Options{Join: file.Encode(), Log: slog.New(slog.DiscardHandler)})
+	hub, err := m.link(ctx, link.Options{Join: file.Encode(), Read: m.options.Read, Log: slog.New(slog.DiscardHandler)})
 	if err == nil {
 		go func() {
 			if err := hub.Run(ctx, m); err != nil {
