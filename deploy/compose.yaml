@@ -41,6 +41,14 @@ services:
     command: [keys, /keys]
     volumes: ["keys:/keys"]
 
+  # docker compose run --rm rotate start --keys=/keys
+  rotate:
+    <<: *setup
+    profiles: [tools]
+    entrypoint: [/pennant, --kubeconfig=/data/admin.kubeconfig, rotate]
+    network_mode: service:api-1
+    volumes: ["keys:/keys", "api-1:/data:ro"]
+
   nats-config:
     <<: *setup
     depends_on:

@@ -48,6 +48,10 @@ func (c *Client) PublishOnce(ctx context.Context, id string, request Data) (*Ans
 		switch {
 		case errors.Is(err, nats.ErrMaxPayload):
 			return nil, fmt.Errorf("publish: the request takes %d bytes and the hub accepts %d; split it", len(e.Raw), conn.MaxPayload())
+		case answer != nil && len(answer.Errors) > 0 && answer.Errors[0].Code == http.StatusUnauthorized && pause(ctx):
+			// The key that signed the credential may have been retired. If it is the
+			// user who is refused, the request for a new credential says so.
+			conn.distrust()
 		case answer != nil && !answer.open():
 			return answer, err
 		case answer == nil && (!passing(err) || conn.IsClosed()):

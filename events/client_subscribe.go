@@ -1,6 +1,7 @@
 package events
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -48,6 +49,7 @@ func (c *Client) subscribe(ctx context.Context, request StreamRequest, yield fun
 	defer conn.Close()
 	w := &watcher{client: c, conn: conn, cluster: request.Cluster, messages: make(chan *nats.Msg, 64), lost: make(chan struct{}, 1)}
 	conn.SetReconnectHandler(func(*nats.Conn) { w.lose() })
+	conn.SetDisconnectErrHandler(func(*nats.Conn, error) { w.lose() })
 	conn.SetErrorHandler(func(*nats.Conn, *nats.Subscription, error) { w.lose() })
 	if _, err := conn.ChanSubscribe(MemberSubject(request.Cluster), w.messages); err != nil {
 		return err
@@ -111,7 +113,9 @@ func (w *watcher) next(ctx context.Context, after Cursor) (*MemberUpdate, error)
 func (w *watcher) fetch(ctx context.Context, request StreamRequest) (*MemberUpdate, error) {
 	// Once the server has the subscription, nothing falls between it and the answer.
 	if err := w.conn.Flush(); err != nil {
-		return nil, err
+		// A user who was revoked never connects again, and learns why from the API.
+		_, refusal := w.conn.current(ctx)
+		return nil, cmp.Or(refusal, err)
 	}
 	body, err := json.Marshal(request)
 	if err != nil {

@@ -58,9 +58,9 @@ type Conn struct {
 	endpoint string
 	user     string
 
-	mu         sync.Mutex
-	credential Credential
-	renewAt    time.Time
+	mu               sync.Mutex
+	credential       Credential
+	fetched, renewAt time.Time
 }
 
 // Dial connects to the bus of the hub that config names. The connection can
@@ -82,13 +82,9 @@ func Dial(ctx context.Context, config *rest.Config, clusters ...string) (*Conn, 
 	if err != nil {
 		return nil, err
 	}
-	secure, err := TrustBus([]byte(credential.CA), credential.URLs)
-	if err != nil {
-		return nil, err
-	}
 	c.user = credential.User
 	servers := strings.Join(credential.URLs, ",")
-	options := []nats.Option{secure,
+	options := []nats.Option{nats.ClientTLSConfig(nil, c.roots),
 		nats.Name("pennant client"), nats.CustomInboxPrefix(credential.InboxPrefix), nats.TokenHandler(c.token),
 		nats.Timeout(connectTimeout), nats.MaxReconnects(-1), nats.ReconnectWait(250 * time.Millisecond), nats.IgnoreAuthErrorAbort(),
 		// Of several addresses, one that does not answer must leave time for the next.
@@ -120,6 +116,11 @@ func BusIsBusy(err error) bool {
 // Over WebSocket it trusts the system's authorities beside the hub's, because
 // an ingress in front of the bus shows a certificate of its own.
 func TrustBus(caPEM []byte, urls []string) (nats.Option, error) {
+	roots, err := busRoots(caPEM, urls)
+	return nats.Secure(&tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12}), err
+}
+
+func busRoots(caPEM []byte, urls []string) (*x509.CertPool, error) {
 	roots := x509.NewCertPool()
 	if len(urls) > 0 && strings.HasPrefix(urls[0], "wss://") {
 		if system, err := x509.SystemCertPool(); err == nil {
@@ -129,7 +130,7 @@ func TrustBus(caPEM []byte, urls []string) (nats.Option, error) {
 	if !roots.AppendCertsFromPEM(caPEM) {
 		return nil, errors.New("the hub's CA is not a certificate in PEM")
 	}
-	return nats.Secure(&tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12}), nil
+	return roots, nil
 }
 
 // User returns the name under which the hub knows this connection.
@@ -152,13 +153,30 @@ func (c *Conn) Ask(ctx context.Context, request *nats.Msg) (*nats.Msg, error) {
 	return c.RequestMsgWithContext(ctx, request)
 }
 
-// token serves each reconnection. If the hub's API is away it gives the last
-// token, and the client tries again when that is refused.
-func (c *Conn) token() string {
+// roots starts each connection. It gets a new credential, since the hub's keys may
+// have been rotated. If the hub's API is away it goes by the last one, and the
+// client tries again when that is refused.
+func (c *Conn) roots() (*x509.CertPool, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), connectTimeout)
 	defer cancel()
+	c.distrust()
 	credential, _ := c.current(ctx)
-	return credential.Token
+	return busRoots([]byte(credential.CA), credential.URLs)
+}
+
+func (c *Conn) token() string {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.credential.Token
+}
+
+// distrust has the credential renewed at its next use, unless it has just been.
+func (c *Conn) distrust() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if time.Since(c.fetched) > time.Second {
+		c.renewAt = time.Time{}
+	}
 }
 
 // current returns the credential, renewed if half its life has passed.
@@ -172,7 +190,7 @@ func (c *Conn) current(ctx context.Context) (Credential, error) {
 	if err != nil {
 		return c.credential, fmt.Errorf("get a bus credential from the hub: %w", err)
 	}
-	c.credential = credential
+	c.credential, c.fetched = credential, time.Now()
 	// Round(0) picks the wall clock, which keeps running while a laptop sleeps.
 	c.renewAt = time.Now().Round(0).Add(time.Duration(credential.ValidSeconds) * time.Second / 2)
 	return credential, nil

@@ -20,12 +20,18 @@ channels:
     messages:
       dev.pennant.agents.enrolled.v1:
         $ref: '#/components/messages/dev.pennant.agents.enrolled.v1'
+      dev.pennant.agents.rekeyed.v1:
+        $ref: '#/components/messages/dev.pennant.agents.rekeyed.v1'
       dev.pennant.bundle.fetched.v1:
         $ref: '#/components/messages/dev.pennant.bundle.fetched.v1'
       dev.pennant.bundle.rendered.v1:
         $ref: '#/components/messages/dev.pennant.bundle.rendered.v1'
       dev.pennant.bundle.stored.v1:
         $ref: '#/components/messages/dev.pennant.bundle.stored.v1'
+      dev.pennant.certificate.issued.v1:
+        $ref: '#/components/messages/dev.pennant.certificate.issued.v1'
+      dev.pennant.certificate.seen.v1:
+        $ref: '#/components/messages/dev.pennant.certificate.seen.v1'
       dev.pennant.checkpoint.part.v1:
         $ref: '#/components/messages/dev.pennant.checkpoint.part.v1'
       dev.pennant.clusters.flagged.v1:
@@ -68,6 +74,8 @@ channels:
         $ref: '#/components/messages/dev.pennant.hotfix.allowed.v1'
       dev.pennant.jointoken.issued.v1:
         $ref: '#/components/messages/dev.pennant.jointoken.issued.v1'
+      dev.pennant.keys.changed.v1:
+        $ref: '#/components/messages/dev.pennant.keys.changed.v1'
       dev.pennant.level.raised.v1:
         $ref: '#/components/messages/dev.pennant.level.raised.v1'
       dev.pennant.listening.resumed.v1:
@@ -154,6 +162,10 @@ channels:
         $ref: '#/components/messages/dev.pennant.upgrades.ordered.v1'
       dev.pennant.upgrades.reported.v1:
         $ref: '#/components/messages/dev.pennant.upgrades.reported.v1'
+      dev.pennant.user.readmitted.v1:
+        $ref: '#/components/messages/dev.pennant.user.readmitted.v1'
+      dev.pennant.user.revoked.v1:
+        $ref: '#/components/messages/dev.pennant.user.revoked.v1'
       dev.pennant.withdrawn.v1:
         $ref: '#/components/messages/dev.pennant.withdrawn.v1'
       dev.pennant.zone.recorded.v1:
@@ -197,6 +209,16 @@ components:
         schemaFormat: application/schema+json;version=draft-07
       summary: AgentsEnrolled records that agents have spent their join tokens. Each
         takes the place of its cluster's earlier agent.
+    dev.pennant.agents.rekeyed.v1:
+      headers:
+        $ref: '#/components/schemas/attributes'
+      name: dev.pennant.agents.rekeyed.v1
+      payload:
+        schema:
+          $ref: ./events/dev.pennant.agents.rekeyed.v1.json
+        schemaFormat: application/schema+json;version=draft-07
+      summary: AgentsRekeyed records what some clusters' agents hold, once the hub's
+        keys have been rotated.
     dev.pennant.answer.v1:
       headers:
         $ref: '#/components/schemas/attributes'
@@ -246,6 +268,27 @@ components:
         schemaFormat: application/schema+json;version=draft-07
       summary: BundleStored carries the manifests that later events of its commit
         name, and that the log does not hold yet.
+    dev.pennant.certificate.issued.v1:
+      headers:
+        $ref: '#/components/schemas/attributes'
+      name: dev.pennant.certificate.issued.v1
+      payload:
+        schema:
+          $ref: ./events/dev.pennant.certificate.issued.v1.json
+        schemaFormat: application/schema+json;version=draft-07
+      summary: CertificateIssued records that the hub signed a user's certificate
+        for the event's author. Without an author, it is that of the hub's admin.kubeconfig.
+    dev.pennant.certificate.seen.v1:
+      headers:
+        $ref: '#/components/schemas/attributes'
+      name: dev.pennant.certificate.seen.v1
+      payload:
+        schema:
+          $ref: ./events/dev.pennant.certificate.seen.v1.json
+        schemaFormat: application/schema+json;version=draft-07
+      summary: 'CertificateSeen records the first use of a certificate whose issue
+        is not in the log: one from before feature level 2, or one signed with the
+        keys file.'
     dev.pennant.checkpoint.part.v1:
       headers:
         $ref: '#/components/schemas/attributes'
@@ -460,6 +503,16 @@ components:
         schemaFormat: application/schema+json;version=draft-07
       summary: JoinTokenIssued lets one agent join as a cluster. It voids the cluster's
         earlier token.
+    dev.pennant.keys.changed.v1:
+      headers:
+        $ref: '#/components/schemas/attributes'
+      name: dev.pennant.keys.changed.v1
+      payload:
+        schema:
+          $ref: ./events/dev.pennant.keys.changed.v1.json
+        schemaFormat: application/schema+json;version=draft-07
+      summary: KeysChanged records that a process of the hub has read the next step
+        of a rotation from its keys file. It holds the ids of keys, and never a key.
     dev.pennant.level.raised.v1:
       headers:
         $ref: '#/components/schemas/attributes'
@@ -890,6 +943,26 @@ components:
           $ref: ./events/dev.pennant.upgrades.reported.v1.json
         schemaFormat: application/schema+json;version=draft-07
       summary: UpgradesReported carries one agent's upgrade results into the log.
+    dev.pennant.user.readmitted.v1:
+      headers:
+        $ref: '#/components/schemas/attributes'
+      name: dev.pennant.user.readmitted.v1
+      payload:
+        schema:
+          $ref: ./events/dev.pennant.user.readmitted.v1.json
+        schemaFormat: application/schema+json;version=draft-07
+      summary: UserReadmitted lets a revoked user log in with OpenID Connect tokens
+        again.
+    dev.pennant.user.revoked.v1:
+      headers:
+        $ref: '#/components/schemas/attributes'
+      name: dev.pennant.user.revoked.v1
+      payload:
+        schema:
+          $ref: ./events/dev.pennant.user.revoked.v1.json
+        schemaFormat: application/schema+json;version=draft-07
+      summary: UserRevoked ends a user's access, with any certificate or token. Only
+        certificates that the log issues afterwards count for the name.
     dev.pennant.withdrawn.v1:
       headers:
         $ref: '#/components/schemas/attributes'

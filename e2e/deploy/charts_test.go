@@ -146,7 +146,7 @@ func installAgent(t *testing.T, k kubelet, hub rig.API) {
 }
 
 func installOnNATS(t *testing.T, k kubelet) {
-	install := []string{"install", "ha", "deploy/charts/pennant-hub", "--namespace", "hub", "--set", "keysSecret=pennant-keys",
+	install := []string{"install", "ha", "deploy/charts/pennant-hub", "--namespace", "hub", "--set", "keysSecret=pennant-keyring",
 		"--set", "nats.enabled=true", "--set", "metricsServers.main=https://prometheus.example.com", "--set", "hosts={hub.example.com}", "--set", "archive.keep=720h"}
 	if _, err := k.helm(t, install...); !strings.Contains(fmt.Sprint(err), "archive.claim") {
 		t.Errorf("an archive that is not shared gave %v", err)

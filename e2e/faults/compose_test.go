@@ -22,10 +22,10 @@ import (
 
 // composeService is as much of the Compose format as deploy/compose.yaml uses.
 type composeService struct {
-	Image, Hostname, Restart            string
-	Entrypoint, Command, Volumes, Ports []string
-	ReadOnly                            bool     `json:"read_only"`
-	CapDrop                             []string `json:"cap_drop"`
+	Image, Hostname, Restart                      string
+	Entrypoint, Command, Volumes, Ports, Profiles []string
+	ReadOnly                                      bool     `json:"read_only"`
+	CapDrop                                       []string `json:"cap_drop"`
 }
 
 // deployment is deploy/compose.yaml, running.
@@ -86,6 +86,7 @@ func readCompose(t *testing.T, variables map[string]string) (services map[string
 		Volumes  map[string]struct{}
 	}
 	rig.Check(t, yaml.Unmarshal([]byte(expanded), &file))
+	maps.DeleteFunc(file.Services, func(_ string, s composeService) bool { return len(s.Profiles) > 0 })
 	return file.Services, slices.Sorted(maps.Keys(file.Volumes))
 }
 

@@ -18,17 +18,22 @@ import (
 	"github.com/pennant-fleet/pennant/e2e/rig"
 )
 
-func TestARollingRestartOfTheHubFailsNoRequest(t *testing.T) {
-	if testing.Short() {
-		t.Skip("it runs five pods, and restarts two twice")
-	}
-	o, ctx := newOperator(t), t.Context()
+func (o operator) addNATSImage() {
+	t, ctx := o.t, o.t.Context()
 	values := rig.Must(os.ReadFile("../../deploy/charts/pennant-hub/values.yaml"))(t)
 	nats := rig.Image{
 		Name:     string(regexp.MustCompile(`image: (nats:.*)`).FindSubmatch(values)[1]),
 		Programs: map[string]string{"/nats-server": rig.Must(o.rig.NATSServer(ctx))(t)}, Entrypoint: []string{"/nats-server"},
 	}
 	rig.Check(t, o.cluster.AddImage(ctx, nats))
+}
+
+func TestARollingRestartOfTheHubFailsNoRequest(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it runs five pods, and restarts two twice")
+	}
+	o, ctx := newOperator(t), t.Context()
+	o.addNATSImage()
 	o.followNotes(o.Run(installHub+" --set nats.enabled=true", "NOTES"))
 	// The hub's pods started before NATS, and waited for it.
 	o.Run("kubectl --namespace pennant get pods -o jsonpath={..containerStatuses[*].restartCount}", "^0 0 0 0 0$")

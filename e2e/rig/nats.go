@@ -2,8 +2,10 @@ package rig
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net"
+	"net/http"
 	"path/filepath"
 	"strings"
 )
@@ -19,40 +21,90 @@ func (r *Rig) NATSServer(ctx context.Context) (string, error) {
 
 // NATS starts three NATS processes with new keys, and returns the flags with which a hub uses them.
 func (r *Rig) NATS(ctx context.Context) (flags []string, err error) {
-	pennant, err := Binary("pennant")
+	c, err := r.NATSCluster(ctx)
+	return c.Flags(), err
+}
+
+// A NATSCluster is three NATS processes.
+type NATSCluster struct {
+	// Keys is the folder of the hub's keys.
+	Keys string
+
+	rig                       *Rig
+	binary                    string
+	clients, routes, monitors []string
+	processes                 [natsServers]*Process
+}
+
+// NATSCluster starts the processes with new keys.
+func (r *Rig) NATSCluster(ctx context.Context) (c *NATSCluster, err error) {
+	c = &NATSCluster{rig: r, Keys: filepath.Join(r.Dir, "keys")}
+	if c.binary, err = r.NATSServer(ctx); err != nil {
+		return c, err
+	}
+	addresses, err := FreeAddresses(3 * natsServers)
 	if err != nil {
-		return nil, err
+		return c, err
 	}
-	keys := filepath.Join(r.Dir, "keys")
-	server, err := r.NATSServer(ctx)
-	if err != nil {
-		return nil, err
+	c.clients, c.routes, c.monitors = addresses[:natsServers], addresses[natsServers:2*natsServers], addresses[2*natsServers:]
+	err = runPennant(ctx, "keys", c.Keys)
+	for i := 0; i < natsServers && err == nil; i++ {
+		err = c.start(ctx, i)
 	}
-	if _, err := Run(ctx, "", pennant, "keys", keys); err != nil {
-		return nil, err
-	}
-	addresses, err := FreeAddresses(2 * natsServers)
-	if err != nil {
-		return nil, err
-	}
-	clients, routes := addresses[:natsServers], addresses[natsServers:]
+	return c, err
+}
+
+// Flags returns those with which a hub uses the cluster.
+func (c *NATSCluster) Flags() []string {
+	return []string{"--bus-listen=", "--keys", c.Keys, "--nats", "tls://" + strings.Join(c.clients, ",tls://")}
+}
+
+// Restart does what the chart does: each server in turn gets a new configuration, restarts and catches up.
+func (c *NATSCluster) Restart(ctx context.Context) error {
 	for i := range natsServers {
-		name := fmt.Sprint("nats-", i)
-		dir := filepath.Join(r.Dir, name)
-		_, err := Run(ctx, "", pennant, "nats-config", "--keys", keys, "--out", dir, "--store", filepath.Join(dir, "store"),
-			"--listen", clients[i], "--cluster-listen", routes[i], "--route", strings.Join(routes, ","))
-		if err != nil {
-			return nil, err
+		c.processes[i].Stop()
+		if err := c.start(ctx, i); err != nil {
+			return err
 		}
-		p, err := r.Start(name, server, "--config", filepath.Join(dir, "nats.conf"), "--name", name)
-		if err != nil {
-			return nil, err
-		}
-		if err := p.Await(ctx, func() error { return listens(clients[i]) }); err != nil {
-			return nil, err
+		if err := c.processes[i].Await(ctx, func() error { return healthy(c.monitors[i]) }); err != nil {
+			return err
 		}
 	}
-	return []string{"--bus-listen=", "--keys", keys, "--nats", "tls://" + strings.Join(clients, ",tls://")}, nil
+	return nil
+}
+
+func (c *NATSCluster) start(ctx context.Context, i int) error {
+	name := fmt.Sprint("nats-", i)
+	dir := filepath.Join(c.rig.Dir, name)
+	err := runPennant(ctx, "nats-config", "--keys", c.Keys, "--out", dir, "--store", filepath.Join(dir, "store"),
+		"--listen", c.clients[i], "--cluster-listen", c.routes[i], "--route", strings.Join(c.routes, ","))
+	if err != nil {
+		return err
+	}
+	_, monitor, _ := net.SplitHostPort(c.monitors[i])
+	if c.processes[i], err = c.rig.Start(name, c.binary, "--config", filepath.Join(dir, "nats.conf"), "--name", name, "--http_port", monitor); err != nil {
+		return err
+	}
+	return c.processes[i].Await(ctx, func() error { return listens(c.clients[i]) })
+}
+
+func runPennant(ctx context.Context, args ...string) error {
+	binary, err := Binary("pennant")
+	if err == nil {
+		_, err = Run(ctx, "", binary, args...)
+	}
+	return err
+}
+
+func healthy(monitor string) error {
+	response, err := http.Get("http://" + monitor + "/healthz")
+	if err != nil {
+		return err
+	}
+	if response.StatusCode != http.StatusOK {
+		err = errors.New(response.Status)
+	}
+	return errors.Join(err, response.Body.Close())
 }
 
 func listens(address string) error {

@@ -23,6 +23,8 @@ const (
 type Author struct {
 	Name   string   `json:"name"`
 	Groups []string `json:"groups,omitempty"`
+	// Revocations counts how often the user had been revoked by then. After one more, the author may do nothing.
+	Revocations int `json:"revocations,omitempty"`
 }
 
 // ClusterBundle is a named set of manifests that one selector places whole, whatever their scope and namespace.

@@ -9,7 +9,6 @@ package api
 import (
 	"context"
 	"crypto/tls"
-	"crypto/x509"
 	"log/slog"
 	"net"
 	"net/http"
@@ -22,14 +21,12 @@ import (
 	utilversion "k8s.io/apimachinery/pkg/util/version"
 	"k8s.io/apiserver/pkg/admission"
 	"k8s.io/apiserver/pkg/authentication/authenticator"
-	"k8s.io/apiserver/pkg/authentication/group"
-	"k8s.io/apiserver/pkg/authentication/request/union"
-	x509request "k8s.io/apiserver/pkg/authentication/request/x509"
 	"k8s.io/apiserver/pkg/authorization/authorizer"
 
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/schemas"
 	"github.com/pennant-fleet/pennant/services/api/kubeapi"
+	"github.com/pennant-fleet/pennant/services/api/users"
 	"github.com/pennant-fleet/pennant/services/internal/engine/decide"
 	"github.com/pennant-fleet/pennant/services/internal/engine/runner"
 	"github.com/pennant-fleet/pennant/services/internal/engine/sim"
@@ -45,13 +42,12 @@ const firstSweep, sweepInterval = time.Minute, 10 * time.Minute
 // Config describes the service. The first seven fields are required.
 type Config struct {
 	// Runner must have started.
-	Runner      *runner.Runner
-	Vault       *vault.Vault
-	Bus         *bus.Bus
-	Listener    net.Listener
-	Certificate tls.Certificate
-	// ClientCAs verifies users' certificates.
-	ClientCAs  *x509.CertPool
+	Runner     *runner.Runner
+	Vault      *vault.Vault
+	Bus        *bus.Bus
+	Listener   net.Listener
+	TLS        *tls.Config
+	Gate       *users.Gate
 	Authorizer authorizer.Authorizer
 
 	// Deciders are those that a plan runs.
@@ -100,8 +96,7 @@ func New(config Config) (*Service, error) {
 	routes := append([]rpc.Route{planRoute(s, config.Deciders), rpc.Queries(config.Runner, config.Past), rpc.DryRunRoute(config.Runner, config.Authorizer)}, config.Routes...)
 	handlers := rpc.Handlers(config.Authorizer, routes...)
 	handlers[events.CredentialPath] = config.Bus.Credentials(config.Authorizer)
-	certificates := x509request.New(x509.VerifyOptions{Roots: config.ClientCAs, KeyUsages: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth}},
-		x509request.CommonNameUserConversion)
+	config.TLS.ClientAuth = tls.RequestClientCert
 
 	var err error
 	s.unchanged.replicas = config.Bus.Replicas
@@ -113,9 +108,10 @@ func New(config Config) (*Service, error) {
 	}
 	s.server, err = kubeapi.New(kubeapi.Config{
 		Listener:      s.backend.commands.listen(config.Listener),
-		TLS:           &tls.Config{Certificates: []tls.Certificate{config.Certificate}, ClientAuth: tls.RequestClientCert},
+		TLS:           config.TLS,
 		Backend:       routedBackend{s.backend, s.latest},
-		Authenticator: group.NewAuthenticatedGroupAdder(union.New(append([]authenticator.Request{certificates}, config.Authenticators...)...)),
+		Authenticator: config.Gate.Authenticator(config.Authenticators...),
+		Guard:         config.Gate.Guard,
 		Authorizer:    config.Authorizer,
 		CRDs:          schemas.CRDs(),
 		Admission:     admit,

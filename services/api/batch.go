@@ -127,7 +127,7 @@ func (b *batch) repeated(ctx context.Context) *events.Answer {
 	switch {
 	case err != nil:
 		return refused(err)
-	case served.Content != "" && served.Content != b.request.Content:
+	case vault.Differ(b.request.Content, served.Content):
 		return refused(apierrors.NewBadRequest(fmt.Sprintf("the id %q was used for other content, at event %d; give this change a new id", b.request.ID, served.Seq)))
 	case served.Seq != 0:
 		return &events.Answer{Seq: served.Seq, Duplicate: true}

@@ -11,6 +11,7 @@ import (
 	"github.com/pennant-fleet/pennant/services/internal/engine/runner/runnertest"
 	"github.com/pennant-fleet/pennant/services/internal/log/vault"
 	"github.com/pennant-fleet/pennant/services/internal/net/bus/bustest"
+	"github.com/pennant-fleet/pennant/services/internal/net/pki"
 )
 
 // anyNamespace creates each namespace as it is needed, which the conformance functions do not.
@@ -32,6 +33,6 @@ func (b anyNamespace) Write(ctx context.Context, w kubeapi.Write) (*kubeapi.Reco
 func TestStorageConformance(t *testing.T) {
 	storagetest.Run(t, func(t *testing.T) kubeapi.Backend {
 		conn := bustest.Start(t, 1)
-		return anyNamespace{api.StartBackend(t, runnertest.Start(t, conn, 1), must(vault.New(t.Context(), conn, 1, make([]byte, 32)))(t))}
+		return anyNamespace{api.StartBackend(t, runnertest.Start(t, conn, 1), must(vault.New(t.Context(), conn, 1, must(pki.Throwaway())(t)))(t))}
 	}, "List", "ConsistentList") // these two count on consecutive resourceVersions
 }

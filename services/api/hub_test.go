@@ -20,6 +20,7 @@ import (
 
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/services/api"
+	"github.com/pennant-fleet/pennant/services/api/users"
 	"github.com/pennant-fleet/pennant/services/internal/engine/decide"
 	"github.com/pennant-fleet/pennant/services/internal/engine/runner"
 	"github.com/pennant-fleet/pennant/services/internal/engine/runner/runnertest"
@@ -84,7 +85,7 @@ func (w *warnings) HandleWarningHeader(_ int, _, text string) {
 
 func startHub(t testing.TB, deciders ...decide.Decider) *hub {
 	b, keys := bustest.Embedded(t)
-	check(t, b.Admit(nil))
+	check(t, b.Admit(nil, bustest.AnyUser))
 	return startReplica(t, b, keys, deciders...)
 }
 
@@ -93,9 +94,9 @@ func startReplica(t testing.TB, b *bus.Bus, keys *pki.Keys, deciders ...decide.D
 	h := &hub{runner: runnertest.Start(t, b.Log, b.Replicas, deciders...), bus: b, keys: keys,
 		host: "https://" + listener.Addr().String(), warnings: &warnings{}}
 	h.service = must(api.New(api.Config{
-		Runner: h.runner, Bus: b, Listener: listener, ClientCAs: keys.Pool(), Authorizer: onlyAdmin, Deciders: deciders,
-		Vault:       must(vault.New(t.Context(), b.Log, b.Replicas, keys.Secret(vault.KeyPurpose)))(t),
-		Certificate: must(must(keys.Serving())(t).TLS())(t),
+		Runner: h.runner, Bus: b, Listener: listener, Gate: users.NewGate(h.runner, keys, b), Authorizer: onlyAdmin, Deciders: deciders,
+		Vault: must(vault.New(t.Context(), b.Log, b.Replicas, keys))(t),
+		TLS:   must(keys.ServerTLS())(t),
 	}))(t)
 	runnertest.Go(t, h.service.Run)
 	select {

@@ -112,7 +112,7 @@ func TestEventsExpireAndNothingOutlivesItsNamespace(t *testing.T) {
 func TestLeasesAndEventsLeaveTheLogWhenItsLevelIsRaised(t *testing.T) {
 	ctx := t.Context()
 	b, keys := bustest.Embedded(t)
-	check(t, b.Admit(nil))
+	check(t, b.Admit(nil, bustest.AnyUser))
 	created := []*events.Event{{Data: &events.LogCreated{Log: "old"}}}
 	check(t, decide.Stamp(created, "api", events.Position{}, time.Now()))
 	must(must(eventlog.Open(ctx, b.Log, 1))(t).Append(ctx, 0, created))(t)

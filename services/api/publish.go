@@ -70,7 +70,10 @@ func (s *Service) servePublished(ctx context.Context) error {
 func (s *Service) handlePublished(ctx context.Context, msg *nats.Msg) *events.Answer {
 	ctx, cancel := context.WithTimeout(ctx, publishTimeout)
 	defer cancel()
-	who, err := s.config.Bus.Sender(msg)
+	who, login, err := s.config.Bus.Sender(msg)
+	if err == nil {
+		ctx, err = s.config.Gate.Enter(ctx, login)
+	}
 	if err != nil {
 		return refused(apierrors.NewUnauthorized(err.Error()))
 	}

@@ -199,7 +199,7 @@ func TestOnThreeNATSServers(t *testing.T) {
 	var replicas []*hub
 	for range 2 {
 		b := servers.Open(t)
-		check(t, b.Admit(nil))
+		check(t, b.Admit(nil, bustest.AnyUser))
 		replicas = append(replicas, startReplica(t, b, servers.Keys))
 	}
 	testSameIDUnchanged(t, replicas[0].publisher(t, "admin"))

@@ -108,11 +108,11 @@ func (a *App) advise(err error) error {
 	case errors.As(err, &network) && network.Op == "dial":
 		return fmt.Errorf("no hub answers at %s (%w): start it with `pennant hub`, or check --kubeconfig", a.server, network.Err)
 	case errors.As(err, &authority):
-		return fmt.Errorf("the server at %s is not the hub that this kubeconfig was made for: use the admin.kubeconfig in its data folder", a.server)
+		return fmt.Errorf("the server at %s is not the hub that this kubeconfig was made for, or its CA has been replaced: use the admin.kubeconfig in its data folder, or a new one from `pennant user`", a.server)
 	case errors.As(err, &request) && (utilnet.IsProbableEOF(request) || utilnet.IsHTTP2ConnectionLost(request)):
 		return fmt.Errorf("the connection to the hub at %s broke (%w): check that it runs; a change that was sent may have been made", a.server, request.Err)
 	case apierrors.IsUnauthorized(err):
-		return fmt.Errorf("%s does not accept this kubeconfig's credentials; they may have expired: make new ones with `pennant user`", a.server)
+		return fmt.Errorf("%s does not accept this kubeconfig's credentials; they may have expired, been revoked, or be from a retired CA: make new ones with `pennant user`", a.server)
 	case apierrors.IsUnexpectedServerError(err) && apierrors.IsNotFound(err):
 		return fmt.Errorf("%s is not a Pennant hub: check --kubeconfig and --context", a.server)
 	}

@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -30,8 +31,8 @@ func backupCommand(app *App) *cobra.Command {
 		Long: `Copy a running hub's whole log and its encrypted secret values to a file, and
 check the copy.
 
-The file does not hold the hub's keys, and is of no use without them. They never
-change: copy keys.pem once, and keep it apart from the backups.`,
+The file does not hold the hub's keys, and is of no use without them. Copy the
+keys folder, again after each rotation, and keep it apart from the backups.`,
 		Example: `  pennant backup --out hub.backup`,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if info, err := os.Stat(out); out == "" || out == "-" || err == nil && !info.Mode().IsRegular() {
@@ -71,6 +72,7 @@ func (a *App) download(ctx context.Context, path string) (summary backup.Summary
 func (a *App) describeBackup(verb string, s backup.Summary) {
 	a.Printf("%s: the hub at %s (events: %d, clusters: %d, placements: %d, secret values: %d)\n",
 		verb, s.Taken.Format(time.RFC3339), s.Events, s.Clusters, s.Placements, s.Values)
+	a.Printf("it needs the key for secret values %s\n", strings.Join(s.Keys, " and "))
 	if s.Damage != "" {
 		a.Progress("warning: the backup has the hub's whole state and none of its history: %s", s.Damage)
 	}
@@ -80,7 +82,8 @@ func (a *App) describeBackup(verb string, s backup.Summary) {
 }
 
 const restoreWarning = `warning: all that happened after the backup is lost, revocations included.
-  Remove again each cluster, role and binding that was removed since.
+  Remove again each cluster, role and binding that was removed since, and
+  revoke again each user who was revoked.
   Unused join tokens are void, and watches must list again.
   Clusters that know later events are held, and nothing on them changes until
   you have read ` + "`pennant status` and run `pennant resume`."
@@ -150,7 +153,7 @@ func (o restoreOptions) restore(ctx context.Context, file *backup.File) error {
 	}
 	defer unlock()
 	store := filepath.Join(o.data, hub.StoreFolder)
-	if err := adoptKeys(file, keysDir, filepath.Join(o.data, hub.KeysFolder)); err != nil {
+	if err := adoptKeys(keys, keysDir, filepath.Join(o.data, hub.KeysFolder)); err != nil {
 		return err
 	}
 	if err := restoreTo(ctx, file, bus.Options{Keys: keys, StoreDir: store, Listen: "127.0.0.1:0"}); err != nil {
@@ -161,9 +164,9 @@ func (o restoreOptions) restore(ctx context.Context, file *backup.File) error {
 }
 
 // adoptKeys copies the keys to where a hub looks for them, unless they are there.
-func adoptKeys(file *backup.File, from, to string) error {
-	if present, err := pki.Load(to); err == nil && file.CheckKeys(present) != nil {
-		return fmt.Errorf("%s holds another hub's keys: restore into a new folder", to)
+func adoptKeys(keys *pki.Keys, from, to string) error {
+	if present, err := pki.Load(to); err == nil && (present.Ring().Origin != keys.Ring().Origin || present.Ring().Stamp(pki.Kinds...) != keys.Ring().Stamp(pki.Kinds...)) {
+		return fmt.Errorf("%s holds another hub's keys, or those of another time: restore into a new folder", to)
 	} else if !errors.Is(err, os.ErrNotExist) {
 		return err
 	}

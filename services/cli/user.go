@@ -7,14 +7,14 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/pennant-fleet/pennant/services/api/access"
+	"github.com/pennant-fleet/pennant/services/api/users"
 	"github.com/pennant-fleet/pennant/services/internal/net/pki"
 )
 
 func init() { register(userCommand) }
 
 type userOptions struct {
-	request           access.UserRequest
+	request           users.UserRequest
 	out, keys, server string
 }
 
@@ -26,8 +26,8 @@ func userCommand(app *App) *cobra.Command {
 		Long: `Write a kubeconfig with a new key and a certificate for a user.
 
 The user may do what the hub's policy grants to the name and the groups. You
-need the right to impersonate both, or else the hub's keys folder. A certificate
-cannot be revoked: remove the user's bindings instead.`,
+need the right to impersonate both, or else the hub's keys folder.
+` + "`pennant users` lists who holds a certificate, and `pennant revoke` ends their access.",
 		Example: `  pennant user alice --group shop --out alice.kubeconfig
   pennant user admin --group system:masters --keys ./hub/keys --server https://hub.example.com:6443 --out admin.kubeconfig`,
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -77,7 +77,7 @@ func (o userOptions) kubeconfig(ctx context.Context, app *App) ([]byte, error) {
 	return pki.Kubeconfig(o.server, []byte(issued.CA), o.request.Name, pki.Pair{Cert: []byte(issued.Certificate), Key: keyPEM})
 }
 
-func (o userOptions) issue(ctx context.Context, app *App) (issued access.UserCertificate, err error) {
+func (o userOptions) issue(ctx context.Context, app *App) (issued users.UserCertificate, err error) {
 	if o.keys != "" {
 		keys, err := pki.Load(o.keys)
 		if err != nil {
@@ -89,5 +89,5 @@ func (o userOptions) issue(ctx context.Context, app *App) (issued access.UserCer
 	if err != nil {
 		return issued, err
 	}
-	return access.IssueCertificate.Ask(ctx, hub, o.request)
+	return users.IssueCertificate.Ask(ctx, hub, o.request)
 }

@@ -7,17 +7,15 @@ import (
 	"net"
 	"os"
 	"path/filepath"
-	"time"
 
 	"github.com/gofrs/flock"
-	"k8s.io/apiserver/pkg/authentication/user"
 
 	"github.com/pennant-fleet/pennant/services/internal/net/pki"
 )
 
 // What a data folder holds.
 const (
-	// KubeconfigFile has every right. Each start writes it afresh.
+	// KubeconfigFile has every right. Each start writes it afresh, and so does a change of the hub's CAs.
 	KubeconfigFile = "admin.kubeconfig"
 	// StoreFolder is the embedded NATS server's.
 	StoreFolder = "nats"
@@ -25,8 +23,6 @@ const (
 	KeysFolder = "keys"
 	lockFile   = "lock"
 )
-
-const adminLifetime = 365 * 24 * time.Hour
 
 // Lock makes a data folder and keeps other processes off it until unlock.
 func Lock(data string) (unlock func(), err error) {
@@ -77,16 +73,4 @@ func keepPort(data, name, address string) (string, error) {
 	}
 	_, port, _ = net.SplitHostPort(probe.Addr().String())
 	return net.JoinHostPort(host, port), errors.Join(probe.Close(), pki.WriteFile(file, []byte(port)))
-}
-
-func (h *Hub) writeKubeconfig() error {
-	pair, err := h.keys.User("admin", []string{user.SystemPrivilegedGroup}, adminLifetime)
-	if err != nil {
-		return err
-	}
-	kubeconfig, err := pki.Kubeconfig(h.URL, h.keys.CAPEM(), "admin", pair)
-	if err != nil {
-		return err
-	}
-	return pki.WriteFile(h.Kubeconfig, kubeconfig)
 }

@@ -7,20 +7,20 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/pennant-fleet/pennant/services/api"
 	"github.com/pennant-fleet/pennant/services/api/access"
+	"github.com/pennant-fleet/pennant/services/api/users"
 	"github.com/pennant-fleet/pennant/services/hub/backup"
 	"github.com/pennant-fleet/pennant/services/hub/damage"
 	"github.com/pennant-fleet/pennant/services/hub/deciders"
 	"github.com/pennant-fleet/pennant/services/hub/doctor"
+	"github.com/pennant-fleet/pennant/services/hub/rotation"
 	"github.com/pennant-fleet/pennant/services/internal/engine/runner"
 	"github.com/pennant-fleet/pennant/services/internal/gates/prober"
 	"github.com/pennant-fleet/pennant/services/internal/gates/window"
@@ -44,14 +44,21 @@ type Hub struct {
 	Runner          *runner.Runner
 	Scrubber        *damage.Scrubber
 
-	options  Options
+	options Options
+	// name tells the process from the hub's others.
+	name     string
 	keys     *pki.Keys
-	vault    *vault.Vault
-	policy   *access.Policy
-	source   *source.Service
-	listener net.Listener
-	// api is nil if the process does not run that service.
-	api *api.Service
+	rotation *rotation.Follower
+	gate     *users.Gate
+	// kubeconfigCAs are those that Kubeconfig was last written with.
+	kubeconfigCAs []byte
+	vault         *vault.Vault
+	policy        *access.Policy
+	source        *source.Service
+	listener      net.Listener
+	// api and members are nil if the process does not run that service.
+	api     *api.Service
+	members *members.Service
 
 	checkpoints *checkpoint.Store
 	monitor     *doctor.Monitor
@@ -77,7 +84,7 @@ func Start(caller context.Context, options Options) (*Hub, error) {
 	started := context.AfterFunc(caller, stop)
 	defer started()
 	steps := []func(context.Context) error{
-		h.claim, h.checkFiles, h.connect, h.fold, h.startUpkeep, h.startGrowthControl, h.announce, h.startMembers, h.startDeciders, h.startSource, h.serve,
+		h.claim, h.checkFiles, h.connect, h.fold, h.prepareKeys, h.startUpkeep, h.startGrowthControl, h.announce, h.startMembers, h.followKeys, h.startDeciders, h.startSource, h.serve,
 	}
 	for _, step := range steps {
 		if err := step(ctx); err != nil {
@@ -142,6 +149,9 @@ func (h *Hub) claim(context.Context) error {
 		host = "127.0.0.1"
 	}
 	h.URL, o.Hosts = "https://"+net.JoinHostPort(host, port), append(slices.Clone(o.Hosts), host)
+	if h.name, err = o.processName(); err != nil {
+		return err
+	}
 	h.keys, err = openKeys(o)
 	return err
 }
@@ -166,7 +176,7 @@ func (h *Hub) connect(ctx context.Context) (err error) {
 		return err
 	}
 	if o.runs(runner.API) || o.runs(members.Name) || o.runs(source.Name) {
-		if h.vault, err = vault.New(ctx, h.Bus.Log, h.Bus.Replicas, h.keys.Secret(vault.KeyPurpose)); err != nil {
+		if h.vault, err = vault.New(ctx, h.Bus.Log, h.Bus.Replicas, h.keys); err != nil {
 			return err
 		}
 		h.vault.Guard = h.Bus.Reserve
@@ -204,7 +214,7 @@ func (h *Hub) fold(ctx context.Context) error {
 
 func (h *Hub) startUpkeep(ctx context.Context) error {
 	h.Scrubber = &damage.Scrubber{Runner: h.Runner, Checkpoints: h.checkpoints, Vault: h.vault, Store: h.options.store()}
-	h.monitor = doctor.New(h.Runner, h.Bus, h.keys, h.Scrubber, Services())
+	h.monitor = doctor.New(h.Runner, h.Bus, h.rotation, h.Scrubber, Services())
 	h.spawn(ctx, "check the stored data", h.Scrubber.Run)
 	h.spawn(ctx, "save checkpoints", func(ctx context.Context) error { return h.checkpoints.Keep(ctx, h.Runner) })
 	h.spawn(ctx, "trim the log", func(ctx context.Context) error { return h.Runner.Log.Retain(ctx, h.options.Keep) })
@@ -213,22 +223,16 @@ func (h *Hub) startUpkeep(ctx context.Context) error {
 
 // announce puts the process and its release on record.
 func (h *Hub) announce(ctx context.Context) error {
-	name, alone := "hub", h.options.NATS == ""
-	if !alone {
-		host, err := os.Hostname()
-		if err != nil {
-			return err
-		}
-		name = host + "/" + strings.Join(h.options.Services, ",")
-	}
-	h.spawn(ctx, "announce", func(ctx context.Context) error { return h.Runner.Announce(ctx, name, h.options.Services, alone) })
+	h.spawn(ctx, "announce", func(ctx context.Context) error {
+		return h.Runner.Announce(ctx, h.name, h.options.Services, h.options.NATS == "")
+	})
 	return nil
 }
 
 func (h *Hub) startMembers(ctx context.Context) error {
 	if !h.options.runs(members.Name) {
 		if h.options.runs(runner.API) {
-			return h.Bus.Admit(nil)
+			return h.Bus.Admit(nil, h.gate.Admit)
 		}
 		return nil
 	}
@@ -236,8 +240,9 @@ func (h *Hub) startMembers(ctx context.Context) error {
 	if err := service.Start(ctx); err != nil {
 		return err
 	}
+	h.members = service
 	h.spawn(ctx, members.Name, service.Run)
-	return h.Bus.Admit(service.Admit)
+	return h.Bus.Admit(service.Admit, h.gate.Admit)
 }
 
 func (h *Hub) startDeciders(ctx context.Context) error {

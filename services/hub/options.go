@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -99,6 +100,14 @@ func (o *Options) complete() error {
 }
 
 func (o *Options) runs(service string) bool { return slices.Contains(o.Services, service) }
+
+func (o *Options) processName() (string, error) {
+	if o.NATS == "" {
+		return "hub", nil
+	}
+	host, err := os.Hostname()
+	return host + "/" + strings.Join(o.Services, ","), err
+}
 
 // kubernetesVersion returns nil unless KubernetesVersion is a version.
 func (o *Options) kubernetesVersion() *utilversion.Version {

@@ -6,13 +6,11 @@ import (
 	"crypto/tls"
 	"log/slog"
 	"net/http"
-	"path/filepath"
 	"time"
 
 	"k8s.io/apiserver/pkg/admission"
 
 	"github.com/pennant-fleet/pennant/services/api"
-	"github.com/pennant-fleet/pennant/services/api/access"
 	"github.com/pennant-fleet/pennant/services/api/audit"
 	"github.com/pennant-fleet/pennant/services/api/bundles"
 	"github.com/pennant-fleet/pennant/services/hub/backup"
@@ -23,23 +21,15 @@ import (
 
 // serve starts the listener: the API, or only the health endpoints.
 func (h *Hub) serve(ctx context.Context) error {
-	pair, err := h.keys.Serving(h.options.Hosts...)
-	if err != nil {
-		return err
-	}
-	certificate, err := pair.TLS()
+	serving, err := h.keys.ServerTLS(h.options.Hosts...)
 	if err != nil {
 		return err
 	}
 	if !h.options.runs(runner.API) {
-		h.spawn(ctx, "health endpoints", func(ctx context.Context) error { return h.serveProbes(ctx, certificate) })
+		h.spawn(ctx, "health endpoints", func(ctx context.Context) error { return h.serveProbes(ctx, serving) })
 		return nil
 	}
-	h.Kubeconfig = filepath.Join(h.options.Data, KubeconfigFile)
-	if err := h.writeKubeconfig(); err != nil {
-		return err
-	}
-	service, err := h.newAPI(ctx, certificate)
+	service, err := h.newAPI(ctx, serving)
 	if err != nil {
 		return err
 	}
@@ -53,7 +43,7 @@ func (h *Hub) serve(ctx context.Context) error {
 	}
 }
 
-func (h *Hub) newAPI(ctx context.Context, certificate tls.Certificate) (*api.Service, error) {
+func (h *Hub) newAPI(ctx context.Context, serving *tls.Config) (*api.Service, error) {
 	authenticators, err := h.options.OIDC.Authenticators(ctx)
 	if err != nil {
 		return nil, err
@@ -61,20 +51,21 @@ func (h *Hub) newAPI(ctx context.Context, certificate tls.Certificate) (*api.Ser
 	authz, past := h.policy.Authorizer(), audit.NewPast(h.Runner.Log, h.checkpoints.At)
 	return api.New(api.Config{
 		Runner: h.Runner, Vault: h.vault, Bus: h.Bus, Listener: h.listener,
-		Certificate: certificate, ClientCAs: h.keys.Pool(),
+		TLS: serving, Gate: h.gate,
 		Authenticators: authenticators, Authorizer: authz, Settle: h.source.Settle,
-		Admission: admission.NewChainHandler(h.policy.Admission(), bundles.Admission{Hub: bundles.Hub(authz), Read: h.Runner.Read}),
+		Admission: admission.NewChainHandler(h.policy.Admission(), bundles.Admission{Hub: bundles.Hub(authz, h.Runner.Read), Read: h.Runner.Read}),
 		Alive:     h.alive, Past: past.At, Metrics: h.monitor.Metrics(), Deciders: deciders.All(),
 		KubernetesVersion: h.options.kubernetesVersion(),
 		Routes: []rpc.Route{
 			audit.LogRoute(h.Runner, authz), past.Route(), backup.Route(h.Runner, h.vault, h.keys, h.Scrubber.BeforeBackup),
 			audit.OriginRoute(h.Runner.Log), h.compactor().Route(),
-			h.monitor.Route(), access.CertificateRoute(h.keys),
+			h.monitor.Route(), h.rotation.Route(),
+			h.gate.IssueRoute(), h.gate.RenewRoute(), h.gate.RevokeRoute(authz),
 		},
 	})
 }
 
-func (h *Hub) serveProbes(ctx context.Context, certificate tls.Certificate) error {
+func (h *Hub) serveProbes(ctx context.Context, serving *tls.Config) error {
 	mux := http.NewServeMux()
 	probe := func(check func(context.Context) error) http.HandlerFunc {
 		return func(w http.ResponseWriter, r *http.Request) {
@@ -95,7 +86,7 @@ func (h *Hub) serveProbes(ctx context.Context, certificate tls.Certificate) erro
 	}))
 	server := &http.Server{
 		Handler: mux, ReadHeaderTimeout: 10 * time.Second,
-		TLSConfig: &tls.Config{Certificates: []tls.Certificate{certificate}},
+		TLSConfig: serving,
 		ErrorLog:  slog.NewLogLogger(slog.Default().Handler(), slog.LevelDebug),
 	}
 	defer context.AfterFunc(ctx, func() { _ = server.Close() })() // ServeTLS reports it

@@ -15,7 +15,7 @@ func (h *Hub) startSource(ctx context.Context) error {
 		return nil
 	}
 	h.policy = access.New(h.Runner)
-	h.source = source.New(h.Runner, h.vault, bundles.Hub(h.policy.Authorizer()), h.options.AllowedSources)
+	h.source = source.New(h.Runner, h.vault, bundles.Hub(h.policy.Authorizer(), h.Runner.Read), h.options.AllowedSources)
 	if h.options.runs(source.Name) {
 		h.spawn(ctx, source.Name, h.source.Run)
 	}

@@ -38,7 +38,11 @@ func (m *Service) hello(ctx context.Context, p *peer, request wire.Request, hell
 	if err != nil {
 		return nil, err
 	}
-	welcome := &wire.Welcome{Protocol: protocol, Rewound: rewound}
+	keys, err := m.compareKeys(ctx, p, hello.Keys)
+	if err != nil {
+		return nil, err
+	}
+	welcome := &wire.Welcome{Keys: keys, Protocol: protocol, Rewound: rewound}
 	m.options.Runner.Read(func(s *state.State) {
 		if err = speaksFor(s, p.agent); err != nil {
 			return

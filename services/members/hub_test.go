@@ -112,13 +112,13 @@ func (h *hub) start() {
 	r.Log.ArchiveDir = h.archive
 	run(r.Run)
 	check(r.Start(ctx))
-	h.bus, h.runner, h.vault = b, r, must(vault.New(ctx, b.Log, b.Replicas, h.busOptions.Keys.Secret(vault.KeyPurpose)))
+	h.bus, h.runner, h.vault = b, r, must(vault.New(ctx, b.Log, b.Replicas, h.busOptions.Keys))
 	h.service = members.New(members.Options{
 		Bus: b, Runner: r, Keys: h.busOptions.Keys, Vault: h.vault, Log: quiet, CertificateLifetime: h.lifetime,
 	})
 	check(h.service.Start(ctx))
 	run(h.service.Run)
-	check(b.Admit(h.service.Admit))
+	check(b.Admit(h.service.Admit, bustest.AnyUser))
 	for _, d := range h.deciders {
 		run(func(ctx context.Context) error { return r.Host(ctx, d) })
 	}

@@ -110,7 +110,7 @@ func (m *Service) enrol(ctx context.Context, _ *peer, request wire.Request, enro
 		return nil, err
 	}
 	certificate, err := m.options.Keys.SignAgent(request.Cluster, enrol.Key, m.options.CertificateLifetime)
-	return &wire.Enrolled{Certificate: certificate, Lifetime: m.options.CertificateLifetime}, err
+	return &wire.Enrolled{Certificate: certificate, Lifetime: m.options.CertificateLifetime, CA: string(m.options.Keys.CAPEM())}, err
 }
 
 func (m *Service) banned(cluster string) bool {
@@ -120,30 +120,8 @@ func (m *Service) banned(cluster string) bool {
 	return p != nil && time.Now().Before(p.bannedUntil)
 }
 
-// dropRevoked closes the connections of agents that may no longer have one. It
-// looks at the start, for a revocation that no replica lived to carry out, and
-// again a while after each, for a connection that was being admitted just then.
-func (m *Service) dropRevoked(ctx context.Context) {
-	again := []time.Duration{0}
-	for {
-		var due <-chan time.Time
-		if len(again) > 0 {
-			due = time.After(again[0])
-		}
-		select {
-		case <-ctx.Done():
-			return
-		case <-m.revoked:
-			again = []time.Duration{2 * time.Second, bus.AdmitTimeout}
-		case <-due:
-			again = again[1:]
-		}
-		if err := m.options.Bus.Disconnect(ctx, m.unwanted); err != nil && ctx.Err() == nil {
-			m.options.Log.Warn("cannot close the connections of former agents yet", "err", err)
-			again = []time.Duration{2 * time.Second}
-		}
-	}
-}
+// dropRevoked closes the connections of agents that may no longer have one.
+func (m *Service) dropRevoked(ctx context.Context) { m.options.Bus.KeepOut(ctx, m.revoked, m.unwanted) }
 
 func (m *Service) unwanted(grantName string) bool {
 	parts := strings.Split(grantName, "/")

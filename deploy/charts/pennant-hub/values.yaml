@@ -1,4 +1,5 @@
 # The file that `pennant keys DIR` wrote: --set-file keys=DIR/keys.pem.
+# Pass it again after each step of `pennant rotate`.
 keys: ""
 # Or the name of a Secret that holds it as keys.pem.
 keysSecret: ""

@@ -2,6 +2,7 @@ package link
 
 import (
 	"context"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"net"
@@ -34,7 +35,7 @@ func (l *Link) connect(ctx context.Context) (s *session, err error) {
 			return s, nil
 		}
 		errs = append(errs, err)
-		sameHub := l.keys.Joining != nil && id.CA == l.keys.Joining.CA && slices.Equal(id.URLs, l.keys.Joining.URLs)
+		sameHub := l.keys.Joining != nil && id.sharesCA(l.keys.Joining) && slices.Equal(id.URLs, l.keys.Joining.URLs)
 		if id == l.keys.Current && sameHub && !errors.Is(err, errRefused) {
 			break
 		}
@@ -75,6 +76,9 @@ func (l *Link) dial(ctx context.Context, id *identity) (*session, error) {
 		return nil, l.keys.refusal(id)
 	} else if events.BusIsBusy(err) {
 		return nil, fmt.Errorf("connect to %s: %w", strings.Join(id.URLs, ", "), errBusy)
+	} else if errors.As(err, new(x509.UnknownAuthorityError)) {
+		return nil, fmt.Errorf("connect to %s: %w; if the hub's CA was replaced while this agent was away, run `pennant join %s` for a new join file",
+			strings.Join(id.URLs, ", "), err, id.Cluster)
 	} else if err != nil {
 		// Without the local port, which would make each try look like a new trouble.
 		if op := new(net.OpError); errors.As(err, &op) {

@@ -108,7 +108,7 @@ func (f *follower) hello(ctx context.Context) error {
 	}
 	hello := wire.Hello{
 		Release: f.options.Release, Protocols: wire.Protocols,
-		Cursor: *f.cursor.Load(), Snapshot: !f.whole, Reported: f.outbox.reported(),
+		Cursor: *f.cursor.Load(), Snapshot: !f.whole, Reported: f.outbox.reported(), Keys: f.s.identity.held(),
 	}
 	welcome, err := ask[wire.Welcome](ctx, f.s, wire.KindHello, hello)
 	if failed(err, wire.CodeUnmatched) {
@@ -127,6 +127,7 @@ func (f *follower) hello(ctx context.Context) error {
 	case f.interval <- welcome.Heartbeat:
 	case <-ctx.Done():
 	}
+	f.rekey(ctx, welcome.Keys)
 	f.outbox.welcome(welcome)
 	if err := f.deliver(ctx, &welcome.Update); err != nil {
 		return err

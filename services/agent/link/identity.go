@@ -1,6 +1,7 @@
 package link
 
 import (
+	"cmp"
 	"context"
 	"crypto/ed25519"
 	"crypto/rand"
@@ -108,7 +109,7 @@ func (k *keyring) candidates() []*identity {
 		return []*identity{k.Current}
 	case k.Current == nil:
 		return []*identity{k.Joining}
-	case k.Current.CA == k.Joining.CA && k.Current.Cluster != k.Joining.Cluster:
+	case k.Current.sharesCA(k.Joining) && k.Current.Cluster != k.Joining.Cluster:
 		// Most likely another cluster's join file, given to this one by mistake.
 		// It counts only once the hub has let go of the present name.
 		return []*identity{k.Current, k.Joining}
@@ -128,6 +129,7 @@ func (k *keyring) pass(id *identity) wire.Pass {
 func (k *keyring) certify(ctx context.Context, id *identity, enrolled wire.Enrolled) (*identity, error) {
 	next, certified := *k, *id
 	certified.Certificate, certified.RenewAt = enrolled.Certificate, time.Now().Round(0).Add(enrolled.Lifetime*2/3)
+	certified.CA = cmp.Or(enrolled.CA, id.CA)
 	next.Current = &certified
 	if id == k.Joining {
 		next.Joining = nil

@@ -13,9 +13,9 @@ import (
 	"k8s.io/apiserver/plugin/pkg/authenticator/token/oidc"
 )
 
-// oidcPrefix starts the names that a provider gives, so that it can neither
+// OIDCPrefix starts the names that a provider gives, so that it can neither
 // claim system:masters nor pass for a user with a certificate.
-const oidcPrefix = "oidc:"
+const OIDCPrefix = "oidc:"
 
 // OIDC names an OpenID Connect provider. The zero value names none.
 type OIDC struct {
@@ -71,5 +71,5 @@ func prefixed(claim, otherwise string) apiserver.PrefixedClaimOrExpression {
 	if claim == "" {
 		claim = otherwise
 	}
-	return apiserver.PrefixedClaimOrExpression{Claim: claim, Prefix: new(oidcPrefix)}
+	return apiserver.PrefixedClaimOrExpression{Claim: claim, Prefix: new(OIDCPrefix)}
 }

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
-	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -22,6 +21,7 @@ import (
 	"github.com/pennant-fleet/pennant/schemas/pennant"
 	"github.com/pennant-fleet/pennant/services/api/kubeapi"
 	"github.com/pennant-fleet/pennant/services/api/placed"
+	userfacts "github.com/pennant-fleet/pennant/services/api/users/facts"
 	"github.com/pennant-fleet/pennant/services/internal/engine/query"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
 	"github.com/pennant-fleet/pennant/services/internal/net/rpc"
@@ -30,10 +30,15 @@ import (
 )
 
 // Hub returns what the source service needs to know of the API.
-func Hub(authz authorizer.Authorizer) contents.Hub {
+func Hub(authz authorizer.Authorizer, read func(func(*state.State))) contents.Hub {
 	return contents.Hub{
 		Builtin: kubeapi.Builtin, Clean: placed.Bundled,
 		Authorize: func(ctx context.Context, author pennant.Author, needs ...query.Permission) error {
+			var revoked error
+			read(func(s *state.State) { revoked = userfacts.Of(s).CheckAuthor(author) })
+			if revoked != nil {
+				return fmt.Errorf("%w; whoever removes the annotation %s becomes the author", revoked, pennant.AnnotationAuthor)
+			}
 			return rpc.Authorize(request.WithUser(ctx, &user.DefaultInfo{Name: author.Name, Groups: author.Groups}), authz, needs...)
 		},
 	}
@@ -69,7 +74,7 @@ func sameAuthority(updated, old *unstructured.Unstructured) bool {
 }
 
 // Admit makes whoever changes the spec, or the annotation that names the author, the author.
-func (Admission) Admit(_ context.Context, a admission.Attributes, _ admission.ObjectInterfaces) error {
+func (ad Admission) Admit(_ context.Context, a admission.Attributes, _ admission.ObjectInterfaces) error {
 	_, updated, old := versions(a)
 	if updated == nil {
 		return nil
@@ -90,7 +95,11 @@ func (Admission) Admit(_ context.Context, a admission.Attributes, _ admission.Ob
 	if sameAuthority(updated, old) {
 		return nil
 	}
-	author, err := json.Marshal(pennant.Author{Name: a.GetUserInfo().GetName(), Groups: slices.Sorted(slices.Values(a.GetUserInfo().GetGroups()))})
+	var who pennant.Author
+	ad.Read(func(s *state.State) {
+		who = userfacts.Of(s).Author(a.GetUserInfo().GetName(), a.GetUserInfo().GetGroups())
+	})
+	author, err := json.Marshal(who)
 	annotations := updated.GetAnnotations()
 	state.Put(&annotations, pennant.AnnotationAuthor, string(author))
 	updated.SetAnnotations(annotations)

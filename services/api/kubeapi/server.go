@@ -56,6 +56,8 @@ type Config struct {
 	// Handlers serve further paths; one that ends in a slash is a prefix. Their
 	// requests are authenticated, but neither authorized nor timed out.
 	Handlers map[string]http.Handler
+	// Guard, if set, goes around all that is served on the listener, outside authentication.
+	Guard func(http.Handler) http.Handler
 	// Wrap, if set, goes around the API's handlers, inside authorization.
 	Wrap func(http.Handler) http.Handler
 	// Ready is a further check for /readyz.
@@ -179,7 +181,11 @@ func (s *Server) Started() <-chan struct{} { return s.started }
 func (s *Server) Run(ctx context.Context) error {
 	ctx, cancel := context.WithCancel(ctx)
 	inner := httpServer(withCaller(ctx, loopbackUser), s.generic.Handler)
-	outer := s.door.open(ctx, dropStalledStreams(s.generic.Handler))
+	var handler http.Handler = s.generic.Handler
+	if s.config.Guard != nil {
+		handler = s.config.Guard(handler)
+	}
+	outer := s.door.open(ctx, dropStalledStreams(handler))
 	outer.TLSConfig = s.config.TLS.Clone()
 	outer.TLSConfig.MinVersion = max(outer.TLSConfig.MinVersion, tls.VersionTLS12)
 	defer func() {

@@ -8,11 +8,11 @@ package backup
 import (
 	"bufio"
 	"context"
-	"encoding/hex"
 	"encoding/json"
 	"io"
 	"iter"
 	"net/http"
+	"slices"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -43,10 +43,13 @@ type Header struct {
 	Taken   time.Time `json:"taken"`
 	// Cursor is where the backup's events end.
 	Cursor events.Cursor `json:"cursor"`
-	// Keys identifies the keys that the hub needs, and gives away nothing of them.
+	// Keys is the id of the key for secret values that was in use.
 	Keys string `json:"keys"`
 	// Damage, if set, is why the backup holds the hub's state and none of its history.
 	Damage string `json:"damage,omitempty"`
+
+	// further holds the keys that the end names, once the backup has been read.
+	further []string
 }
 
 // record is a line that is neither the header nor an event.
@@ -54,12 +57,10 @@ type record struct {
 	Ref    events.SealedRef `json:"ref,omitempty"`
 	Sealed []byte           `json:"sealed,omitempty"`
 	End    bool             `json:"end,omitempty"`
+	// Keys, at the end, has the ids of further keys that some values are sealed under.
+	Keys []string `json:"keys,omitempty"`
 	// Error is why the hub could not finish.
 	Error string `json:"error,omitempty"`
-}
-
-func fingerprint(keys *pki.Keys) string {
-	return hex.EncodeToString(keys.Secret("backup fingerprint")[:8])
 }
 
 // Download asks a hub for a backup, which starts with its Header.
@@ -159,7 +160,8 @@ type Contents struct {
 
 // Write writes a backup, without the compression of its file.
 func Write(w io.Writer, c Contents) error {
-	h := Header{Format: plainFormat, Release: version.Release, Taken: time.Now().UTC(), Cursor: c.Cursor, Keys: fingerprint(c.Keys), Damage: c.Damage}
+	keys := c.Keys.Ring()
+	h := Header{Format: plainFormat, Release: version.Release, Taken: time.Now().UTC(), Cursor: c.Cursor, Keys: keys.InUse(pki.Values).ID, Damage: c.Damage}
 	appendLine := packed.AppendLine
 	if c.Pack || c.Base != nil {
 		h.Format, appendLine = format, new(packed.Series).AppendLine
@@ -184,10 +186,16 @@ func Write(w io.Writer, c Contents) error {
 			return err
 		}
 	}
+	end := record{End: true}
 	if err := c.Values(func(ref events.SealedRef, sealed []byte) error {
+		// A rotation may take a step while the backup is being written.
+		key := vault.SealedUnder(slices.Concat(keys.Accepted(pki.Values), c.Keys.Ring().Accepted(pki.Values)), ref, sealed)
+		if key != nil && key.ID != h.Keys && !slices.Contains(end.Keys, key.ID) {
+			end.Keys = append(end.Keys, key.ID)
+		}
 		return encoder.Encode(record{Ref: ref, Sealed: sealed})
 	}); err != nil {
 		return err
 	}
-	return encoder.Encode(record{End: true})
+	return encoder.Encode(end)
 }

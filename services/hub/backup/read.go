@@ -22,6 +22,8 @@ type Summary struct {
 	Clusters   int       `json:"clusters"`
 	Placements int       `json:"placements"`
 	Values     int       `json:"secretValues"`
+	// Keys has the ids of the keys for secret values that a restore needs.
+	Keys []string `json:"keys"`
 	// Compacted counts the events before the checkpoint with which history starts.
 	Compacted uint64 `json:"compacted,omitempty"`
 	// Missing counts the secret values that objects refer to and the backup lacks.
@@ -62,7 +64,7 @@ func Check(r io.Reader) (Summary, error) {
 	if s.Cursor != h.Cursor {
 		return Summary{}, errors.New("the backup is damaged: its events are not those that its header names")
 	}
-	summary := Summary{Damage: h.Damage, Taken: h.Taken, Events: h.Cursor.Seq - compacted, Compacted: compacted, Clusters: len(s.Clusters), Placements: len(s.Placements), Values: len(held), header: h, level: s.Features.Level()}
+	summary := Summary{Keys: append([]string{h.Keys}, h.further...), Damage: h.Damage, Taken: h.Taken, Events: h.Cursor.Seq - compacted, Compacted: compacted, Clusters: len(s.Clusters), Placements: len(s.Placements), Values: len(held), header: h, level: s.Features.Level()}
 	needed, err := vault.Needed(s)
 	for ref := range needed {
 		if !held[ref] {
@@ -117,6 +119,7 @@ func walk(r *bufio.Reader, start func(*state.State) error, event func(*events.Ev
 		case left > 0 && notEvent == nil && series.Unpack(e) == nil:
 			left, err = left-1, event(e)
 		case left == 0 && rec.End:
+			h.further = rec.Keys
 			return h, nil
 		case left == 0 && rec.Ref != "":
 			err = value(rec.Ref, rec.Sealed)

@@ -41,17 +41,28 @@ func Open(path string) (*File, error) {
 	})
 }
 
-// CheckKeys refuses keys other than those of the hub that the backup is of.
+// CheckKeys refuses keys that lack one of those that the backup needs.
 func (f *File) CheckKeys(keys *pki.Keys) error {
-	if fingerprint(keys) != f.header.Keys {
-		return errors.New("these are not the keys of the hub that the backup is of; without those, no secret value can be read and no agent can connect")
+	_, err := f.sealedUnder(keys)
+	return err
+}
+
+func (f *File) sealedUnder(keys *pki.Keys) (needed []*pki.Key, _ error) {
+	for _, id := range f.Keys {
+		key, err := keys.ValuesKey(id)
+		if err != nil {
+			return nil, fmt.Errorf("these are not the keys of the hub that the backup is of, as it was then: %w", err)
+		}
+		needed = append(needed, key)
 	}
-	return nil
+	return needed, nil
 }
 
 // Restore writes the backup to a bus that holds no log, or an unfinished restore.
+// It seals the secret values under the key that is now in use.
 func (f *File) Restore(ctx context.Context, b *bus.Bus, keys *pki.Keys) error {
-	if err := f.CheckKeys(keys); err != nil {
+	under, err := f.sealedUnder(keys)
+	if err != nil {
 		return err
 	}
 	if err := b.AwaitStorage(ctx); err != nil {
@@ -64,17 +75,17 @@ func (f *File) Restore(ctx context.Context, b *bus.Bus, keys *pki.Keys) error {
 	if err := begin(ctx, js, b.Replicas); err != nil {
 		return err
 	}
-	values, err := vault.New(ctx, b.Log, b.Replicas, keys.Secret(vault.KeyPurpose))
+	values, err := vault.New(ctx, b.Log, b.Replicas, keys)
 	if err != nil {
 		return err
 	}
-	if err := f.copyTo(ctx, b, values); err != nil {
+	if err := f.copyTo(ctx, b, values, under); err != nil {
 		return err
 	}
 	return js.DeleteStream(ctx, marker)
 }
 
-func (f *File) copyTo(ctx context.Context, b *bus.Bus, values *vault.Vault) error {
+func (f *File) copyTo(ctx context.Context, b *bus.Bus, values *vault.Vault, under []*pki.Key) error {
 	log := new(eventlog.Importer)
 	start := func(s *state.State) (err error) {
 		if s.Cursor.Seq == 0 {
@@ -87,7 +98,7 @@ func (f *File) copyTo(ctx context.Context, b *bus.Bus, values *vault.Vault) erro
 	}
 	err := gzfile.Read(f.path, func(r *bufio.Reader) error {
 		h, err := walk(r, start, func(e *events.Event) error { return log.Add(ctx, e) },
-			func(ref events.SealedRef, sealed []byte) error { return values.Import(ctx, ref, sealed) })
+			func(ref events.SealedRef, sealed []byte) error { return values.Import(ctx, ref, sealed, under...) })
 		if err == nil && h.Cursor != f.header.Cursor {
 			return errors.New("the file has changed since it was checked")
 		}

@@ -97,8 +97,8 @@ func attach(t *testing.T, h *hub.Hub, o hub.Options) *running {
 	if dir == "" {
 		dir = filepath.Join(o.Data, hub.KeysFolder)
 	}
-	key := must(pki.Load(dir))(t).Secret(vault.KeyPurpose)
-	return &running{Hub: h, data: o.Data, vault: must(vault.New(t.Context(), h.Bus.Log, h.Bus.Replicas, key))(t)}
+	keys := must(pki.Load(dir))(t)
+	return &running{Hub: h, data: o.Data, vault: must(vault.New(t.Context(), h.Bus.Log, h.Bus.Replicas, keys))(t)}
 }
 
 // write is a change to one object. An empty value deletes it.

@@ -2,6 +2,7 @@
 package deciders
 
 import (
+	_ "github.com/pennant-fleet/pennant/services/api/users/facts" // No decider reads these facts, but every fold of a hub has them.
 	"github.com/pennant-fleet/pennant/services/drift"
 	"github.com/pennant-fleet/pennant/services/internal/engine/decide"
 	"github.com/pennant-fleet/pennant/services/override"

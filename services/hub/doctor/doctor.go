@@ -3,8 +3,6 @@ package doctor
 
 import (
 	"context"
-	"crypto/x509"
-	"encoding/pem"
 	"maps"
 	"sync"
 	"time"
@@ -13,6 +11,7 @@ import (
 	"github.com/pennant-fleet/pennant/services/api/status"
 	driftfacts "github.com/pennant-fleet/pennant/services/drift/facts"
 	"github.com/pennant-fleet/pennant/services/hub/damage"
+	"github.com/pennant-fleet/pennant/services/hub/rotation"
 	"github.com/pennant-fleet/pennant/services/internal/engine/runner"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
 	"github.com/pennant-fleet/pennant/services/internal/log/base"
@@ -41,7 +40,7 @@ var clusterStates = []string{ready, unjoined, lost, held, skewed, contested, unh
 type Monitor struct {
 	runner   *runner.Runner
 	bus      *bus.Bus
-	keys     *pki.Keys
+	rotation *rotation.Follower
 	scrubber *damage.Scrubber
 	// services are all that a hub should be running.
 	services []string
@@ -49,8 +48,8 @@ type Monitor struct {
 }
 
 // New returns a monitor.
-func New(r *runner.Runner, b *bus.Bus, keys *pki.Keys, scrubber *damage.Scrubber, services []string) *Monitor {
-	return &Monitor{runner: r, bus: b, keys: keys, scrubber: scrubber, services: services}
+func New(r *runner.Runner, b *bus.Bus, keys *rotation.Follower, scrubber *damage.Scrubber, services []string) *Monitor {
+	return &Monitor{runner: r, bus: b, rotation: keys, scrubber: scrubber, services: services}
 }
 
 // survey is how a hub stands at one time.
@@ -101,11 +100,7 @@ func (m *Monitor) survey(ctx context.Context) *survey {
 	if v.logErr == nil {
 		v.logErr = m.bus.Room()
 	}
-	if block, _ := pem.Decode(m.keys.CAPEM()); block != nil {
-		if ca, err := x509.ParseCertificate(block.Bytes); err == nil {
-			v.caExpires = ca.NotAfter
-		}
-	}
+	v.caExpires = m.rotation.Keys.Ring().InUse(pki.HubCA).Expires()
 	m.runner.Read(v.read)
 	return v
 }

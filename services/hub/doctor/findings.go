@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/pennant-fleet/pennant/internal/prose"
+	"github.com/pennant-fleet/pennant/services/hub/rotation"
 	"github.com/pennant-fleet/pennant/services/internal/engine/query"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
 	"github.com/pennant-fleet/pennant/services/internal/net/rpc"
@@ -67,11 +68,18 @@ var Examine = rpc.Endpoint[struct{}, Findings]{
 
 // Route serves [Examine].
 func (m *Monitor) Route() rpc.Route {
-	return Examine.Answer(func(ctx context.Context, _ struct{}) (Findings, error) { return m.survey(ctx).findings(), nil })
+	return Examine.Answer(func(ctx context.Context, _ struct{}) (Findings, error) {
+		// Both may wait for NATS.
+		keys := make(chan rotation.Status, 1)
+		go func() { keys <- m.rotation.Status(ctx) }()
+		findings := m.survey(ctx).findings()
+		judgeKeys(&findings, <-keys, time.Now())
+		return findings, nil
+	})
 }
 
 func (v *survey) findings() (f Findings) {
-	f.AddExpiry("the hub's CA", v.caExpires, v.now, "start a hub with new keys and join the clusters to it")
+	f.AddExpiry("the hub's CA", v.caExpires, v.now, "replace it with `pennant rotate start hub-ca`")
 	v.judgeLog(&f)
 	v.judgeDamage(&f)
 	v.judgeDisks(&f)

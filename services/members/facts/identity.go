@@ -1,6 +1,7 @@
 package facts
 
 import (
+	"maps"
 	"time"
 
 	"github.com/pennant-fleet/pennant/events"
@@ -11,12 +12,16 @@ import (
 type Identities struct {
 	Tokens map[string]JoinToken     `json:",omitempty"`
 	Agents map[string]AgentIdentity `json:",omitempty"`
+	// Keys is what each agent held when it last had caught up with a rotation.
+	Keys map[string]events.AgentKeys `json:",omitempty"`
 }
 
 // JoinToken is a token that has not been spent.
 type JoinToken struct {
 	Sum     events.Digest
 	Expires time.Time
+	// By is the user who issued it. It is kept from level 2 on.
+	By string `json:",omitempty"`
 }
 
 // AgentIdentity is the key that speaks for a cluster, and the token spent on it.
@@ -30,7 +35,24 @@ func (i *Identities) fold(s *state.Folding, e *events.Event) {
 		if s.Clusters[d.Cluster] == nil {
 			return
 		}
-		state.Put(&i.Tokens, d.Cluster, JoinToken{Sum: d.Sum, Expires: d.Expires})
+		token := JoinToken{Sum: d.Sum, Expires: d.Expires}
+		if s.Features.Level() >= 2 {
+			token.By = e.Author
+		}
+		state.Put(&i.Tokens, d.Cluster, token)
+	case *events.UserRevoked:
+		maps.DeleteFunc(i.Tokens, func(_ string, token JoinToken) bool { return token.By == d.User })
+	case *events.KeysChanged:
+		if d.Stage == "settled" {
+			// Whoever had the retired keys may have issued one.
+			clear(i.Tokens)
+		}
+	case *events.AgentsRekeyed:
+		for _, cluster := range d.Clusters {
+			if _, enrolled := i.Agents[cluster]; enrolled {
+				state.Put(&i.Keys, cluster, d.AgentKeys)
+			}
+		}
 	case *events.AgentsEnrolled:
 		for _, agent := range d.Agents {
 			i.enrol(s, agent)
@@ -43,6 +65,7 @@ func (i *Identities) fold(s *state.Folding, e *events.Event) {
 		if name, isCluster := change.Key.Cluster(); isCluster {
 			delete(i.Tokens, name)
 			delete(i.Agents, name)
+			delete(i.Keys, name)
 		}
 	}
 }
@@ -53,6 +76,7 @@ func (i *Identities) enrol(s *state.Folding, agent events.Enrolment) {
 		return
 	}
 	delete(i.Tokens, agent.Cluster)
+	delete(i.Keys, agent.Cluster)
 	state.Put(&i.Agents, agent.Cluster, AgentIdentity{Key: agent.Key, Token: agent.Token})
 	s.Change.Clusters[agent.Cluster] |= state.LivenessChanged
 }

@@ -71,7 +71,11 @@ securityContext:
 {allowPrivilegeEscalation: false, readOnlyRootFilesystem: true, capabilities: {drop: [ALL]}}
 {{- end }}
 
+{{- define "keysSecret" -}}
+{{ .Values.keysSecret | default (printf "%s-keyring" .Release.Name) }}
+{{- end }}
+
 {{/* A platform may assign a user and no group, and that user must still read the keys. */}}
 {{- define "keysVolume" -}}
-{name: keys, secret: {secretName: {{ .Values.keysSecret | default (printf "%s-keys" .Release.Name) }}, defaultMode: {{ ternary "0444" "0440" (empty (include "userID" .)) }}}}
+{name: keys, secret: {secretName: {{ include "keysSecret" . }}, defaultMode: {{ ternary "0444" "0440" (empty (include "userID" .)) }}}}
 {{- end }}

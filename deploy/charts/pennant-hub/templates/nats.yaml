@@ -29,6 +29,9 @@ spec:
   template:
     metadata:
       labels: {{ include "labels" (list $ "nats") }}
+      annotations:
+        # A server takes up new keys only as it starts, so a change restarts them in turn.
+        pennant.dev/keys: {{ .Values.keys | default "" | sha256sum | trunc 16 | quote }}
     spec:
       {{- include "pod" (list $ "nats") | nindent 6 }}
       initContainers:

@@ -9,32 +9,40 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/pennant-fleet/pennant/events"
+	"github.com/pennant-fleet/pennant/services/internal/net/pki"
 )
 
 // Export passes on every value as it is stored: encrypted.
 func (v *Vault) Export(ctx context.Context, each func(ref events.SealedRef, sealed []byte) error) error {
-	for seq := uint64(1); ; {
-		message, err := v.stream.GetMsg(ctx, seq, jetstream.WithGetMsgSubject(subjectPrefix+"*"))
+	return v.scan(ctx, 0, func(ref events.SealedRef, message *jetstream.RawStreamMsg) error { return each(ref, message.Data) })
+}
+
+// scan passes on the values that are stored after a sequence.
+func (v *Vault) scan(ctx context.Context, after uint64, each func(events.SealedRef, *jetstream.RawStreamMsg) error) error {
+	for {
+		message, err := v.stream.GetMsg(ctx, after+1, jetstream.WithGetMsgSubject(subjectPrefix+"*"))
 		if errors.Is(err, jetstream.ErrMsgNotFound) {
 			return nil
 		}
 		if err != nil {
 			return fmt.Errorf("read a secret value: %w", err)
 		}
-		seq = message.Sequence + 1
+		after = message.Sequence
 		if message.Subject == unneededSubject {
 			continue
 		}
-		if err := each(events.SealedRef(strings.TrimPrefix(message.Subject, subjectPrefix)), message.Data); err != nil {
+		if err := each(events.SealedRef(strings.TrimPrefix(message.Subject, subjectPrefix)), message); err != nil {
 			return err
 		}
 	}
 }
 
-// Import stores a value that Export gave.
-func (v *Vault) Import(ctx context.Context, ref events.SealedRef, sealed []byte) error {
-	if _, err := v.js.Publish(ctx, subjectPrefix+events.SubjectToken(string(ref)), sealed); err != nil {
-		return fmt.Errorf("store a secret value: %w", err)
+// Import stores a value that Export gave. If it is sealed under one of the
+// given keys, it is sealed again under the one in use.
+func (v *Vault) Import(ctx context.Context, ref events.SealedRef, sealed []byte, under ...*pki.Key) error {
+	inUse := v.keys.Ring().InUse(pki.Values)
+	if plain, key := decrypt(under, ref, sealed); key != nil && key.ID != inUse.ID {
+		sealed = encrypt(inUse, ref, plain)
 	}
-	return nil
+	return v.put(ctx, ref, sealed)
 }

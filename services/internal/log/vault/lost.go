@@ -83,8 +83,7 @@ func (v *Vault) WriteOff(ctx context.Context, lost Lost) error {
 func (v *Vault) AllLost(ctx context.Context, holders Holders) (Lost, error) {
 	readable := map[events.SealedRef]bool{}
 	err := v.Export(ctx, func(ref events.SealedRef, sealed []byte) error {
-		_, err := v.aead.Open(nil, nil, sealed, []byte(ref))
-		readable[ref] = err == nil
+		readable[ref] = SealedUnder(v.accepted(), ref, sealed) != nil
 		return nil
 	})
 	if err != nil {

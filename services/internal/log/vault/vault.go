@@ -5,11 +5,7 @@ package vault
 
 import (
 	"context"
-	"crypto/aes"
-	"crypto/cipher"
-	"crypto/hkdf"
 	"crypto/rand"
-	"crypto/sha256"
 	"encoding/hex"
 	"errors"
 	"fmt"
@@ -24,13 +20,12 @@ import (
 
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/services/internal/log/streams"
+	"github.com/pennant-fleet/pennant/services/internal/net/pki"
 )
 
 const (
 	// StreamName is the JetStream stream that holds the encrypted values.
 	StreamName = "PENNANT_VAULT"
-	// KeyPurpose names the vault's key among the hub's keys.
-	KeyPurpose = "vault"
 
 	subjectPrefix = "vault."
 	cacheBytes    = 16 << 20
@@ -49,28 +44,19 @@ type Vault struct {
 
 	js     jetstream.JetStream
 	stream jetstream.Stream
-	aead   cipher.AEAD
-	// fingerprintKey derives from the vault's key.
-	fingerprintKey []byte
+	keys   *pki.Keys
+	// storing is held for reading from when a value is sealed until it is stored.
+	storing  sync.RWMutex
+	resealed resealed
 
 	mu     sync.Mutex
 	cache  Values
 	cached int
 }
 
-// New opens the vault under a 32-byte key, creating its stream if need be.
-func New(ctx context.Context, conn *nats.Conn, replicas int, key []byte) (*Vault, error) {
-	block, err := aes.NewCipher(key)
-	if err != nil {
-		return nil, fmt.Errorf("the vault's key: %w", err)
-	}
-	v := &Vault{cache: Values{}}
-	if v.aead, err = cipher.NewGCMWithRandomNonce(block); err != nil {
-		return nil, err
-	}
-	if v.fingerprintKey, err = hkdf.Expand(sha256.New, key, "fingerprint", sha256.Size); err != nil {
-		return nil, err
-	}
+// New opens the vault, creating its stream if need be. It follows a rotation of the keys.
+func New(ctx context.Context, conn *nats.Conn, replicas int, keys *pki.Keys) (v *Vault, err error) {
+	v = &Vault{cache: Values{}, keys: keys}
 	if v.js, err = jetstream.New(conn); err != nil {
 		return nil, err
 	}
@@ -105,15 +91,29 @@ func (v *Vault) Store(ctx context.Context, values Values) error {
 		return err
 	}
 	defer release()
+	v.storing.RLock()
+	defer v.storing.RUnlock()
+	key := v.keys.Ring().InUse(pki.Values)
 	return each(ctx, slices.Collect(maps.Keys(values)), func(ctx context.Context, ref events.SealedRef) error {
-		// With the reference as additional data, a value cannot pass for another.
-		sealed := v.aead.Seal(nil, nil, []byte(values[ref]), []byte(ref))
-		if _, err := v.js.Publish(ctx, subjectPrefix+string(ref), sealed); err != nil {
-			return fmt.Errorf("store a secret value: %w", err)
+		if err := v.put(ctx, ref, encrypt(key, ref, []byte(values[ref]))); err != nil {
+			return err
 		}
 		v.remember(ref, values[ref])
 		return nil
 	})
+}
+
+// put stores a sealed value. The message's id keeps a repeated try from storing it twice.
+func (v *Vault) put(ctx context.Context, ref events.SealedRef, sealed []byte) error {
+	id := jetstream.WithMsgID(rand.Text())
+	err := streams.Retry(ctx, func(ctx context.Context) error {
+		_, err := v.js.Publish(ctx, subjectPrefix+events.SubjectToken(string(ref)), sealed, id)
+		return err
+	})
+	if err != nil {
+		return fmt.Errorf("store a secret value: %w", err)
+	}
+	return nil
 }
 
 // Open returns the values of the references. One that was erased or cannot be
@@ -148,7 +148,11 @@ func (v *Vault) fetch(ctx context.Context, ref events.SealedRef) (value string, 
 	if _, err := hex.DecodeString(string(ref)); err != nil || ref == "" {
 		return "", false, nil // it must not become a wildcard in the subject
 	}
-	message, err := v.stream.GetLastMsgForSubject(ctx, subjectPrefix+string(ref))
+	var message *jetstream.RawStreamMsg
+	err = streams.Retry(ctx, func(ctx context.Context) (err error) {
+		message, err = v.stream.GetLastMsgForSubject(ctx, subjectPrefix+string(ref))
+		return err
+	})
 	if errors.Is(err, jetstream.ErrMsgNotFound) {
 		return "", false, nil
 	}
@@ -158,8 +162,8 @@ func (v *Vault) fetch(ctx context.Context, ref events.SealedRef) (value string, 
 	if len(message.Data) == 0 {
 		return "", false, nil // It was lost, and has been written off.
 	}
-	plain, err := v.aead.Open(nil, nil, message.Data, []byte(ref))
-	if err != nil {
+	plain, key := decrypt(v.accepted(), ref, message.Data)
+	if key == nil {
 		slog.Error("cannot decrypt a secret value: the keys are not those it was sealed with, or it is damaged", "ref", ref)
 		return "", false, nil
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/services/internal/log/vault"
 	"github.com/pennant-fleet/pennant/services/internal/net/bus/bustest"
+	"github.com/pennant-fleet/pennant/services/internal/net/pki"
 )
 
 type fataler interface {
@@ -33,8 +34,14 @@ func must[T any](v T, err error) func(fataler) T {
 	}
 }
 
+var keys = map[byte]*pki.Keys{}
+
+// open returns a vault under the keys of that number.
 func open(t *testing.T, conn *nats.Conn, key byte) *vault.Vault {
-	return must(vault.New(t.Context(), conn, 1, bytes.Repeat([]byte{key}, 32)))(t)
+	if keys[key] == nil {
+		keys[key] = must(pki.Throwaway())(t)
+	}
+	return must(vault.New(t.Context(), conn, 1, keys[key]))(t)
 }
 
 func parse(t *testing.T, manifest string) *unstructured.Unstructured {

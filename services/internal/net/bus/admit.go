@@ -13,6 +13,8 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nkeys"
+
+	"github.com/pennant-fleet/pennant/services/internal/net/pki"
 )
 
 // Grant is what one connection may do.
@@ -33,16 +35,15 @@ type MemberGate func(ctx context.Context, key ed25519.PublicKey, token string) (
 // refused: another hub process may know, or the client tries again.
 var ErrUndecided = errors.New("the hub cannot tell at present")
 
+// A UserGate returns an error if a login no longer counts.
+type UserGate func(context.Context, pki.Login) error
+
 // Admit answers the servers' questions about connecting agents and users until
-// the bus is closed. Without a gate it leaves agents to other hub processes.
+// the bus is closed. Without a member gate it leaves agents to other hub processes.
 //
 // Every process that calls Admit answers every question and the first answer
 // counts, so a process that hangs delays nobody.
-func (b *Bus) Admit(gate MemberGate) error {
-	signer, err := newSigner(b.options.Keys.Secret(issuerPurpose))
-	if err != nil {
-		return err
-	}
+func (b *Bus) Admit(members MemberGate, users UserGate) error {
 	if err := b.awaitClients(); err != nil {
 		return err
 	}
@@ -50,7 +51,7 @@ func (b *Bus) Admit(gate MemberGate) error {
 	for range 4 * runtime.GOMAXPROCS(0) {
 		go func() {
 			for msg := b.lobby.next(b.closed); msg != nil; msg = b.lobby.next(b.closed) {
-				if err := b.answer(msg, gate, signer); err != nil && b.Log.IsConnected() {
+				if err := b.answer(msg, members, users); err != nil && b.Log.IsConnected() {
 					b.options.Logger.Warn("cannot answer NATS about a client", "err", err)
 				}
 			}
@@ -70,19 +71,23 @@ func (b *Bus) awaitClients() error {
 	return b.Log.FlushTimeout(AdmitTimeout)
 }
 
-func (b *Bus) answer(msg *nats.Msg, gate MemberGate, signer nkeys.KeyPair) error {
+func (b *Bus) answer(msg *nats.Msg, members MemberGate, users UserGate) error {
 	request, err := jwt.DecodeAuthorizationRequestClaims(string(msg.Data))
+	if err != nil {
+		return err
+	}
+	signer, err := b.signerFor(request.Subject)
 	if err != nil {
 		return err
 	}
 	var grant Grant
 	switch {
 	case request.ConnectOptions.Nkey == "":
-		grant, err = b.admitUser(request.ConnectOptions.Token)
-	case gate == nil:
+		grant, err = b.admitUser(request.ConnectOptions.Token, users)
+	case members == nil:
 		return nil
 	default:
-		grant, err = admitAgent(request, gate)
+		grant, err = admitAgent(request, members)
 	}
 	if errors.Is(err, ErrUndecided) {
 		return nil
@@ -142,7 +147,27 @@ type cachedSigner struct {
 	private ed25519.PrivateKey
 }
 
-func newSigner(seed []byte) (nkeys.KeyPair, error) {
+// signerFor returns the key that a server expects on the hub's verdicts. During a
+// rotation the servers differ in that.
+func (b *Bus) signerFor(issuer string) (nkeys.KeyPair, error) {
+	for _, key := range b.credentials.Ring().Accepted(pki.Bus) {
+		cached, known := b.signers.Load(key.ID)
+		if !known {
+			signer, err := newSigner(key)
+			if err != nil {
+				return nil, err
+			}
+			cached, _ = b.signers.LoadOrStore(key.ID, signer)
+		}
+		if signer := cached.(cachedSigner); signer.public == issuer {
+			return signer, nil
+		}
+	}
+	return nil, errors.New("the server's configuration is not from this process's keys")
+}
+
+func newSigner(key *pki.Key) (nkeys.KeyPair, error) {
+	seed := key.Secret("bus issuer")
 	pair, err := nkeys.FromRawSeed(nkeys.PrefixByteAccount, seed)
 	public, err := publicKey(pair, err)
 	return cachedSigner{pair, public, ed25519.NewKeyFromSeed(seed)}, err

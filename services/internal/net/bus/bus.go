@@ -8,7 +8,6 @@ package bus
 
 import (
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -56,6 +55,10 @@ type Bus struct {
 	Replicas int
 
 	options Options
+	// credentials open the servers' accounts and sign the verdicts on clients.
+	credentials *pki.Keys
+	// signers holds a cachedSigner for each bus key, by its id.
+	signers sync.Map
 	server  *embedded // nil with an external NATS
 	system  *nats.Conn
 	servers int
@@ -87,8 +90,14 @@ func Open(ctx context.Context, o Options) (*Bus, error) {
 }
 
 func (b *Bus) open(ctx context.Context) (err error) {
+	b.credentials = b.options.Keys
 	if b.options.URL == "" {
-		if b.server, err = startServer(ctx, b.options); err != nil {
+		// No other process needs the embedded server's accounts, and the server could
+		// not change their credentials without a restart. So those are in no file.
+		if b.credentials, err = pki.Throwaway(); err != nil {
+			return err
+		}
+		if b.server, err = startServer(ctx, b.options, b.credentials.Ring()); err != nil {
 			return err
 		}
 	}
@@ -116,14 +125,14 @@ func (b *Bus) open(ctx context.Context) (err error) {
 }
 
 func (b *Bus) connect(account string) (*nats.Conn, error) {
-	user, err := accountUser(b.options.Keys, account)
-	public, err := publicKey(user, err)
+	login := &login{keys: b.credentials, account: account}
+	public, err := login.choose()
 	if err != nil {
 		return nil, err
 	}
 	log := b.options.Logger.With("account", account)
 	options := []nats.Option{
-		nats.Name("pennant hub"), nats.Nkey(public, user.Sign), nats.Timeout(10 * time.Second),
+		nats.Name("pennant hub"), nats.Nkey(public, login.sign), nats.Timeout(10 * time.Second),
 		nats.MaxReconnects(-1), nats.ReconnectWait(250 * time.Millisecond), nats.IgnoreAuthErrorAbort(),
 		// A write fails while the server is away, and is not sent behind the caller's back later.
 		nats.ReconnectBufSize(-1),
@@ -138,7 +147,7 @@ func (b *Bus) connect(account string) (*nats.Conn, error) {
 		options = append(options, nats.InProcessServer(b.server))
 	} else {
 		options = append(options,
-			nats.Secure(&tls.Config{RootCAs: b.options.Keys.Pool(), MinVersion: tls.VersionTLS12}),
+			nats.ClientTLSConfig(nil, login.beforeHandshake),
 			nats.PingInterval(3*time.Second), nats.NoCallbacksAfterClientClose(),
 			nats.DisconnectErrHandler(func(_ *nats.Conn, err error) { log.Warn("lost NATS, reconnecting", "err", err) }))
 	}
@@ -146,6 +155,7 @@ func (b *Bus) connect(account string) (*nats.Conn, error) {
 	if err != nil {
 		return nil, fmt.Errorf("connect to NATS %s (it must run the configuration made from this hub's keys): %w", b.options.URL, err)
 	}
+	login.conn.Store(conn)
 	return conn, nil
 }
 

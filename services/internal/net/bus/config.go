@@ -1,7 +1,6 @@
 package bus
 
 import (
-	"encoding/hex"
 	"fmt"
 	"net"
 	"path"
@@ -50,7 +49,7 @@ type Node struct {
 }
 
 // Files returns, by name, what an external nats-server needs to serve a hub
-// with these keys: nats.conf, server.crt, server.key and ca.crt.
+// with these keys: nats.conf and the certificates that it names.
 func (n Node) Files(keys *pki.Keys) (map[string][]byte, error) {
 	hosts := append([]string(nil), n.Hosts...)
 	for _, route := range n.Routes {
@@ -64,34 +63,46 @@ func (n Node) Files(keys *pki.Keys) (map[string][]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	config, err := n.config(keys, true)
+	route, routeCAs, err := keys.Routing(hosts...)
+	if err != nil {
+		return nil, err
+	}
+	config, err := n.config(keys.Ring(), true)
 	if err != nil {
 		return nil, err
 	}
 	return map[string][]byte{
-		"nats.conf": []byte(config), "server.crt": pair.Cert, "server.key": pair.Key, "ca.crt": keys.CAPEM(),
+		"nats.conf": []byte(config), "server.crt": pair.Cert, "server.key": pair.Key,
+		"route.crt": route.Cert, "route.key": route.Key, "ca.crt": routeCAs,
 	}, nil
 }
 
 // config renders the server's configuration. The embedded server reads the
 // same text as an external one, but gets its certificate in memory.
-func (n Node) config(keys *pki.Keys, tlsFiles bool) (string, error) {
+func (n Node) config(keys *pki.Ring, tlsFiles bool) (string, error) {
 	var out strings.Builder
 	err := template.Must(template.New("nats.conf").Funcs(template.FuncMap{
 		"quote": strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`).Replace,
 		"file":  func(name string) string { return path.Join(n.ConfigDir, name) },
-		"user":  func(account string) (string, error) { return publicKey(accountUser(keys, account)) },
-		"issuer": func() (string, error) {
-			return publicKey(newSigner(keys.Secret(issuerPurpose)))
+		"users": func(account string) (users []string, _ error) {
+			for _, key := range keys.Accepted(pki.Bus) {
+				public, err := publicKey(accountUser(key, account))
+				if err != nil {
+					return nil, err
+				}
+				users = append(users, public)
+			}
+			return users, nil
 		},
+		"issuer": func() (string, error) { return publicKey(newSigner(keys.InUse(pki.Bus))) },
 	}).Parse(configTemplate)).Execute(&out, struct {
 		Node
-		TLSFiles                      bool
-		RoutePassword                 string
-		MaxPayload, MaxBatch, Timeout int
-		Hub, Fleet, System            string
+		TLSFiles                        bool
+		RoutePassword, StampName, Stamp string
+		MaxPayload, MaxBatch, Timeout   int
+		Hub, Fleet, System              string
 	}{
-		n, tlsFiles, hex.EncodeToString(keys.Secret("bus routes")),
+		n, tlsFiles, keys.RoutePassword, stampName, stampOf(keys),
 		MaxPayload, MaxBatch, int(AdmitTimeout.Seconds()),
 		hubAccount, fleetAccount, systemAccount,
 	})
@@ -99,12 +110,9 @@ func (n Node) config(keys *pki.Keys, tlsFiles bool) (string, error) {
 }
 
 // accountUser returns the key with which hub processes connect to an account.
-func accountUser(keys *pki.Keys, account string) (nkeys.KeyPair, error) {
-	return nkeys.FromRawSeed(nkeys.PrefixByteUser, keys.Secret("bus user "+account))
+func accountUser(key *pki.Key, account string) (nkeys.KeyPair, error) {
+	return nkeys.FromRawSeed(nkeys.PrefixByteUser, key.Secret("bus user "+account))
 }
-
-// issuerPurpose derives the key that signs the hub's verdicts on agents and users.
-const issuerPurpose = "bus issuer"
 
 func publicKey(pair nkeys.KeyPair, err error) (string, error) {
 	if err != nil {
@@ -119,6 +127,8 @@ const configTemplate = `# A NATS server for Pennant. Generated from the hub's ke
     key_file: "{{file "server.key" | quote}}"
     timeout: {{.Timeout}}
 {{- end}}
+{{- define "users"}}users: [{{range users .}}{nkey: {{.}}}, {{end}}]{{end}}
+{{with .Stamp}}server_metadata { {{$.StampName}}: "{{.}}" }{{end}}
 {{with .Name}}server_name: "{{quote .}}"{{end}}
 {{with .Listen}}listen: "{{quote .}}"{{end}}
 max_payload: {{.MaxPayload}}
@@ -136,9 +146,9 @@ jetstream {
 
 # Only the hub's account has JetStream. Agents and users are in the fleet's.
 accounts {
-  {{.Hub}} { jetstream: enabled, users: [{nkey: {{user .Hub}}}] }
-  {{.Fleet}} { users: [{nkey: {{user .Fleet}}}], limits { max_subscriptions: 1024 } }
-  {{.System}} { users: [{nkey: {{user .System}}}] }
+  {{.Hub}} { jetstream: enabled, {{template "users" .Hub}} }
+  {{.Fleet}} { {{template "users" .Fleet}}, limits { max_subscriptions: 1024 } }
+  {{.System}} { {{template "users" .System}} }
 }
 system_account: {{.System}}
 
@@ -148,7 +158,7 @@ authorization {
   auth_callout {
     issuer: {{issuer}}
     account: {{.Hub}}
-    auth_users: [{{user .Hub}}, {{user .Fleet}}, {{user .System}}]
+    auth_users: [{{range users .Hub}}{{.}}, {{end}}{{range users .Fleet}}{{.}}, {{end}}{{range users .System}}{{.}}, {{end}}]
   }
 }
 {{if .TLSFiles}}
@@ -167,9 +177,12 @@ cluster {
   listen: "{{quote .ClusterListen}}"
   # Agents dial the addresses in their join file, not the servers' own.
   no_advertise: true
-  # Users have certificates from the same CA, so a route needs a password too.
+  # Users may have certificates from the same CA, so a route needs a password too.
   authorization { user: route, password: "{{.RoutePassword}}", timeout: {{.Timeout}} }
-  tls { {{- template "certificate" .}}
+  tls {
+    cert_file: "{{file "route.crt" | quote}}"
+    key_file: "{{file "route.key" | quote}}"
+    timeout: {{.Timeout}}
     ca_file: "{{file "ca.crt" | quote}}"
   }
   routes: [{{range .Routes}}

@@ -2,7 +2,6 @@ package bus
 
 import (
 	"context"
-	"crypto/tls"
 	"fmt"
 	"log/slog"
 	"net"
@@ -13,6 +12,8 @@ import (
 	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
+
+	"github.com/pennant-fleet/pennant/services/internal/net/pki"
 )
 
 // embedded is a NATS server in this process.
@@ -34,12 +35,12 @@ func (e *embedded) listen() error {
 	}
 }
 
-func startServer(ctx context.Context, o Options) (*embedded, error) {
+func startServer(ctx context.Context, o Options, credentials *pki.Ring) (*embedded, error) {
 	// A server that cannot write while it recovers a stream goes on without the stream.
 	if free, err := FreeSpace(filepath.Dir(o.StoreDir)); err == nil && free < floor {
 		return nil, fmt.Errorf("%w: %d MiB are free and a start needs %d", ErrFull, free>>20, floor>>20)
 	}
-	opts, err := serverOptions(o)
+	opts, err := serverOptions(o, credentials)
 	if err != nil {
 		return nil, err
 	}
@@ -65,8 +66,8 @@ func startServer(ctx context.Context, o Options) (*embedded, error) {
 	return nil, fmt.Errorf("start the bus: %w", err)
 }
 
-func serverOptions(o Options) (*server.Options, error) {
-	config, err := Node{Name: "pennant", StoreDir: o.StoreDir}.config(o.Keys, false)
+func serverOptions(o Options, credentials *pki.Ring) (*server.Options, error) {
+	config, err := Node{Name: "pennant", StoreDir: o.StoreDir}.config(credentials, false)
 	if err != nil {
 		return nil, err
 	}
@@ -85,15 +86,9 @@ func serverOptions(o Options) (*server.Options, error) {
 			return nil, err
 		}
 	}
-	pair, err := o.Keys.Serving(append(advertisedHosts(o), opts.Host, opts.Websocket.Host)...)
-	if err != nil {
+	if opts.TLSConfig, err = o.Keys.ServerTLS(append(advertisedHosts(o), opts.Host, opts.Websocket.Host)...); err != nil {
 		return nil, err
 	}
-	cert, err := pair.TLS()
-	if err != nil {
-		return nil, err
-	}
-	opts.TLSConfig = &tls.Config{Certificates: []tls.Certificate{cert}, MinVersion: tls.VersionTLS12}
 	// The server pings a new client after two seconds, and one that is still
 	// waiting to be admitted gives up at that. It is needed only to end the wait
 	// of a client that came before the hub listened, as one over WebSocket can.

@@ -9,6 +9,8 @@ import (
 
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
+
+	"github.com/pennant-fleet/pennant/services/internal/wake"
 )
 
 const (
@@ -119,4 +121,29 @@ func (b *Bus) Disconnect(ctx context.Context, unwanted func(name string) bool) e
 		}
 		return nil
 	})
+}
+
+// KeepOut calls [Bus.Disconnect] whenever revoked is sent, until ctx ends. It also
+// looks at the start, for a revocation that no process lived to carry out, and
+// again a while after each, for a connection that was being admitted just then.
+func (b *Bus) KeepOut(ctx context.Context, revoked wake.Signal, unwanted func(name string) bool) {
+	again := []time.Duration{0}
+	for {
+		var due <-chan time.Time
+		if len(again) > 0 {
+			due = time.After(again[0])
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-revoked:
+			again = []time.Duration{2 * time.Second, AdmitTimeout}
+		case <-due:
+			again = again[1:]
+		}
+		if err := b.Disconnect(ctx, unwanted); err != nil && ctx.Err() == nil {
+			b.options.Logger.Warn("cannot close revoked connections to the bus yet", "err", err)
+			again = []time.Duration{2 * time.Second}
+		}
+	}
 }

@@ -1,6 +1,8 @@
 package bus
 
 import (
+	"cmp"
+	"context"
 	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/base64"
@@ -20,6 +22,7 @@ import (
 	"k8s.io/apiserver/pkg/endpoints/request"
 
 	"github.com/pennant-fleet/pennant/events"
+	"github.com/pennant-fleet/pennant/services/internal/net/pki"
 )
 
 const (
@@ -35,8 +38,11 @@ var memberClusters = schema.GroupResource{Group: "cluster.kubernetes-fleet.io", 
 // ticket is what a user's token says. The hub signs it.
 type ticket struct {
 	User     user.DefaultInfo `json:"user"`
+	Login    pki.Login        `json:"login,omitzero"`
 	Clusters []string         `json:"clusters,omitempty"`
 	Expires  int64            `json:"expires"`
+	// signedWith is the id of the bus key.
+	signedWith string
 }
 
 // Credentials returns the handler for [events.CredentialPath], to be mounted
@@ -79,6 +85,7 @@ func (b *Bus) credential(r *http.Request, authz authorizer.Authorizer) (*events.
 	}
 	token, err := b.sign(ticket{
 		User:     user.DefaultInfo{Name: who.GetName(), UID: who.GetUID(), Groups: who.GetGroups()},
+		Login:    pki.LoginFrom(r.Context()),
 		Clusters: clusters,
 		Expires:  time.Now().Add(credentialLifetime).Unix(),
 	})
@@ -92,13 +99,18 @@ func (b *Bus) credential(r *http.Request, authz authorizer.Authorizer) (*events.
 	}, nil
 }
 
-func (b *Bus) admitUser(token string) (Grant, error) {
+func (b *Bus) admitUser(token string, gate UserGate) (Grant, error) {
 	t, err := b.verify(token)
 	if err != nil {
 		return Grant{}, err
 	}
+	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+	defer cancel()
+	if err := gate(ctx, t.Login); err != nil {
+		return Grant{}, err
+	}
 	grant := Grant{
-		Name:      "user/" + events.SubjectToken(t.User.Name),
+		Name:      strings.Join([]string{"user", events.SubjectToken(t.Login.User), string(t.Login.Certificate), t.Login.CA, t.signedWith}, "/"),
 		Publish:   []string{events.PublishSubject(t.User.Name)},
 		Subscribe: []string{events.InboxPrefix(t.User.Name) + ".>"},
 		Expires:   time.Unix(t.Expires, 0),
@@ -109,17 +121,32 @@ func (b *Bus) admitUser(token string) (Grant, error) {
 	return grant, nil
 }
 
-// Sender returns the user who sent a request. NATS vouches for the name in the
-// subject, and the request's credential, which must be that user's, for the groups.
-func (b *Bus) Sender(request *nats.Msg) (user.Info, error) {
+// FormerUser picks, for [Bus.Disconnect], the connections of users whose login
+// no longer counts, or whose token is from a retired key.
+func (b *Bus) FormerUser(check func(pki.Login) error) func(grantName string) bool {
+	return func(grantName string) bool {
+		parts := strings.Split(grantName, "/")
+		if len(parts) != 5 || parts[0] != "user" {
+			return false
+		}
+		name, _ := events.TokenName(parts[1]) // admitUser has encoded it.
+		login := pki.Login{User: name, Certificate: events.Digest(parts[2]), CA: parts[3]}
+		return !b.options.Keys.Ring().Accepts(pki.Bus, parts[4]) || check(login) != nil
+	}
+}
+
+// Sender returns the user who sent a request, and how they logged in.
+// NATS vouches for the name in the subject,
+// and the request's credential, which must be that user's, for the groups.
+func (b *Bus) Sender(request *nats.Msg) (user.Info, pki.Login, error) {
 	t, err := b.verify(request.Header.Get(events.CredentialHeader))
 	if err != nil {
-		return nil, fmt.Errorf("header %s: %w", events.CredentialHeader, err)
+		return nil, pki.Login{}, fmt.Errorf("header %s: %w", events.CredentialHeader, err)
 	}
 	if name, err := subjectUser(request.Subject); err != nil || name != t.User.Name {
-		return nil, fmt.Errorf("header %s: the credential is another user's", events.CredentialHeader)
+		return nil, pki.Login{}, fmt.Errorf("header %s: the credential is another user's", events.CredentialHeader)
 	}
-	return &t.User, nil
+	return &t.User, t.Login, nil
 }
 
 // Reply answers a user's request. NATS does not check reply subjects, so Reply
@@ -158,26 +185,33 @@ func (b *Bus) sign(t ticket) (string, error) {
 	if len(body) > maxToken {
 		return "", fmt.Errorf("the user's groups and the clusters asked for take more than %d bytes", maxToken)
 	}
-	return body + "." + b.signature(body), nil
+	return body + "." + signature(b.options.Keys.Ring().InUse(pki.Bus), body), nil
 }
 
 func (b *Bus) verify(token string) (t ticket, err error) {
-	body, signature, _ := strings.Cut(token, ".")
-	if !hmac.Equal([]byte(signature), []byte(b.signature(body))) {
+	body, given, _ := strings.Cut(token, ".")
+	for _, key := range b.options.Keys.Ring().Accepted(pki.Bus) {
+		if hmac.Equal([]byte(given), []byte(signature(key, body))) {
+			t.signedWith = key.ID
+		}
+	}
+	if t.signedWith == "" {
 		return t, fmt.Errorf("no credential from this hub; get one at %s", events.CredentialPath)
 	}
 	data, err := base64.RawURLEncoding.DecodeString(body)
 	if err == nil {
 		err = json.Unmarshal(data, &t)
 	}
+	// A token from v0.1.0 does not say how its user logged in.
+	t.Login.User = cmp.Or(t.Login.User, t.User.Name)
 	if err == nil && time.Now().Unix() >= t.Expires {
 		err = errors.New("the credential has expired")
 	}
 	return t, err
 }
 
-func (b *Bus) signature(body string) string {
-	mac := hmac.New(sha256.New, b.options.Keys.Secret("bus credentials"))
+func signature(key *pki.Key, body string) string {
+	mac := hmac.New(sha256.New, key.Secret("bus credentials"))
 	mac.Write([]byte(body))
 	return base64.RawURLEncoding.EncodeToString(mac.Sum(nil))
 }

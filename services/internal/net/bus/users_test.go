@@ -25,7 +25,7 @@ import (
 // serveUsers admits users, who name themselves in a bearer token and may read
 // the stream of east. It answers each request with the sender's name and groups.
 func serveUsers(t *testing.T, b *bus.Bus) func(name string) *rest.Config {
-	must(t, b.Admit(nil))
+	must(t, b.Admit(nil, bustest.AnyUser))
 	handler := b.Credentials(authorizer.AuthorizerFunc(func(_ context.Context, a authorizer.Attributes) (authorizer.Decision, string, error) {
 		if a.GetSubresource() == "stream" && a.GetName() == "east" {
 			return authorizer.DecisionAllow, "", nil
@@ -38,7 +38,7 @@ func serveUsers(t *testing.T, b *bus.Bus) func(name string) *rest.Config {
 	}))
 	t.Cleanup(api.Close)
 	_, err := b.Fleet.Subscribe(events.PublishSubjects, func(msg *nats.Msg) {
-		who, err := b.Sender(msg)
+		who, _, err := b.Sender(msg)
 		if err != nil {
 			_ = b.Reply(msg, &nats.Msg{Data: []byte(err.Error())})
 			return
@@ -123,7 +123,7 @@ func testUsers(t *testing.T, b *bus.Bus, keys *pki.Keys) {
 	}
 
 	reconnected := second.StatusChanged(nats.CONNECTED)
-	must(t, b.Disconnect(t.Context(), func(name string) bool { return name == "user/second" }))
+	must(t, b.Disconnect(t.Context(), func(name string) bool { return strings.HasPrefix(name, "user/second/") }))
 	select {
 	case <-reconnected:
 	case <-time.After(time.Minute):

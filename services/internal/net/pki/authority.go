@@ -8,6 +8,7 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"crypto/x509/pkix"
+	"encoding/pem"
 	"errors"
 	"fmt"
 	"time"
@@ -41,14 +42,15 @@ func NewKey() (*ecdsa.PrivateKey, []byte, error) {
 }
 
 type authority struct {
-	cert *x509.Certificate
-	key  *ecdsa.PrivateKey
+	cert   *x509.Certificate
+	key    *ecdsa.PrivateKey
+	keyDER []byte
 }
 
-func newAuthority(name string) (Pair, error) {
+func newAuthority(name string) (authority, error) {
 	key, keyPEM, err := NewKey()
 	if err != nil {
-		return Pair{}, err
+		return authority{}, err
 	}
 	template := &x509.Certificate{
 		Subject:               pkix.Name{CommonName: name},
@@ -61,9 +63,10 @@ func newAuthority(name string) (Pair, error) {
 	}
 	der, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
 	if err != nil {
-		return Pair{}, err
+		return authority{}, err
 	}
-	return Pair{Cert: encode(blockCertificate, der), Key: keyPEM}, nil
+	block, _ := pem.Decode(keyPEM)
+	return parseAuthority(der, block.Bytes)
 }
 
 func parseAuthority(certDER, keyDER []byte) (authority, error) {
@@ -79,7 +82,7 @@ func parseAuthority(certDER, keyDER []byte) (authority, error) {
 	if !ok || !key.PublicKey.Equal(cert.PublicKey) {
 		return authority{}, errors.New("the key does not belong to the certificate")
 	}
-	return authority{cert: cert, key: key}, nil
+	return authority{cert: cert, key: key, keyDER: keyDER}, nil
 }
 
 // sign issues a certificate, in DER, that ends no later than the authority.

@@ -1,40 +1,46 @@
 // Package pki holds the hub's keys and issues its certificates.
 //
-// A hub has two certificate authorities and one secret. The hub CA signs
-// serving and user certificates. The member CA signs agents' certificates, so
-// that the API never takes an agent for a user. Every symmetric key is derived
-// from the secret.
+// A hub has four keys, each of one [Kind]. While one is being rotated it has two
+// versions: the hub accepts both and uses one. New keys reach a process only
+// through its keys file, never through the log, so an old key reveals no new one.
 package pki
 
 import (
-	"crypto/hmac"
-	"crypto/rand"
-	"crypto/sha256"
 	"crypto/x509"
-	"encoding/pem"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
+	"sync/atomic"
 )
 
 // FileName is the file in the keys folder that holds every key. It is one
 // file so that a crash or a partial copy cannot leave half of them.
 const FileName = "keys.pem"
 
+// Kind says what a key is for.
+type Kind string
+
 const (
-	blockCertificate = "CERTIFICATE"
-	blockKey         = "PRIVATE KEY"
-	blockSecret      = "PENNANT SECRET"
-	secretSize       = 32
+	// HubCA signs serving and user certificates.
+	HubCA Kind = "hub-ca"
+	// MemberCA signs agents' certificates, so that the API never takes an agent for a user.
+	MemberCA Kind = "member-ca"
+	// Bus is the secret behind all credentials for NATS.
+	Bus Kind = "bus"
+	// Values is the secret under which secret values are sealed.
+	Values Kind = "secret-values"
 )
 
-// Keys are a hub's keys. They are safe for concurrent use.
+// Kinds lists every kind.
+var Kinds = []Kind{HubCA, MemberCA, Bus, Values}
+
+// Keys are a hub's keys, as they were last read from their folder. They are safe
+// for concurrent use.
 type Keys struct {
-	hub, members authority
-	secret       []byte
+	path string
+	ring atomic.Pointer[Ring]
 }
 
 // Open reads the keys in dir, and makes them if there are none. Processes that
@@ -59,75 +65,57 @@ func Open(dir string) (*Keys, error) {
 
 // Load reads the keys in dir. The error wraps fs.ErrNotExist if there are none.
 func Load(dir string) (*Keys, error) {
-	path := filepath.Join(dir, FileName)
-	data, err := os.ReadFile(path)
-	if err != nil {
-		return nil, fmt.Errorf("read the hub's keys: %w", err)
+	k := &Keys{path: filepath.Join(dir, FileName)}
+	if err := k.Reload(); err != nil {
+		return nil, err
 	}
-	keys, err := parse(data)
-	if err != nil {
-		return nil, fmt.Errorf("%s is damaged, restore it from a backup: %w", path, err)
-	}
-	return keys, nil
+	return k, nil
 }
 
-// CAPEM returns the certificate that clients need to trust the hub.
-func (k *Keys) CAPEM() []byte { return encode(blockCertificate, k.hub.cert.Raw) }
-
-// Pool returns a pool that holds the hub CA alone.
-func (k *Keys) Pool() *x509.CertPool {
-	pool := x509.NewCertPool()
-	pool.AddCert(k.hub.cert)
-	return pool
-}
-
-// Secret derives the 32-byte key for one purpose.
-func (k *Keys) Secret(purpose string) []byte {
-	mac := hmac.New(sha256.New, k.secret)
-	mac.Write([]byte(purpose))
-	return mac.Sum(nil)
-}
-
-func generate() ([]byte, error) {
-	hub, err := newAuthority("Pennant hub CA")
+// Throwaway returns new keys that are in no file.
+func Throwaway() (*Keys, error) {
+	data, err := generate()
 	if err != nil {
 		return nil, err
 	}
-	members, err := newAuthority("Pennant member CA")
-	if err != nil {
-		return nil, err
-	}
-	secret := make([]byte, secretSize)
-	if _, err := rand.Read(secret); err != nil {
-		return nil, err
-	}
-	return slices.Concat(hub.Cert, hub.Key, members.Cert, members.Key, encode(blockSecret, secret)), nil
+	ring, err := parse(data)
+	k := new(Keys)
+	k.ring.Store(ring)
+	return k, err
 }
 
-func parse(data []byte) (*Keys, error) {
-	var blocks [][]byte
-	for i, want := range []string{blockCertificate, blockKey, blockCertificate, blockKey, blockSecret} {
-		var block *pem.Block
-		block, data = pem.Decode(data)
-		if block == nil || block.Type != want {
-			return nil, fmt.Errorf("block %d is not a %s", i+1, want)
-		}
-		blocks = append(blocks, block.Bytes)
-	}
-	hub, err := parseAuthority(blocks[0], blocks[1])
+// Reload reads the file again. It refuses another hub's keys and an earlier step,
+// which would bring back a retired key. Only one goroutine may call it at a time.
+func (k *Keys) Reload() error {
+	data, err := os.ReadFile(k.path)
 	if err != nil {
-		return nil, fmt.Errorf("hub CA: %w", err)
+		return fmt.Errorf("read the hub's keys: %w", err)
 	}
-	members, err := parseAuthority(blocks[2], blocks[3])
-	if err != nil {
-		return nil, fmt.Errorf("member CA: %w", err)
+	present := k.Ring()
+	if present != nil && present.sum == sumOf(data) {
+		return nil
 	}
-	if len(blocks[4]) != secretSize {
-		return nil, fmt.Errorf("the secret has %d bytes, not %d", len(blocks[4]), secretSize)
+	read, err := parse(data)
+	switch {
+	case err != nil:
+		return fmt.Errorf("%s is damaged, restore it from a backup: %w", k.path, err)
+	case present == nil:
+	case read.Origin != present.Origin:
+		return fmt.Errorf("%s now holds another hub's keys", k.path)
+	case read.Step < present.Step:
+		return fmt.Errorf("%s has gone back from step %d to step %d", k.path, present.Step, read.Step)
+	case read.Step == present.Step && read.Stamp(Kinds...) != present.Stamp(Kinds...):
+		return fmt.Errorf("%s now holds the keys of another rotation", k.path)
 	}
-	return &Keys{hub: hub, members: members, secret: blocks[4]}, nil
+	k.ring.Store(read)
+	return nil
 }
 
-func encode(blockType string, der []byte) []byte {
-	return pem.EncodeToMemory(&pem.Block{Type: blockType, Bytes: der})
-}
+// Ring returns the keys as they are at present.
+func (k *Keys) Ring() *Ring { return k.ring.Load() }
+
+// CAPEM returns the certificates that clients need to trust the hub, oldest first.
+func (k *Keys) CAPEM() []byte { return certificatesOf(k.Ring().Accepted(HubCA)) }
+
+// Pool returns a pool that holds the hub CAs alone.
+func (k *Keys) Pool() *x509.CertPool { return k.Ring().pool }

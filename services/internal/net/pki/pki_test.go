@@ -31,11 +31,11 @@ func TestProcessesThatStartTogetherShareKeys(t *testing.T) {
 	group.Wait()
 	stored := must(Load(dir))
 	for _, keys := range all {
-		if !bytes.Equal(keys.CAPEM(), stored.CAPEM()) || !bytes.Equal(keys.Secret("a"), stored.Secret("a")) {
+		if !bytes.Equal(keys.CAPEM(), stored.CAPEM()) || !bytes.Equal(keys.Ring().InUse(Values).Secret("a"), stored.Ring().InUse(Values).Secret("a")) {
 			t.Fatal("the keys differ")
 		}
 	}
-	if bytes.Equal(stored.Secret("a"), stored.Secret("b")) {
+	if bytes.Equal(stored.Ring().InUse(Values).Secret("a"), stored.Ring().InUse(Values).Secret("b")) {
 		t.Error("two purposes share a key")
 	}
 	if files := must(os.ReadDir(dir)); len(files) != 1 || must(files[0].Info()).Mode().Perm() != 0o600 {

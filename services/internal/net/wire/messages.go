@@ -23,6 +23,8 @@ type Enrol struct {
 type Enrolled struct {
 	Certificate []byte        `json:"certificate"`
 	Lifetime    time.Duration `json:"lifetime"`
+	// CA, in PEM, takes the place of the CAs that the agent trusts. v0.1.0 sends none.
+	CA string `json:"ca,omitempty"`
 }
 
 // Hello opens a session, and repairs it after a gap. Its form and that of a
@@ -36,6 +38,8 @@ type Hello struct {
 	Snapshot bool `json:"snapshot,omitempty"`
 	// Reported is from the last [Receipt]. It shows whether the log has lost reports.
 	Reported events.Position `json:"reported,omitzero"`
+	// Keys is what the agent has stored.
+	Keys events.AgentKeys `json:"keys,omitzero"`
 	// Assigned is what the agent has. It is sent only after [CodeUnmatched].
 	Assigned map[events.PlacementID]events.Digest `json:"assigned,omitzero"`
 }
@@ -52,6 +56,8 @@ type Welcome struct {
 	// Rewound says that the agent's cursor is from another history, and that
 	// its unsent reports name releases which this log does not have.
 	Rewound bool `json:"rewound,omitempty"`
+	// Keys, if set, is what the agent should have. It gets that with an [Enrol].
+	Keys events.AgentKeys `json:"keys,omitzero"`
 	// Update is what the agent missed, without manifests.
 	Update events.MemberUpdate `json:"update"`
 }

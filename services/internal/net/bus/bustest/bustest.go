@@ -9,6 +9,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -37,6 +38,9 @@ func Embedded(t testing.TB) (*bus.Bus, *pki.Keys) {
 	return open(t, bus.Options{Keys: keys, StoreDir: t.TempDir(), Listen: "127.0.0.1:0"}), keys
 }
 
+// AnyUser is a [bus.UserGate] for which nobody is revoked.
+func AnyUser(context.Context, pki.Login) error { return nil }
+
 // Cluster is a set of servers that run the configuration for an external NATS.
 type Cluster struct {
 	Keys *pki.Keys
@@ -59,11 +63,6 @@ func StartCluster(t testing.TB, replicas int, adjust ...func(*server.Options)) *
 		node := bus.Node{Name: fmt.Sprint("nats-", i), Listen: addresses[i], StoreDir: t.TempDir(), ConfigDir: t.TempDir()}
 		if replicas > 1 {
 			node.ClusterListen, node.Routes = addresses[replicas+i], addresses[replicas:]
-		}
-		files, err := node.Files(c.Keys)
-		must(t, err)
-		for name, data := range files {
-			must(t, os.WriteFile(filepath.Join(node.ConfigDir, name), data, 0o600))
 		}
 		c.nodes = append(c.nodes, node)
 	}
@@ -114,10 +113,18 @@ func (c *Cluster) Stop(i int) {
 	}
 }
 
-// Restart starts server i again, on its ports and its data.
+// Restart starts server i again, on its ports and its data. Like a pod of the
+// chart, it gets its configuration from the keys as they are now.
 func (c *Cluster) Restart(t testing.TB, i int) {
 	t.Helper()
 	c.Stop(i)
+	keys, err := pki.Load(c.KeysDir)
+	must(t, err)
+	files, err := c.nodes[i].Files(keys)
+	must(t, err)
+	for name, data := range files {
+		must(t, os.WriteFile(filepath.Join(c.nodes[i].ConfigDir, name), data, 0o600))
+	}
 	opts, err := server.ProcessConfigFile(filepath.Join(c.nodes[i].ConfigDir, "nats.conf"))
 	must(t, err)
 	opts.NoSigs = true
@@ -129,6 +136,20 @@ func (c *Cluster) Restart(t testing.TB, i int) {
 	c.servers[i].Start()
 	if !c.servers[i].ReadyForConnections(patience) {
 		t.Fatalf("NATS server %d did not start", i)
+	}
+}
+
+// RestartAll restarts the servers in turn, each once all have caught up.
+func (c *Cluster) RestartAll(t testing.TB) {
+	t.Helper()
+	unhealthy := func(srv *server.Server) bool { return srv.Healthz(nil).Error != "" }
+	for i := range c.servers {
+		c.Restart(t, i)
+		for deadline := time.Now().Add(patience); slices.ContainsFunc(c.servers, unhealthy); time.Sleep(50 * time.Millisecond) {
+			if time.Now().After(deadline) {
+				t.Fatalf("the NATS servers did not catch up after the restart of server %d", i)
+			}
+		}
 	}
 }
 
