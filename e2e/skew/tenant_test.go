@@ -108,4 +108,13 @@ func tenantThroughUpgrade(t *testing.T, old, current build) {
 	if out := f.pennant("doctor"); strings.Contains(out, "needs a Tenant") {
 		t.Errorf("doctor still asks for a Tenant:\n%s", out)
 	}
+
+	// The old agent would repair the team's objects with its own rights, so it must not start.
+	f.upgradeAgents(old)
+	rig.Eventually(t, func() error {
+		if out := east.agent.Tail(); !strings.Contains(out, "stored by a newer agent") {
+			return fmt.Errorf("the old agent says:\n%s", out)
+		}
+		return nil
+	})
 }

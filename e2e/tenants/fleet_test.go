@@ -105,7 +105,7 @@ func (u user) apply(manifests ...string) {
 // place applies and waits until the members have it.
 func (u user) place(manifests ...string) {
 	u.t.Helper()
-	u.pennant(strings.Join(manifests, "\n---\n"), "apply -n shop --wait -f -")
+	u.pennant(strings.Join(manifests, "\n---\n"), "apply -n shop --wait -f - --timeout "+rig.Patience.String())
 }
 
 func (u user) kubectl(command string) string {

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+
+	"github.com/pennant-fleet/pennant/e2e/rig"
 )
 
 // byMember matches a member's refusal of the tenant's user.
@@ -181,12 +183,12 @@ func (f *fleet) drift(t *testing.T) {
 	for _, step := range []struct{ verb, leaves string }{{"repair", "hub"}, {"accept", "member"}} {
 		east.kubectl(`patch -n shop configmap drifting -p {"data":{"k":"member"}}`)
 		dana.reports("ConfigMap/shop/drifting", "drift shop/drifting --ended 0")
-		dana.pennant("", "drift "+step.verb+" shop/drifting")
+		dana.pennant("", "drift "+step.verb+" shop/drifting --cluster east")
 		dana.reports("available on 1 of 1", "status shop/drifting")
 		east.shows("k: "+step.leaves, "get -n shop configmap drifting -o yaml")
 	}
 	dana.refused("forbidden", "", "drift repair shop-namespace")
-	dana.refused("forbidden", "", "drift accept shop-namespace")
+	dana.refused("forbidden", "", "drift accept shop-namespace --cluster east")
 
 	// A quota is in the tenant's placement from a time when the tenant had more rights.
 	east.kubectl("create -n shop rolebinding wider --clusterrole cluster-admin --user pennant:tenant:shop")
@@ -197,7 +199,7 @@ func (f *fleet) drift(t *testing.T) {
 	east.shows("no", "auth can-i -n shop patch resourcequotas --as pennant:tenant:shop")
 	east.kubectl(`patch -n shop resourcequota old -p {"spec":{"hard":{"pods":"1"}}}`)
 	dana.reports("ResourceQuota/shop/old", "drift shop/old --ended 0")
-	dana.refused("would patch ResourceQuota/shop/old", "", "drift accept shop/old")
+	dana.refused("would patch ResourceQuota/shop/old", "", "drift accept shop/old --cluster east")
 	_, _ = dana.try("", "drift repair shop/old") // The order is taken, and the member refuses it.
 	dana.reports(byMember, "status shop/old")
 	dana.kubectl("delete -n shop resourceplacement old")
@@ -239,7 +241,7 @@ func (f *fleet) approvals(t *testing.T) {
 	east.lacks("configmap/staged")
 	lena.cannotApply("forbidden", configMap("staged", "two"))
 	lena.kubectl(approving)
-	dana.pennant("", "rollout status shop/staged --timeout 3m")
+	dana.pennant("", "rollout status shop/staged --timeout "+rig.Patience.String())
 
 	// The next change is another's, so the earlier author may approve it.
 	dana.apply(configMap("staged", "two"))
@@ -375,10 +377,24 @@ func (f *fleet) changedTenant(t *testing.T) {
 	olga.reports("attempting to grant RBAC permissions not currently held", "status shop/raise")
 	olga.leave("viewers", "raise")
 
+	// A second namespace is placed before the member has it. The agent's RoleBinding does not keep it there.
+	annex := strings.NewReplacer("namespace: shop", "namespace: annex")
+	admin.kubectl(`patch tenant shop --type merge -p {"spec":{"namespaces":["shop","annex"],"memberRole":"edit"}}`)
+	admin.apply("{apiVersion: v1, kind: Namespace, metadata: {name: annex}}", annex.Replace(configMap("early", "a")),
+		annex.Replace(placement("early", "ConfigMap/early", "policy: {placementType: PickFixed, clusterNames: [east]}")))
+	admin.reports(`namespaces \W*annex\W* not found`, "status annex/early")
+	admin.apply(platformPlacement("annex", `{group: "", version: v1, kind: Namespace, name: annex, selectionScope: NamespaceOnly}`))
+	east.shows("early", "get -n annex configmaps")
+	east.shows("Group/pennant:tenant:annex:edit", "get -n annex rolebindings -o jsonpath={..subjects[0].kind}/{..subjects[0].name}")
+	admin.kubectl("delete -n annex resourceplacement early")
+	admin.kubectl("delete clusterresourceplacement annex")
+	east.shows("Terminating|NotFound", "get namespace annex")
+
 	// Without a Tenant the placements stay, and gain nothing.
 	admin.kubectl("delete tenant shop")
 	olga.apply(placement("late", "ConfigMap/app"))
-	olga.reports("namespace shop has no Tenant", "explain shop/late")
+	olga.reports("namespace shop has no Tenant", "status shop/late")
+	olga.leave("late")
 	olga.place(configMap("app", "still"))
 	east.shows("k: still", "get -n shop configmap app -o yaml")
 	admin.reports("namespace shop needs a Tenant, for shop/all", "doctor")

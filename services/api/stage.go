@@ -87,7 +87,8 @@ func (b *batch) applyUnchecked(ctx context.Context, it *item) error {
 	if old == nil {
 		needs = append(needs, it.permission("create"))
 	}
-	if err := rpc.Authorize(request.WithUser(ctx, b.who), b.service.config.Authorizer, needs...); err != nil {
+	ctx = request.WithUser(ctx, b.who)
+	if err := rpc.Authorize(ctx, b.service.config.Authorizer, needs...); err != nil {
 		return err
 	}
 	if ref.Namespace != "" {

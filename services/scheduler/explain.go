@@ -25,9 +25,18 @@ type Choice struct {
 	Found string `json:"found,omitempty"`
 }
 
-// Explain gives a choice on every cluster, by the rules that the scheduler
-// itself uses: the picked ones first, then the runners-up, best first.
+// Explain is ExplainFleet for whoever may read the placement. Of a tenant's placement it leaves out
+// the clusters beyond its bounds, unless the placement names them or is still on them.
 func Explain(s *state.State, p *state.Placement, now time.Time) []Choice {
+	return slices.DeleteFunc(ExplainFleet(s, p, now), func(c Choice) bool {
+		named := p.Spec.Policy != nil && slices.Contains(p.Spec.Policy.ClusterNames, c.Cluster)
+		return c.Rule == RuleTenant && !named && p.Targets[c.Cluster] == nil && s.Leftovers[p.ID][c.Cluster] == nil
+	})
+}
+
+// ExplainFleet gives a choice on every cluster, by the rules that the scheduler
+// itself uses: the picked ones first, then the runners-up, best first.
+func ExplainFleet(s *state.State, p *state.Placement, now time.Time) []Choice {
 	r := newRound(s, p, now)
 	r.edited, r.kept = false, p.Scheduled()
 	var picked, excluded []Choice

@@ -80,14 +80,14 @@ func (r *round) scoreAffinity(candidates []candidate) {
 }
 
 // share returns a function that gives a cluster's part of a term's weight, by
-// where its property lies in the range of the whole fleet.
+// where its property lies in the range of all the clusters that the placement may use.
 func (r *round) share(sorter *placement.PropertySorter) func(*state.Cluster) float64 {
 	if sorter == nil {
 		return func(*state.Cluster) float64 { return 1 }
 	}
 	least, greatest := math.Inf(1), math.Inf(-1)
 	for _, c := range r.s.Clusters {
-		if value, ok := property(c, sorter.Name); ok {
+		if value, ok := property(c, sorter.Name); ok && r.bounds.Allows(c) {
 			least, greatest = min(least, value.AsApproximateFloat64()), max(greatest, value.AsApproximateFloat64())
 		}
 	}

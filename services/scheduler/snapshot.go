@@ -41,7 +41,7 @@ func policySnapshots(s *state.State, source *state.Object, _ string) (views []di
 				}
 				if latest {
 					view.Status.TargetClusters = decisions(s, p)
-					view.Status.Conditions = []metav1.Condition{Condition(p, len(p.Scheduled()))}
+					view.Status.Conditions = []metav1.Condition{Condition(s, p, len(p.Scheduled()))}
 				}
 				return view
 			},

@@ -9,6 +9,7 @@ import (
 	"github.com/pennant-fleet/pennant/schemas/placement"
 	"github.com/pennant-fleet/pennant/services/internal/engine/display"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
+	"github.com/pennant-fleet/pennant/services/internal/gates/tenancy"
 	"github.com/pennant-fleet/pennant/services/scheduler/facts"
 )
 
@@ -36,7 +37,7 @@ func evictionStatus(s *state.State, o *state.Object, _ display.Detail) (status p
 }
 
 // Condition returns the Scheduled condition of a placement that has picked some clusters.
-func Condition(p *state.Placement, picked int) metav1.Condition {
+func Condition(s *state.State, p *state.Placement, picked int) metav1.Condition {
 	c := display.Condition(placement.StepScheduled, metav1.ConditionTrue, "SchedulingPolicyFulfilled",
 		fmt.Sprintf("placed on %d of %d wanted clusters", picked, p.Schedule.Wanted), p.Generation, p.Schedule.Time)
 	switch {
@@ -48,18 +49,22 @@ func Condition(p *state.Placement, picked int) metav1.Condition {
 		c.LastTransitionTime = metav1.NewTime(p.Written)
 	case picked < p.Schedule.Wanted:
 		c.Status, c.Reason = metav1.ConditionFalse, "SchedulingPolicyUnfulfilled"
-		c.Message += Rejections(p)
+		c.Message += Rejections(s, p)
 	case picked == 0:
-		c.Message = "no cluster is selected" + Rejections(p)
+		c.Message = "no cluster is selected" + Rejections(s, p)
 	}
 	return c
 }
 
 // Rejections counts the clusters that the scheduler passed over by their reasons, each after a semicolon.
-func Rejections(p *state.Placement) string {
+// It ends with a tenant's bounds, beyond which none are counted.
+func Rejections(s *state.State, p *state.Placement) string {
 	var text strings.Builder
 	for _, rejected := range p.Schedule.Rejected {
 		fmt.Fprintf(&text, "; %d rejected: %s", rejected.Count, Advised(rejected.Reason))
+	}
+	if bounds := tenancy.BoundsOf(s, p); bounds != nil {
+		text.WriteString("; " + bounds.String())
 	}
 	return text.String()
 }

@@ -10,8 +10,12 @@ import (
 	"github.com/pennant-fleet/pennant/services/internal/kube/hook"
 )
 
-// Format is the format of the stored state. It is raised when an older agent could misread that.
-const Format = 1
+// The formats of the stored state. An agent does not start on one that it does not know.
+const (
+	FirstFormat = 1
+	// TenantFormat is for an entry that has a tenant's objects, which an agent of v0.1.0 would apply with its own rights.
+	TenantFormat = 2
+)
 
 // rememberWithdrawals is how long a finished withdrawal is kept, for a hub that missed the report.
 const rememberWithdrawals = 7 * 24 * time.Hour
@@ -29,7 +33,7 @@ type State struct {
 // NewState returns an empty state.
 func NewState() State {
 	return State{
-		Format: Format, Placements: map[events.PlacementID]order{},
+		Format: FirstFormat, Placements: map[events.PlacementID]order{},
 		Objects: map[events.Key]*Record{}, Manifests: map[events.Digest]*events.Manifest{},
 	}
 }
@@ -99,6 +103,9 @@ func (inv *Inventory) Collect(whole bool) (State, uint64) {
 	entry.Cursor = inv.cursor
 	for _, id := range u.placements {
 		entry.Placements[id] = inv.placements[id].order
+		if a := entry.Placements[id].Assignment; a != nil && a.Settings.Tenancy != nil {
+			entry.Format = TenantFormat
+		}
 	}
 	for _, key := range u.objects {
 		entry.Objects[key] = nil

@@ -58,7 +58,7 @@ func merge(entries store.Entries) (inventory.State, error) {
 	for _, data := range entries.Data {
 		// Decoding into the same maps replaces the keys that an entry names, and keeps the rest.
 		state.Cursor = events.Cursor{}
-		if err := json.Unmarshal(data, &state); err != nil || state.Format != inventory.Format {
+		if err := json.Unmarshal(data, &state); err != nil || state.Format < inventory.FirstFormat || state.Format > inventory.TenantFormat {
 			return inventory.State{}, errors.New("the state in the member was stored by a newer agent; run that version again")
 		}
 	}

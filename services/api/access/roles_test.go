@@ -6,6 +6,7 @@ import (
 
 	authorizationv1 "k8s.io/api/authorization/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/pennant-fleet/pennant/services/hub/hubtest"
 )
@@ -114,4 +115,36 @@ func TestAnEditorOfAFleetPlacementChoosesNeitherWhatNorWhere(t *testing.T) {
 	editor.mustApply(t, placement("shop", "revisionHistoryLimit: 3"))
 	refused(t, editor.apply(t, placement("bank", "")), "spec.resourceSelectors needs fleet-wide rights")
 	refused(t, editor.apply(t, placement("shop", "policy: {tolerations: [{operator: Exists}]}")), "spec.policy needs fleet-wide rights")
+}
+
+func TestOnlyWhatATenantWritesIsMarked(t *testing.T) {
+	t.Parallel()
+	h := hubtest.Start(t)
+	admin, tenant := connect(t, h.Kubeconfig), newUser(t, h, "alice")
+	marked := func(manifest string) bool {
+		client, obj := admin.resource(t, manifest)
+		return must(client.Get(t.Context(), obj.GetName(), metav1.GetOptions{}))(t).GetAnnotations()["pennant.dev/tenant-written"] == "true"
+	}
+	const definition = `{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: widgets.example.com},
+		spec: {group: example.com, scope: Namespaced, names: {kind: Widget, plural: widgets},
+		versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]}}`
+	const widget = `{apiVersion: example.com/v1, kind: Widget, metadata: {namespace: shop, name: w}}`
+	// An object that comes with its definition takes another way into the log.
+	must(admin.run(t, strings.Join([]string{namespace("shop"), definition, widget, configMap("shop", "a"),
+		binding("shop", "alice", `ClusterRole/"pennant:developer"`, "User/alice")}, "\n---\n"), "apply", "-f", "-"))(t)
+	if marked(widget) || marked(configMap("shop", "a")) {
+		t.Error("an administrator's object is marked")
+	}
+	tenant.mustApply(t, configMap("shop", "a"))
+	admin.mustApply(t, strings.Replace(configMap("shop", "a"), "k: a", "k: b", 1))
+	if !marked(configMap("shop", "a")) {
+		t.Error("an administrator's edit has taken the mark off a tenant's object")
+	}
+	unmark := []byte(`{"metadata": {"annotations": {"pennant.dev/tenant-written": null}}}`)
+	for _, u := range []*user{tenant, admin} {
+		must(u.CoreV1().ConfigMaps("shop").Patch(t.Context(), "a", types.MergePatchType, unmark, metav1.PatchOptions{}))(t)
+		if got := marked(configMap("shop", "a")); got != (u == tenant) {
+			t.Errorf("after a removal by the tenant (%t), the mark is there: %t", u == tenant, got)
+		}
+	}
 }

@@ -19,7 +19,7 @@ func notes(s *state.State, p *state.Placement) []string {
 		notes = []string{"the selection is invalid, so what is placed stays: " + p.Invalid}
 	}
 	if picked := len(p.Scheduled()); picked < p.Schedule.Wanted || picked == 0 {
-		notes = append(notes, fmt.Sprintf("placed on %d of %d wanted clusters%s", picked, p.Schedule.Wanted, scheduler.Rejections(p)))
+		notes = append(notes, fmt.Sprintf("placed on %d of %d wanted clusters%s", picked, p.Schedule.Wanted, scheduler.Rejections(s, p)))
 	}
 	if p.Newest() != nil {
 		if shortfalls := scheduler.DescribeShortfalls(s, p, p.Newest().Index); shortfalls != "" {

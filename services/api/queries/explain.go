@@ -93,19 +93,19 @@ func explainPlacement(s *state.State, req ExplainRequest, now time.Time) (Explan
 	}
 	reasons := map[string]int{}
 	var picked []*state.Cluster
-	for _, choice := range scheduler.Explain(s, p, now) {
+	explain := scheduler.ExplainFleet
+	if req.PickedOnly {
+		explain = scheduler.Explain
+	}
+	for _, choice := range explain(s, p, now) {
 		choice.Reason = scheduler.Advised(choice.Reason)
-		own := bounds != nil && bounds.Allows(s.Clusters[choice.Cluster])
-		if req.PickedOnly && bounds != nil && !own && !concerns(s, p, choice.Cluster) {
-			continue
-		}
 		if !choice.Picked {
 			reasons[choice.Reason]++
 		}
 		if req.Cluster != "" && req.Cluster != choice.Cluster || req.PickedOnly && bounds == nil && !choice.Picked {
 			continue
 		}
-		if req.PickedOnly && !own {
+		if req.PickedOnly && (bounds == nil || !bounds.Allows(s.Clusters[choice.Cluster])) {
 			choice.Found = ""
 		}
 		if choice.Picked {
@@ -126,11 +126,6 @@ func explainPlacement(s *state.State, req ExplainRequest, now time.Time) (Explan
 		e.Bundles = sourcestatus.Explain(s, p.Newest(), picked)
 	}
 	return e, nil
-}
-
-// concerns reports whether a placement names a cluster or is still on it, so that its owner knows the name.
-func concerns(s *state.State, p *state.Placement, cluster string) bool {
-	return p.Targets[cluster] != nil || s.Leftovers[p.ID][cluster] != nil || p.Spec.Policy != nil && slices.Contains(p.Spec.Policy.ClusterNames, cluster)
 }
 
 func selectionProblems(p *state.Placement) []string {

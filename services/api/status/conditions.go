@@ -137,7 +137,7 @@ func worst(standings []Standing) (first Standing, count int) {
 
 // conditions returns p's top-level conditions, by their bare step names.
 func conditions(s *state.State, p *state.Placement, standings []Standing) []metav1.Condition {
-	list := []metav1.Condition{scheduler.Condition(p, len(standings))}
+	list := []metav1.Condition{scheduler.Condition(s, p, len(standings))}
 	if p.Invalid != "" && !p.Selection.Pending() || p.SchedulePending() {
 		return list
 	}

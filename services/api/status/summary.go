@@ -89,7 +89,7 @@ func Summarize(s *state.State, p *state.Placement, standings []Standing) Summary
 	sum.RolledBack, sum.RemovalHeld = failed || sum.Revision < sum.Newest && !p.Pending(), removal != nil
 	sum.Blocked, sum.Absent = blocked(s, p), selector.Absent(p)
 	trouble, setAside := s.SetAside.About(p.ID.Key())
-	switch schedule := scheduler.Condition(p, len(standings)); {
+	switch schedule := scheduler.Condition(s, p, len(standings)); {
 	case setAside && !trouble.Slow:
 		sum.Health, sum.Message = Failed, trouble.String()
 	case p.Invalid != "" && !p.Selection.Pending():
