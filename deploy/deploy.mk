@@ -6,7 +6,7 @@ FAULTS ?= 200
 STORAGE_FAULTS ?= 1000
 SEED ?= 1
 
-.PHONY: image dist check-dist check-install faults storage-faults addons
+.PHONY: image dist check-dist check-install faults storage-faults addons rotation
 
 image:
 	rm -rf dist/image && mkdir -p dist/image/empty
@@ -25,6 +25,9 @@ check-install:
 
 faults: build tools
 	go test -count 1 -timeout 2h -v -run TestFleetSurvivesFaults ./e2e/faults -faults $(FAULTS) -seed $(SEED)
+
+rotation: build tools
+	go test -count 1 -timeout 30m -v ./e2e/keys -servers
 
 # ADDONS is a folder of third-party software, as CONTRIBUTING.md describes. ONLY picks some of it by name.
 addons: build tools

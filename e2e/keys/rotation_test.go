@@ -3,6 +3,7 @@ package keys
 
 import (
 	"context"
+	"flag"
 	"fmt"
 	"io"
 	"maps"
@@ -34,6 +35,8 @@ spec:
   strategy: {rollingUpdate: {maxUnavailable: 1}}
 `
 
+var onServers = flag.Bool("servers", false, "also rotate on three NATS servers, which restarts each three times")
+
 func TestAllKeysAreRotatedDuringARollout(t *testing.T) {
 	t.Run("embedded", func(t *testing.T) {
 		r := rig.ForTest(t)
@@ -41,6 +44,9 @@ func TestAllKeysAreRotatedDuringARollout(t *testing.T) {
 		rotate(t, r, filepath.Join(hub.Data, "keys"), func() {}, hub)
 	})
 	t.Run("three servers", func(t *testing.T) {
+		if !*onServers {
+			t.Skip("it takes minutes; run make rotation")
+		}
 		r := rig.ForTest(t)
 		servers := rig.Must(r.NATSCluster(t.Context()))(t)
 		first := rig.Must(r.Hub(t.Context(), servers.Flags()...))(t)

@@ -18,7 +18,11 @@ import (
 	memberfacts "github.com/pennant-fleet/pennant/services/members/facts"
 )
 
-const answerWait = 3 * time.Second
+const (
+	answerWait = 3 * time.Second
+	// statusWait keeps a status within the time that `pennant doctor` waits.
+	statusWait = 12 * time.Second
+)
 
 // Status is how a hub's keys stand, as the process that was asked has them.
 type Status struct {
@@ -96,6 +100,8 @@ func (f *Follower) Route() rpc.Route {
 
 // Status says how the keys stand. What cannot be found out is a lag too.
 func (f *Follower) Status(ctx context.Context) Status {
+	ctx, cancel := context.WithTimeout(ctx, statusWait)
+	defer cancel()
 	f.refresh()
 	keys := f.Keys.Ring()
 	status := Status{Origin: keys.Origin, Stamp: keys.Stamp(pki.Kinds...), Step: keys.Step, Stage: keys.Stage()}
@@ -104,8 +110,11 @@ func (f *Follower) Status(ctx context.Context) Status {
 			status.Keys = append(status.Keys, Version{Kind: kind, ID: key.ID, Made: key.Made, InUse: key == keys.InUse(kind)})
 		}
 	}
+	// Before the first rotation nothing can lag, so NATS is not asked.
+	var unsynced error
 	if keys.Step > 0 {
-		status.note(f.Runner.Sync(ctx))
+		unsynced = f.Runner.Sync(ctx)
+		status.note(unsynced)
 	}
 	var processes []string
 	f.Runner.Read(func(s *state.State) {
@@ -113,7 +122,7 @@ func (f *Follower) Status(ctx context.Context) Status {
 		status.checkAgents(s, keys)
 		status.checkUsers(s, keys)
 	})
-	if keys.Step > 0 {
+	if keys.Step > 0 && unsynced == nil {
 		// Values are counted last, when no process seals any under the old key.
 		f.checkProcesses(ctx, &status, processes)
 		f.checkServers(ctx, &status)
