@@ -81,6 +81,7 @@ type survey struct {
 	drifting int
 	// mismatches describes the placements that stay on relabelled clusters.
 	mismatches []string
+	tenantGaps []string
 	setAside   []state.Trouble
 }
 
@@ -116,6 +117,7 @@ func (v *survey) read(s *state.State) {
 		}
 	}
 	v.setAside, v.mismatches = s.SetAside.All(), mismatchesOf(s)
+	v.tenantGaps = tenantGaps(s)
 	v.owed = map[string]time.Duration{"selector": 0, "scheduler": 0, "override": 0}
 	owe := func(service string, pending bool, since time.Time) {
 		if pending {

@@ -86,6 +86,7 @@ func (v *survey) findings() (f Findings) {
 	v.judgeServices(&f)
 	v.judgeClusters(&f)
 	judgeMismatches(&f, v.mismatches)
+	judgeTenants(&f, v.tenantGaps)
 	v.judgeVersions(&f)
 	v.judgeSafeguards(&f)
 	return f
