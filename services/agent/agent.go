@@ -24,6 +24,7 @@
 //	copies      the state of an object, for the status of the hub's own
 //	watch       the live state of objects
 //	persist     saving and loading the inventory, in the Secrets of package store
+//	reads       what users read of the member through the hub
 //	properties  the member's version, health and capacity
 package agent
 

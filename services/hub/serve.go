@@ -56,12 +56,12 @@ func (h *Hub) newAPI(ctx context.Context, serving *tls.Config) (*api.Service, er
 		Admission: admission.NewChainHandler(h.policy.Admission(), bundles.Admission{Hub: bundles.Hub(authz, h.Runner.Read), Read: h.Runner.Read}),
 		Alive:     h.alive, Past: past.At, Metrics: h.monitor.Metrics(), Deciders: deciders.All(),
 		KubernetesVersion: h.options.kubernetesVersion(),
-		Routes: []rpc.Route{
+		Routes: append([]rpc.Route{
 			audit.LogRoute(h.Runner, authz), past.Route(), backup.Route(h.Runner, h.vault, h.keys, h.Scrubber.BeforeBackup),
 			audit.OriginRoute(h.Runner.Log), h.compactor().Route(),
 			h.monitor.Route(), h.rotation.Route(),
 			h.gate.IssueRoute(), h.gate.RenewRoute(), h.gate.RevokeRoute(authz),
-		},
+		}, h.startInspection(ctx)...),
 	})
 }
 

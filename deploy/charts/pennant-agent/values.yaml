@@ -16,6 +16,10 @@ rbac:
     - {apiGroups: ["*"], resources: ["*"], verbs: ["*"]}
     - {nonResourceURLs: ["*"], verbs: ["*"]}
 
+# Set this to keep the hub's users from reading this cluster's objects, events
+# and logs. They can never read Secrets or change anything that way.
+refuseReads: false
+
 # Further flags for pennant-agent. The folder /tmp can be written.
 extraArgs: []
 # Further variables, volumes and mounts, as in a pod. For example:

@@ -45,6 +45,7 @@ has joined, it starts without the join file and without the hub.`,
 	set.StringVar(&f.context, "context", "", "the kubeconfig context to use")
 	set.StringVar(&f.options.Namespace, "namespace", agent.DefaultNamespace, "the member's namespace in which the agent keeps its state")
 	set.BoolVar(&f.options.ReportNamespaces, "report-namespaces", false, "tell the hub the member's namespaces, so that a ResourcePlacement skips it if its own is missing")
+	set.BoolVar(&f.options.RefuseReads, "refuse-reads", false, "do not let users read this cluster's objects, events and logs through the hub")
 	set.StringVar(&f.healthListen, "health-listen", "", "serve /healthz and /readyz at this HOST:PORT (default: open no port)")
 	set.StringVar(&f.options.Upgrade.Command, "upgrade-command", "", "the program that upgrades this cluster, run as PROGRAM control-plane|nodes|agent VERSION")
 	set.StringVar(&f.options.Upgrade.Dir, "upgrade-dir", "", "the folder for that program's lock and output (default: pennant in the user's cache folder)")

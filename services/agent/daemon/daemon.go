@@ -13,6 +13,7 @@ import (
 
 	"github.com/pennant-fleet/pennant/services/agent"
 	"github.com/pennant-fleet/pennant/services/agent/link"
+	"github.com/pennant-fleet/pennant/services/agent/reads"
 	"github.com/pennant-fleet/pennant/services/agent/upgrade"
 	"github.com/pennant-fleet/pennant/services/internal/net/wire"
 )
@@ -27,6 +28,8 @@ type Options struct {
 	Namespace string
 	// ReportNamespaces tells the hub the names of the member's namespaces.
 	ReportNamespaces bool
+	// RefuseReads keeps users from reading the member's objects and logs through the hub.
+	RefuseReads bool
 	// Upgrade chooses how the agent upgrades clusters.
 	Upgrade upgrade.Options
 	// Log defaults to slog.Default.
@@ -58,7 +61,15 @@ func run(ctx context.Context, o Options) error {
 	if err != nil {
 		return fmt.Errorf("start on the cluster at %s: %w", o.Config.Host, err)
 	}
-	hub, err := link.New(ctx, link.Options{Join: o.Join, Store: engine, Try: engine.Try, Log: o.Log})
+	reader, err := reads.New(o.Config, engine.Readable())
+	if err != nil {
+		return err
+	}
+	read := reader.Read
+	if o.RefuseReads {
+		read = reads.Refuse
+	}
+	hub, err := link.New(ctx, link.Options{Join: o.Join, Store: engine, Try: engine.Try, Read: read, Log: o.Log})
 	if err != nil {
 		return err
 	}

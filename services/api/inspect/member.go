@@ -77,7 +77,7 @@ func (s *Service) serveMember(w http.ResponseWriter, r *http.Request) error {
 	if read.Objects != nil && response.StatusCode == http.StatusOK {
 		s.recorder.note(read.User, rightFor(cluster, read.Objects), time.Now())
 	}
-	pass(w, response, read.Objects != nil && read.Objects.IsLog())
+	pass(w, response, read.Objects)
 	return nil
 }
 
@@ -103,8 +103,8 @@ func (s *Service) recheck(ctx context.Context, allowed func(*state.State) error,
 	}
 }
 
-// pass sends a member's answer on as it comes.
-func pass(w http.ResponseWriter, response *http.Response, isLog bool) {
+// pass sends on, as it comes, a member's answer to a read of objects or, given nil, of a document.
+func pass(w http.ResponseWriter, response *http.Response, o *wire.ObjectsRead) {
 	maps.Copy(w.Header(), response.Header)
 	// What a member sends must not run as a page of the hub's.
 	w.Header().Set("X-Content-Type-Options", "nosniff")
@@ -113,25 +113,27 @@ func pass(w http.ResponseWriter, response *http.Response, isLog bool) {
 	out := &flushingWriter{w: w}
 	_, _ = out.Write(nil) // A watch's client waits for the header. The next write fails if this one does.
 	_, err := io.Copy(out, response.Body)
-	if err == nil {
-		return
-	}
 	if errors.Is(err, context.Canceled) {
+		// A watch may end at any time, and that is how most do.
+		if o != nil && o.Verb == "watch" {
+			return
+		}
 		err = errors.New("the hub ended the request")
 	}
-	if isLog {
-		if out.midLine {
-			_, _ = io.WriteString(out, "\n") // The client may have gone.
-		}
-		_, _ = fmt.Fprintln(out, pods.CutOff+err.Error())
+	if err != nil && o != nil && o.IsLog() {
+		out.writeLine(pods.CutOff + err.Error())
 	}
 	// Ending as usual would pass off a part as the whole.
-	panic(http.ErrAbortHandler)
+	if err != nil && !out.gone {
+		panic(http.ErrAbortHandler)
+	}
 }
 
 type flushingWriter struct {
 	w       http.ResponseWriter
 	midLine bool
+	// gone is set once the client takes no more.
+	gone bool
 }
 
 func (f *flushingWriter) Write(p []byte) (int, error) {
@@ -139,7 +141,17 @@ func (f *flushingWriter) Write(p []byte) (int, error) {
 		f.midLine = p[len(p)-1] != '\n'
 	}
 	n, err := f.w.Write(p)
-	return n, errors.Join(err, http.NewResponseController(f.w).Flush())
+	err = errors.Join(err, http.NewResponseController(f.w).Flush())
+	f.gone = f.gone || err != nil
+	return n, err
+}
+
+// writeLine writes a line of its own. A failure shows in gone.
+func (f *flushingWriter) writeLine(line string) {
+	if f.midLine {
+		line = "\n" + line
+	}
+	_, _ = f.Write([]byte(line + "\n"))
 }
 
 // review answers `kubectl auth can-i`, which k9s also asks before each view. The member is not asked.

@@ -52,6 +52,9 @@ spec:
             - --join=/join/join
             - --namespace={{ .Release.Namespace }}
             - --health-listen=:7480
+            {{- if .Values.refuseReads }}
+            - --refuse-reads
+            {{- end }}
             {{- range .Values.extraArgs }}
             - {{ quote . }}
             {{- end }}

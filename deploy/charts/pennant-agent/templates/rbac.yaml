@@ -41,6 +41,12 @@ rules:
   - {apiGroups: [""], resources: [persistentvolumeclaims, persistentvolumes], verbs: [list]}
   - {apiGroups: [snapshot.storage.k8s.io, groupsnapshot.storage.k8s.io], resources: ["*"], verbs: [list]}
   - {nonResourceURLs: [/readyz, /version], verbs: [get]}
+  {{- if not .Values.refuseReads }}
+  # What it reads for `pennant pods`.
+  - {apiGroups: [""], resources: [pods/log], verbs: [get]}
+  - {apiGroups: [apps], resources: [replicasets], verbs: [list]}
+  - {apiGroups: [batch], resources: [jobs, cronjobs], verbs: [list]}
+  {{- end }}
   {{- range .Values.rbac.rules }}
   - {{ toJson . }}
   {{- end }}
