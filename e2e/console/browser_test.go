@@ -19,7 +19,6 @@ import (
 
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/cdproto/network"
-	"github.com/chromedp/cdproto/page"
 	"github.com/chromedp/cdproto/runtime"
 	"github.com/chromedp/chromedp"
 
@@ -35,7 +34,9 @@ type browser struct {
 	// base is the address that each view's name is added to.
 	base string
 
-	mu     sync.Mutex
+	mu sync.Mutex
+	// link is the one that the console printed.
+	link   string
 	faults []string
 }
 
@@ -78,28 +79,29 @@ func openBrowser(t *testing.T, link string) *browser {
 			t.Errorf("in the browser: %q", b.faults)
 		}
 	})
-	origin, _, _ := strings.Cut(link, "?")
-	chromedp.ListenTarget(ctx, func(event any) { b.observe(origin, event) })
+	chromedp.ListenTarget(ctx, func(event any) { b.observe(event) })
 	rig.Check(t, chromedp.Run(ctx))
 	b.open(link)
 	return b
 }
 
 func (b *browser) open(link string) {
+	b.mu.Lock()
+	b.link = link
+	b.mu.Unlock()
 	b.do(chromedp.EmulateViewport(1360, 850), chromedp.Navigate(link), chromedp.Location(&b.base))
 	b.base = strings.TrimSuffix(b.base, "fleet")
 }
 
-// observe confirms dialogs, and notes scripts that fail and requests that leave the console.
-func (b *browser) observe(origin string, event any) {
+// observe notes scripts that fail and requests that leave the console.
+func (b *browser) observe(event any) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	switch e := event.(type) {
-	case *page.EventJavascriptDialogOpening:
-		go func() { _ = chromedp.Run(b.ctx, page.HandleJavaScriptDialog(true)) }() // If it fails, so does the step.
 	case *runtime.EventExceptionThrown:
 		b.faults = append(b.faults, e.ExceptionDetails.Error())
 	case *network.EventRequestWillBeSent:
+		origin := regexp.MustCompile(`^http://[^/]+/`).FindString(b.link)
 		if url := e.Request.URL; strings.HasPrefix(e.DocumentURL, origin) && !strings.HasPrefix(url, origin) && !strings.HasPrefix(url, "data:") {
 			b.faults = append(b.faults, "a request to "+url)
 		}
@@ -128,7 +130,7 @@ func eval[T any](b *browser, expression string) (value T) {
 func (b *browser) see(texts ...string) {
 	b.Helper()
 	rig.Eventually(b, func() error {
-		shown := strings.Join(strings.Fields(eval[string](b, "document.body.innerText")), " ")
+		shown := strings.Join(strings.Fields(b.text()), " ")
 		for _, text := range texts {
 			if absent, negated := strings.CutPrefix(text, "!"); strings.Contains(strings.ToLower(shown), strings.ToLower(absent)) == negated {
 				return fmt.Errorf("want %q in: %s", text, shown)
@@ -138,30 +140,31 @@ func (b *browser) see(texts ...string) {
 	})
 }
 
-// press clicks the link or button with a text, in the card that holds another.
-func (b *browser) press(card, label string) {
-	b.Helper()
-	b.see(label)
-	eval[bool](b, fmt.Sprintf(`[...document.querySelectorAll(".card")].filter(c => c.innerText.includes(%q))
-		.flatMap(c => [...c.querySelectorAll("a[href], button")]).find(e => e.innerText.trim() === %q).click(), true`, card, label))
-}
-
 // look checks that a view fits a wide and a narrow window, and saves it if asked.
 func (b *browser) look(name, view string) {
 	b.Helper()
 	b.visit(view)
-	b.see("Live", "!cannot be shown")
+	b.see("!cannot be shown")
+	b.do(chromedp.WaitVisible("#connection[class=good], #connection[class=idle]", chromedp.ByQuery))
 	for _, width := range []int64{390, 1360} {
 		b.do(chromedp.EmulateViewport(width, 850))
 		if over := eval[int](b, "document.documentElement.scrollWidth - innerWidth"); over > 0 {
 			b.Errorf("%s is %d pixels too wide for a window of %d", name, over, width)
 		}
-		for _, scheme := range []string{"dark", "light"} {
-			if *screenshots != "" {
-				var image []byte
-				b.do(emulation.SetEmulatedMedia().WithFeatures([]*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}}), chromedp.FullScreenshot(&image, 100))
-				rig.Check(b, os.WriteFile(filepath.Join(*screenshots, fmt.Sprintf("%s-%d-%s.png", name, width, scheme)), image, 0o644))
-			}
+		b.save(fmt.Sprint(name, "-", width))
+	}
+}
+
+// save writes a dark and a light screenshot, if asked.
+func (b *browser) save(name string) {
+	for _, scheme := range []string{"dark", "light"} {
+		if *screenshots != "" {
+			var image []byte
+			b.do(emulation.SetEmulatedMedia().WithFeatures([]*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}}), chromedp.FullScreenshot(&image, 100))
+			rig.Check(b, os.WriteFile(filepath.Join(*screenshots, name+"-"+scheme+".png"), image, 0o644))
 		}
 	}
 }
+
+// text returns what the page shows, which is nothing while a link is being followed.
+func (b *browser) text() string { return eval[string](b, `document.body?.innerText ?? ""`) }

@@ -6,7 +6,6 @@ import (
 	"html"
 	"net/http"
 	"net/http/httptest"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -16,33 +15,28 @@ import (
 	"github.com/pennant-fleet/pennant/e2e/rig"
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/services/agent/link/simulated"
+	"github.com/pennant-fleet/pennant/services/source/sourcetest"
 )
 
 var size = flag.Int("size", 60, "the clusters, and the placements, of the large fleet")
 
 func TestConsole(t *testing.T) {
-	r := rig.ForTest(t)
-	f := &fleet{T: t, hub: rig.Must(r.Hub(t.Context()))(t), members: map[string]*simulated.Member{}}
-	b := openBrowser(t, startConsole(t, r, "--kubeconfig", f.hub.Kubeconfig))
-	for _, view := range []string{"fleet", "rollouts", "upgrades", "drift", "history"} {
+	f := &fleet{T: t, rig: rig.ForTest(t), git: sourcetest.NewGit(t), members: map[string]*simulated.Member{}}
+	f.hub = rig.Must(f.rig.Hub(t.Context(), "--allow-source", f.git.URL))(t)
+	b := openBrowser(t, startConsole(t, f.rig, "--kubeconfig", f.hub.Kubeconfig))
+	for _, view := range []string{"fleet", "rollouts", "held", "bundles", "upgrades", "drift", "kept", "history"} {
 		b.look("empty-"+view, view)
 	}
-	b.visit("fleet")
+	b.open(b.link)
 	b.see("No cluster has joined yet")
 	f.populate()
-	for _, step := range []func(*fleet, *browser){seeFleet, steerRollouts, steerUpgrade, seeDrift, seeHistory, otherSite, seeLargeFleet, outlastHub} {
+	for _, step := range []func(*fleet, *browser){
+		seeFleet, readEveryBadge, seeCluster, disposeOfKeptData, steerRollouts, approveWhatWasSeen, holdStillUnderThePointer, undoWhatWasSeen,
+		seeBundle, seeReplicaShares, releaseHeldChanges, repairTruly, steerUpgrade, seeHistory, keepTheReadersPlace, otherSite, seeLargeFleet, outlastHub,
+		seeOneNamespace, readOnlyTheLog, outliveCredentials,
+	} {
 		step(f, b)
 	}
-
-	kubeconfig := filepath.Join(t.TempDir(), "kubeconfig")
-	f.apply(team, settings("wiki", "1.0"))
-	f.pennant("", "user", "reader", "--out", kubeconfig)
-	b.open(startConsole(t, r, "--kubeconfig", kubeconfig, "-n", "wiki"))
-	b.see("1 placement", "wiki/pages", "prod-eu-1", "!prod-eu-2", "!payments")
-	b.visit("placement?id=wiki/pages")
-	b.see("Where and why", "may not read the manifests of placements")
-	b.visit("placement?id=payments")
-	b.see("forbidden", "!prod-us-2")
 }
 
 func seeFleet(f *fleet, b *browser) {
@@ -58,29 +52,22 @@ func seeFleet(f *fleet, b *browser) {
 
 	f.apply(settings("payments", "1.1"))
 	b.visit("placement?id=payments")
-	b.see(markup, "add /data/region", "Not elsewhere", `- release: "1.0"`, `+ release: "1.1"`)
+	b.see(markup, `add /data/region = "${MEMBER-CLUSTER-LABEL-KEY-region}" prod-ap-1, prod-ap-2`, "Not elsewhere", `- release: "1.0"`, `+ release: "1.1"`)
 	b.look("placement", "placement?id=payments")
 	b.visit("placement?id=paymnets")
 	b.see(`did you mean "payments"?`)
 }
 
-func steerRollouts(f *fleet, b *browser) {
+func steerRollouts(_ *fleet, b *browser) {
 	b.look("approval", "rollouts")
-	b.press("checkout", "Approve staging")
+	b.confirm("checkout", "Approve staging", "Let revision 0 of checkout go on past stage staging?")
 	b.see("approved by admin", "Soaking, 1h 59m")
 	countdown := `document.querySelector(".what time").innerText`
 	b.see("!" + eval[string](b, countdown) + " left")
 	b.look("rollouts", "rollouts")
-	b.press("checkout", "Pause")
-	b.see("paused by admin")
-	b.press("checkout", "Resume")
-	b.see("!paused by admin")
-
-	f.pennant(settings("ingress", "2.0"), "apply", "-f", "-", "--wait")
-	b.visit("placement?id=ingress")
-	b.see("Complete revision 1")
-	b.press("Rollout", "Undo")
-	b.see("Rolled back revision 0")
+	b.confirm("checkout", "Skip canary", "past stage canary")
+	b.see("canary Skipped", "skipped by admin: the <shop> is down", "!Soaking")
+	b.look("skipped", "rollouts")
 }
 
 func steerUpgrade(f *fleet, b *browser) {
@@ -96,27 +83,14 @@ func steerUpgrade(f *fleet, b *browser) {
 	b.look("few", "fleet?clusters=region%3Deu")
 	b.look("past", "history?at=100")
 	b.visit("upgrades?name=main-1.34.3-control-plane")
-	b.press("main", "Complete stage 1")
-	b.see("2 running", "may not skip a minor")
+	b.confirm("main", "Skip stage 1")
+	b.see("Stage 1 Skipped", "skipped by admin", "2 running", "may not skip a minor")
 	b.press("main", "Pause")
-	b.see("Resume")
+	b.see("Resume", "Paused by admin")
 	b.look("upgrade", "upgrades?name=main-1.34.3-control-plane")
-}
-
-func seeDrift(f *fleet, b *browser) {
-	b.visit("drift")
-	for cluster, state := range map[string]events.DifferenceState{"prod-eu-1": events.DifferenceHeld, "canary-us": events.DifferenceRepaired} {
-		f.members[cluster].Hub().Report(events.MemberReport{Differences: []events.Difference{{
-			Placement: "cert-manager", State: state, Manager: "kubectl-edit",
-			Object: events.ObjectDiff{Key: "ConfigMap/cert-manager/settings", Fields: []events.FieldDiff{
-				{Path: "/data/logLevel", Hub: "info", Member: "debug"}, {Path: "/data/timeout", Hub: "30s"}, {Path: "/data/banner", Member: "<b>Sale</b>"},
-			}},
-		}}})
-	}
-	b.see("/data/logLevel info debug", "<b>Sale</b>", "Changed by kubectl-edit", "1 open", "Repaired")
-	b.look("drift", "drift")
-	b.press("prod-eu-1", "Repair")
-	b.see("repair ordered by admin")
+	b.confirm("main", "Cancel upgrade")
+	b.see("Cancelled by admin", "Stage 2 Cancelled", "!Stage 2 Running", "!Resume")
+	b.look("cancelled", "upgrades?name=main-1.34.3-control-plane")
 }
 
 func seeHistory(_ *fleet, b *browser) {
@@ -126,11 +100,20 @@ func seeHistory(_ *fleet, b *browser) {
 	}
 	slide("1")
 	// A new log starts with one commit of two events, and a commit is shown whole.
-	b.see("after event 2,", "No cluster has joined yet", "log.created")
+	b.see("after event 2,", "No cluster has joined yet", "log.created", "Past", "!Live")
 	slide("s.max")
 	b.see("!after event", "gdpr-export")
+	date := func(to string) {
+		eval[bool](b, `(d => (d.value = "`+to+`", d.dispatchEvent(new Event("input", {bubbles: true}))))(document.getElementById("date"))`)
+	}
+	date("2001-02-03T04:05")
+	b.see("before its first event")
+	date("2999-02-03T04:05:06")
+	b.see("after event", "gdpr-export")
+	b.visit("history?object=configmap/search/settings")
+	b.see("ConfigMap/search/settings applied", "search: revision cut", "!ingress/settings")
 	b.visit("history?placement=ingress")
-	cause := eval[string](b, `[...document.querySelectorAll("tr")].find(r => r.innerText.includes("revision 1 cut") || r.innerText.includes("revision.cut")).querySelector("a[href*=chain]").getAttribute("href")`)
+	cause := eval[string](b, `[...document.querySelectorAll("tr")].find(r => r.innerText.includes("revision.cut")).querySelector("a[href*=chain]").getAttribute("href")`)
 	b.look("cause", cause)
 	b.see("What led to event", "admin ConfigMap/ingress/settings applied")
 	b.visit("rollouts?at=" + eval[string](b, `document.getElementById("view").dataset.seq`))
@@ -140,7 +123,7 @@ func seeHistory(_ *fleet, b *browser) {
 // otherSite posts a button's own form from a page on another port, in the browser that holds the session.
 func otherSite(f *fleet, b *browser) {
 	site := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		_, _ = fmt.Fprintf(w, `<!doctype html><form method="post" action="%sact"><input name="command" value="rollout-pause"><input name="request" value="%s"><button>Go</button></form>`,
+		_, _ = fmt.Fprintf(w, `<!doctype html><form method="post" action="%sact"><input name="action" value="rollout-pause"><input name="request" value="%s"><button>Go</button></form>`,
 			b.base, html.EscapeString(`{"placement":"reports"}`))
 	}))
 	defer site.Close()
@@ -154,7 +137,7 @@ func otherSite(f *fleet, b *browser) {
 func seeLargeFleet(f *fleet, b *browser) {
 	f.grow(*size)
 	b.visit("fleet")
-	b.see(fmt.Sprintf("%d placements", *size+7), fmt.Sprintf("%d available", *size+3), "Grouped by region", "team-0007")
+	b.see(fmt.Sprintf("%d clusters", *size+12), "2 failed", "Grouped by region", "team-0007")
 	for _, view := range []string{"fleet", "fleet?group=-", "placement?id=team-0007", "rollouts", "history"} {
 		began := time.Now()
 		b.visit(view)
@@ -164,9 +147,12 @@ func seeLargeFleet(f *fleet, b *browser) {
 		}
 		b.look("large-"+strings.NewReplacer("?", "-", "=", "-").Replace(view), view)
 	}
+	// Its last event lies far back by now.
+	b.visit("history?object=search/settings")
+	b.see("ConfigMap/search/settings applied")
 	b.visit("fleet?group=-")
-	b.press("placements", "Next")
-	b.see("26–50 of")
+	b.press("of "+eval[string](b, `document.querySelector(".tiles h2").innerText`), "Next")
+	b.see("26–")
 	b.visit("fleet")
 	b.press("Grouped by", "zone-03")
 	b.see("edge-0003", "!zone-04")

@@ -16,10 +16,10 @@ const ungrouped = "-"
 type column struct {
 	Name    string
 	Members []string
-	// State is that of the most troubled member.
+	// State is that of the most troubled member, if the user may know it.
 	State status.ClusterState
-	// Link narrows the page to the members.
-	Link string
+	// Link opens the cluster, or narrows the page to the group, which search finds.
+	Link, search string
 	// failing counts its members on which a placement of the page has failed.
 	failing int
 }
@@ -70,20 +70,25 @@ func columnsOf(p *page, clusters []status.ClusterSummary, label string, grid cel
 	}
 	index := map[string]int{}
 	for _, c := range clusters {
-		name, search := c.Name, c.Name
+		name := c.Name
 		if label != "" {
-			name, search = cmp.Or(c.Labels[label], "(none)"), strings.TrimSpace(p.Params.Get("clusters")+" "+label+"="+c.Labels[label])
+			name = cmp.Or(c.Labels[label], "(none)")
 		}
 		i, known := index[name]
 		if !known {
 			i, index[name] = len(columns), len(columns)
-			link := p.With("clusters", search, "group", "", "groups-from", "", "clusters-from", "", "placements-from", "")
-			columns = append(columns, column{Name: name, State: c.State, Link: link})
+			added := column{Name: name, State: c.State, Link: p.ClusterLink(name)}
+			if label != "" {
+				added.search = strings.TrimSpace(p.Params.Get("clusters") + " " + label + "=" + c.Labels[label])
+				added.Link = p.With("clusters", added.search, "group", "", "groups-from", "", "clusters-from", "", "placements-from", "")
+			}
+			columns = append(columns, added)
 		}
 		columns[i].Members, columns[i].failing = append(columns[i].Members, c.Name), columns[i].failing+failing[c.Name]
 	}
+	rank := func(c column) int { return slices.Index(status.ClusterStates, cmp.Or(c.State, status.ClusterReady)) }
 	slices.SortFunc(columns, func(a, b column) int {
-		return cmp.Or(b.failing-a.failing, slices.Index(status.ClusterStates, a.State)-slices.Index(status.ClusterStates, b.State), cmp.Compare(a.Name, b.Name))
+		return cmp.Or(b.failing-a.failing, rank(a)-rank(b), cmp.Compare(a.Name, b.Name))
 	})
 	return columns
 }

@@ -19,7 +19,9 @@ import (
 	"net/http"
 	"time"
 
+	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
+	"k8s.io/klog/v2"
 
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/services/api/audit"
@@ -40,7 +42,7 @@ type Options struct {
 
 // Server is a running console.
 type Server struct {
-	// Link opens the console. It works once.
+	// Link opens the console. It admits one browser.
 	Link string
 	done chan error
 }
@@ -55,6 +57,10 @@ func Start(ctx context.Context, config *rest.Config, o Options) (*Server, error)
 	if err != nil {
 		return nil, err
 	}
+	objects, err := dynamic.NewForConfig(config)
+	if err != nil {
+		return nil, err
+	}
 	if _, err := queries.Head.Ask(ctx, hub, struct{}{}); err != nil {
 		return nil, err
 	}
@@ -62,9 +68,11 @@ func Start(ctx context.Context, config *rest.Config, o Options) (*Server, error)
 	if err != nil {
 		return nil, err
 	}
-	c := &console{hub: hub, log: log, namespace: o.Namespace}
+	c := &console{hub: hub, log: log, objects: objects, namespace: o.Namespace}
 	door := newGate(c.routes())
-	web := &http.Server{Handler: door, ReadHeaderTimeout: 10 * time.Second, BaseContext: func(net.Listener) context.Context { return ctx }}
+	// client-go would log each request that a browser abandons.
+	quiet := klog.NewContext(ctx, klog.Logger{})
+	web := &http.Server{Handler: door, ReadHeaderTimeout: 10 * time.Second, BaseContext: func(net.Listener) context.Context { return quiet }}
 	s := &Server{Link: "http://" + listener.Addr().String() + door.entry(), done: make(chan error, 1)}
 	context.AfterFunc(ctx, func() { _ = web.Close() }) // Serve reports how it ended.
 	go func() { s.done <- web.Serve(listener) }()
@@ -90,6 +98,7 @@ func listen(address string) (net.Listener, error) {
 type console struct {
 	hub       *rpc.Client
 	log       audit.Replayer
+	objects   dynamic.Interface
 	namespace string
 }
 
@@ -97,6 +106,12 @@ func (c *console) routes() http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle("GET /fleet", view(c, "fleet", loadFleet))
 	mux.Handle("GET /placement", view(c, "placement", loadPlacement))
+	mux.Handle("GET /cluster", view(c, "cluster", loadCluster))
+	mux.Handle("GET /target", view(c, "target", loadTarget))
+	mux.Handle("GET /bundles", view(c, "bundles", loadBundles))
+	mux.Handle("GET /bundle", view(c, "bundle", loadBundle))
+	mux.Handle("GET /held", view(c, "held", loadHeld))
+	mux.Handle("GET /kept", view(c, "kept", loadKeptPage))
 	mux.Handle("GET /rollouts", view(c, "rollouts", loadRollouts))
 	mux.Handle("GET /upgrades", view(c, "upgrades", loadUpgrades))
 	mux.Handle("GET /drift", view(c, "drift", loadDrift))

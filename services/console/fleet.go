@@ -1,6 +1,7 @@
 package console
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -20,9 +21,6 @@ const (
 	troubledPerPage = 10
 )
 
-// healths lists every health that a cell can have, from the most troubled.
-var healths = slices.Insert(slices.Clone(status.Healths), len(status.Healths)-1, status.Removing, status.Kept)
-
 // cells holds the health of some placements on each of their clusters.
 type cells = map[events.PlacementID]map[string]status.Health
 
@@ -35,6 +33,8 @@ type fleet struct {
 	Columns   []column
 	Rows      []row
 	Troubled  []status.ClusterSummary
+	// Carriers are the cluster-wide placements that carry the console's namespace.
+	Carriers []status.Carrier
 
 	RowPager, ColumnPager, TroubledPager pager
 }
@@ -48,6 +48,7 @@ type row struct {
 type cell struct {
 	bar
 	Column *column
+	Link   string
 }
 
 // Worst returns the most troubled state, and how many clusters are in it.
@@ -65,7 +66,7 @@ func loadFleet(ctx context.Context, p *page) (*fleet, error) {
 		return nil, err
 	}
 	f := &fleet{
-		Placements: tally(healths, placements.Items, func(s status.Summary) status.Health { return s.Health }),
+		Placements: tally(status.Ranked, placements.Items, func(s status.Summary) status.Health { return s.Health }),
 		Clusters:   tally(status.ClusterStates, clusters.Items, func(c status.ClusterSummary) status.ClusterState { return c.State }),
 	}
 	shown := searchClusters(clusters.Items, p.Params.Get("clusters"))
@@ -86,7 +87,10 @@ func loadFleet(ctx context.Context, p *page) (*fleet, error) {
 		shown = searchClusters(clustersOf(grid), p.Params.Get("clusters"))
 	}
 	f.layOut(p, shown, found, grid)
-	return f, nil
+	if p.Namespace != "" {
+		f.Carriers, err = queries.NamespaceCarriers.Ask(ctx, p.source, queries.NamespaceRequest{Namespace: p.Namespace})
+	}
+	return f, err
 }
 
 func tally[T any, S ~string](order []S, list []T, stateOf func(T) S) bar {
@@ -131,15 +135,18 @@ func searchClusters(all []status.ClusterSummary, search string) []status.Cluster
 	})
 }
 
+// clustersOf makes up for the list of clusters, from the cells of a user who may not read it. A cell
+// tells that a cluster is silent or held, and nothing else of it, so the others have no state.
 func clustersOf(grid cells) (clusters []status.ClusterSummary) {
-	names := map[string]bool{}
+	told := map[status.Health]status.ClusterState{status.Stale: status.ClusterStale, status.Held: status.ClusterHeld}
+	states := map[string]status.ClusterState{}
 	for _, row := range grid {
-		for name := range row {
-			names[name] = true
+		for name, health := range row {
+			states[name] = cmp.Or(states[name], told[health])
 		}
 	}
-	for _, name := range state.SortedKeys(names) {
-		clusters = append(clusters, status.ClusterSummary{Name: name, State: status.ClusterReady})
+	for _, name := range state.SortedKeys(states) {
+		clusters = append(clusters, status.ClusterSummary{Name: name, State: states[name]})
 	}
 	return clusters
 }
@@ -155,7 +162,11 @@ func (f *fleet) layOut(p *page, clusters []status.ClusterSummary, placements []s
 		r := row{Summary: sum}
 		for i := range f.Columns {
 			column := &f.Columns[i]
-			r.Cells = append(r.Cells, cell{tally(healths, column.Members, func(name string) status.Health { return grid[sum.Placement][name] }), column})
+			link := p.TargetLink(sum.Placement, column.Name)
+			if f.GroupedBy != "" {
+				link = p.Link("fleet", "placements", sum.Placement, "clusters", column.search)
+			}
+			r.Cells = append(r.Cells, cell{tally(status.Ranked, column.Members, func(name string) status.Health { return grid[sum.Placement][name] }), column, link})
 		}
 		f.Rows = append(f.Rows, r)
 	}

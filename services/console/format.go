@@ -11,25 +11,33 @@ import (
 	"github.com/pennant-fleet/pennant/internal/prose"
 )
 
+// namedClusters is how many clusters a list in a table names.
+const namedClusters = 5
+
 var functions = template.FuncMap{
-	"tone": tone, "words": words, "lines": diffLines, "count": prose.Count,
+	"tone": tone, "words": words, "lines": diffLines, "count": prose.Count, "sides": sidesOf, "bundleName": bundleName,
+	"refusedAdvice": func() string { return refusedAdvice },
+	// some returns the start of a list, and more counts the rest.
+	"some":  func(list []string) []string { return list[:min(len(list), namedClusters)] },
+	"more":  func(total int) int { return max(total-namedClusters, 0) },
 	"clock": func(t time.Time) string { return t.UTC().Format("2006-01-02 15:04:05") },
-	// bind gives a part the page and its own data, as a view has them.
-	"bind": func(p *page, data any) any {
-		return struct {
-			P *page
-			D any
-		}{p, data}
-	},
+	"bind":  func(p *page, data any) bound { return bound{p, data} },
+}
+
+// bound is what a view or a part is rendered from: the page, and its own data.
+type bound struct {
+	P *page
+	D any
 }
 
 // tones sorts every state into the few that have a colour and a shape of their own.
 var tones = map[string][]string{
 	"good":   {"available", "ready", "complete", "completed", "succeeded", "repaired"},
-	"bad":    {"failed", "unhealthy", "stuck", "contested", "rolling back"},
-	"busy":   {"progressing", "updating", "running", "joining", "removing"},
-	"wait":   {"waiting", "soaking", "forced soaking", "gated", "awaiting approval", "awaiting run"},
-	"held":   {"held", "paused"},
+	"bad":    {"failed", "unhealthy", "stuck", "contested", "rolling back", "fetch failed", "render failed"},
+	"busy":   {"progressing", "updating", "running", "joining", "removing", "fetching", "rendering"},
+	"wait":   {"waiting", "soaking", "forced soaking", "gated", "awaiting approval", "awaiting run", "no capacity"},
+	"held":   {"held", "paused", "kept"},
+	"off":    {"skipped", "cancelled", "abandoned"},
 	"back":   {"rolled back"},
 	"unlike": {"drifted", "differs"},
 	"stale":  {"stale", "offline", "out of window", "ineligible"},

@@ -32,7 +32,7 @@ func newGate(pages http.Handler) *gate {
 	return g
 }
 
-func (g *gate) entry() string { return "/?token=" + g.token }
+func (g *gate) entry() string { return g.prefix + "/?token=" + g.token }
 
 func (g *gate) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	for name, value := range map[string]string{
@@ -42,14 +42,16 @@ func (g *gate) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set(name, value)
 	}
 	cookie, err := r.Cookie(cookieName)
+	admitted := err == nil && equal(cookie.Value, g.session)
+	byLink := r.Method == http.MethodGet && equal(r.URL.Query().Get("token"), g.token)
 	switch {
 	case !loopback((&url.URL{Host: r.Host}).Hostname()): // Another site's name may resolve to loopback.
 		http.Error(w, "The console answers only at a loopback address.", http.StatusForbidden)
-	case r.Method == http.MethodGet && equal(r.URL.Query().Get("token"), g.token) && g.used.CompareAndSwap(false, true):
+	case byLink && (admitted || g.used.CompareAndSwap(false, true)):
 		http.SetCookie(w, &http.Cookie{Name: cookieName, Value: g.session, Path: g.prefix + "/", HttpOnly: true, SameSite: http.SameSiteLaxMode})
 		http.Redirect(w, r, g.prefix+"/fleet", http.StatusSeeOther)
-	case err != nil || !equal(cookie.Value, g.session):
-		http.Error(w, "The console's link works once, in one browser. Run pennant console for a new link.", http.StatusUnauthorized)
+	case !admitted:
+		http.Error(w, "The console's link admits one browser. Run pennant console for a new link.", http.StatusUnauthorized)
 	default:
 		g.pages.ServeHTTP(w, r)
 	}

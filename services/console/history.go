@@ -2,9 +2,14 @@ package console
 
 import (
 	"context"
+	"fmt"
+	"net/url"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/services/api/audit"
@@ -12,11 +17,12 @@ import (
 
 const (
 	eventsPerPage = 50
-	// searchDepth is how many events one page of a filtered log looks through.
-	searchDepth = 2000
+	// fillPatience is how long a search that has found something goes on to fill its page.
+	fillPatience = 2 * time.Second
 )
 
 type historyPage struct {
+	// Fleet is nil for a user who may only read the log.
 	Fleet   *fleet
 	Entries []entry
 	// Older is the last sequence of the next page, or 0.
@@ -26,26 +32,29 @@ type historyPage struct {
 }
 
 type entry struct {
+	// Row is unique on the page, and keeps the entry in place through an update.
+	Row                           string
 	Seq, Cause                    uint64
 	Time                          time.Time
 	Type, Author, Source, Summary string
+	Clusters                      []string
 }
 
-func entryOf(e *events.Event, options events.ReplayOptions) entry {
+func entryOf(list string, e *events.Event, options events.ReplayOptions) entry {
 	return entry{
-		Seq: e.Seq, Cause: audit.Cause(e, options), Time: e.Time,
+		Row: fmt.Sprint(list, "-", e.Seq), Seq: e.Seq, Cause: audit.Cause(e, options), Time: e.Time, Clusters: audit.Clusters(e, options),
 		Type: audit.TypeName(e.Type), Author: e.Author, Source: e.Source, Summary: audit.Summary(e, options),
 	}
 }
 
 func loadHistory(ctx context.Context, p *page) (_ *historyPage, err error) {
 	d := new(historyPage)
-	if d.Fleet, err = loadFleet(ctx, p); err != nil {
+	if d.Fleet, err = loadFleet(ctx, p); err != nil && !apierrors.IsForbidden(err) {
 		return nil, err
 	}
 	options := events.ReplayOptions{
-		Namespace: p.Namespace, Placement: events.PlacementID(p.Params.Get("placement")),
-		Cluster: p.Params.Get("cluster"), Author: p.Params.Get("author"),
+		Namespace: p.Namespace, Placement: p.placementID("placement"),
+		Cluster: p.Params.Get("cluster"), Object: strings.TrimSpace(p.Params.Get("object")), Author: p.Params.Get("author"),
 	}
 	if seq, err := strconv.ParseUint(p.Params.Get("event"), 10, 64); err == nil {
 		chain, err := audit.Why(ctx, p.log, seq, options)
@@ -53,34 +62,42 @@ func loadHistory(ctx context.Context, p *page) (_ *historyPage, err error) {
 			return nil, err
 		}
 		for _, e := range slices.Backward(chain) {
-			d.Chain = append(d.Chain, entryOf(e, options))
+			d.Chain = append(d.Chain, entryOf("cause", e, options))
 		}
 	}
-	return d, d.loadEntries(ctx, p, options)
+	last := p.Shown.Seq
+	if through, err := strconv.ParseUint(p.Params.Get("through"), 10, 64); err == nil && through > 0 {
+		last = min(through, last)
+	}
+	d.Entries, d.Older, err = latest(ctx, p, last, options, eventsPerPage)
+	return d, err
 }
 
-func (d *historyPage) loadEntries(ctx context.Context, p *page, options events.ReplayOptions) error {
-	options.To.Seq = p.Shown.Seq
-	if p.Shown.Seq == 0 {
-		return nil
-	}
-	if through, err := strconv.ParseUint(p.Params.Get("through"), 10, 64); err == nil && through > 0 {
-		options.To.Seq = min(through, p.Shown.Seq)
-	}
-	options.Tail = eventsPerPage
-	if options.Namespace+string(options.Placement)+options.Cluster+options.Author != "" {
-		options.Tail = searchDepth
-	}
-	for e, err := range p.log.Replay(ctx, options) {
-		if err != nil {
-			return err
+// latest returns up to n events that fit, newest first, and the sequence from which to look
+// for more, or 0. It searches all of history for the first, but not for the rest.
+func latest(ctx context.Context, p *page, last uint64, options events.ReplayOptions, n int) (entries []entry, older uint64, _ error) {
+	search, stop := context.WithCancel(ctx)
+	defer stop()
+	for e, err := range audit.Backward(search, p.log, last, options) {
+		switch {
+		case err != nil && len(entries) > 0 && search.Err() != nil:
+			return entries, entries[len(entries)-1].Seq - 1, nil
+		case err != nil:
+			return nil, 0, err
+		case len(entries) == n:
+			return entries, e.Seq, nil
+		case len(entries) == 0:
+			time.AfterFunc(fillPatience, stop)
 		}
-		d.Entries = append(d.Entries, entryOf(e, options))
+		entries = append(entries, entryOf("event", e, options))
 	}
-	slices.Reverse(d.Entries)
-	d.Older = options.To.Seq - min(options.Tail, options.To.Seq)
-	if len(d.Entries) > eventsPerPage {
-		d.Entries, d.Older = d.Entries[:eventsPerPage], d.Entries[eventsPerPage].Seq
+	return entries, 0, nil
+}
+
+// InHistory returns the address of the history that a page lists, with some parameters changed.
+func (p *page) InHistory(pairs ...any) string {
+	if p.View == "history" {
+		return p.With(pairs...)
 	}
-	return nil
+	return address("history", url.Values{"at": {p.At}, "cluster": {p.Params.Get("name")}}, pairs)
 }

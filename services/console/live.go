@@ -6,6 +6,8 @@ import (
 	"net/http"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
 	"github.com/pennant-fleet/pennant/services/api/queries"
 )
 
@@ -14,9 +16,9 @@ const (
 	headPatience = 10 * time.Second
 )
 
-// live sends the end of the log whenever it moves, and "away" when the hub stops
-// answering. Asking for it costs the same in any fleet, unlike following the
-// events, and needs no right to read them.
+// live sends the end of the log whenever it moves, "away" when the hub stops answering, and
+// "refused" when it stops accepting the credentials. Asking for it costs the same in any
+// fleet, unlike following the events, and needs no right to read them.
 func (c *console) live(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Content-Type", "text/event-stream")
 	ticks := time.NewTicker(headEvery)
@@ -40,6 +42,9 @@ func (c *console) head(ctx context.Context) string {
 	ctx, cancel := context.WithTimeout(ctx, headPatience)
 	defer cancel()
 	head, err := queries.Head.Ask(ctx, c.hub, struct{}{})
+	if apierrors.IsUnauthorized(err) {
+		return "refused"
+	}
 	if err != nil {
 		return "away"
 	}

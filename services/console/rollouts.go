@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/pennant-fleet/pennant/services/rollout"
@@ -16,7 +17,11 @@ type timeline struct {
 	// Until is when the wait in Message ends by itself.
 	Until   time.Time
 	Stages  []timelineStage
-	Buttons []button
+	Buttons *buttons
+	// Notes say who has stepped in.
+	Notes []string
+	// Report is set for a placement's rollout.
+	Report *rollout.Report
 }
 
 type timelineStage struct {
@@ -33,21 +38,21 @@ type rolloutsPage struct {
 
 func loadRollouts(ctx context.Context, p *page) (*rolloutsPage, error) {
 	all, err := rollout.AllReports(ctx, p.source, p.Namespace)
-	if err != nil {
-		return nil, err
-	}
-	reports, part := paged(p, "rollouts", all.Items, listPerPage)
-	d := &rolloutsPage{Pager: part}
+	return new(timelinesOf(p, all.Items)), err
+}
+
+func timelinesOf(p *page, reports []rollout.Report) (d rolloutsPage) {
+	reports, d.Pager = paged(p, "rollouts", reports, listPerPage)
 	for i := range reports {
 		d.Timelines = append(d.Timelines, rolloutTimeline(p, &reports[i]))
 	}
-	return d, nil
+	return d
 }
 
 func rolloutTimeline(p *page, r *rollout.Report) timeline {
 	t := timeline{
-		Title: string(r.Placement), Link: p.Link("placement", "id", r.Placement),
-		State: string(r.Phase), Message: r.Obstacle.Why, Until: r.Obstacle.Until, Buttons: rolloutButtons(r),
+		Title: string(r.Placement), Link: p.PlacementLink(r.Placement), Report: r,
+		State: string(r.Phase), Message: r.Obstacle.Why, Until: r.Obstacle.Until, Notes: rolloutNotes(p, r),
 	}
 	if r.Revision >= 0 {
 		t.Detail = fmt.Sprintf("revision %d", r.Revision)
@@ -55,10 +60,11 @@ func rolloutTimeline(p *page, r *rollout.Report) timeline {
 	if r.Run != "" {
 		t.Detail += ", run " + r.Run
 	}
-	if r.Paused != nil {
-		t.Detail += ", paused by " + r.Paused.By
-	}
+	t.Buttons = p.offer("rollout-"+t.Title, t.Detail, rolloutButtons(r)...)
 	for _, st := range r.Stages {
+		if st.Name == "" && st.Total == 0 {
+			continue // A rolling update over no cluster has completed nothing.
+		}
 		stage := timelineStage{Name: cmp.Or(st.Name, "All clusters"), State: st.State, SoakEnd: st.SoakEnd}
 		stage.Clusters = barOf([]string{"Available", "Updating", "Failed", "Offline", "Pending"}, map[string]int{
 			"Available": st.Done, "Updating": st.Updating, "Failed": st.Failed, "Offline": st.Offline,
@@ -68,26 +74,25 @@ func rolloutTimeline(p *page, r *rollout.Report) timeline {
 			stage.Notes = append(stage.Notes, "approved by "+approval.By)
 		}
 		if st.Waived != nil {
-			stage.Notes = append(stage.Notes, "completed by "+st.Waived.By)
+			stage.Notes = append(stage.Notes, "skipped by "+st.Waived.By+": "+st.Waived.Reason)
 		}
 		t.Stages = append(t.Stages, stage)
 	}
 	return t
 }
 
-func rolloutButtons(r *rollout.Report) (buttons []button) {
-	of := rollout.Ref{Placement: r.Placement}
-	for _, a := range r.Approvals {
-		buttons = append(buttons, newButton("Approve "+a.Stage, rollout.ApproveStage, rollout.ApproveRequest{Ref: of, Request: a.Request}).primary())
+func rolloutNotes(p *page, r *rollout.Report) (notes []string) {
+	note := func(what, by string, when time.Time, reason string) {
+		notes = append(notes, strings.TrimSuffix(fmt.Sprintf("%s by %s %s: %s", what, by, p.Ago(when), reason), ": "))
 	}
 	if r.Paused != nil {
-		buttons = append(buttons, newButton("Resume", rollout.Resume, rollout.ResumeRequest{Ref: of}).primary())
-	} else if r.Phase != rollout.Complete && r.Phase != rollout.RolledBack {
-		buttons = append(buttons, newButton("Pause", rollout.Pause, rollout.PauseRequest{Ref: of}))
+		note("Paused", r.Paused.By, r.Paused.Time, r.Paused.Reason)
 	}
-	if r.LastGood != nil && r.Revision > 0 && r.Rollback == nil {
-		buttons = append(buttons, newButton("Undo", rollout.Undo, rollout.UndoRequest{Ref: of}).
-			asking("Return %s to the last good revision before revision %d?", r.Placement, r.Revision))
+	if r.Rollback != nil && r.Rollback.By != "" {
+		note("Undone", r.Rollback.By, r.Rollback.Time, "")
 	}
-	return buttons
+	if r.Hotfix != nil {
+		note("Allowed as a hotfix", r.Hotfix.By, r.Hotfix.Time, r.Hotfix.Reason)
+	}
+	return notes
 }

@@ -46,31 +46,33 @@ func upgradeTimeline(p *page, u *upgrade.Info) timeline {
 	}
 	order := []pennant.UpgradeState{pennant.Succeeded, pennant.Running, pennant.Failed, pennant.Ineligible, pennant.Pending}
 	for _, st := range u.Stages {
-		stage := timelineStage{Name: fmt.Sprint("Stage ", st.Number), State: string(st.State), SoakEnd: st.SoakEndTime.Time, Clusters: barOf(order, st.Clusters)}
-		if !st.EndTime.IsZero() {
+		state, by := u.StageState(&st)
+		stage := timelineStage{Name: fmt.Sprint("Stage ", st.Number), State: string(state), SoakEnd: st.SoakEndTime.Time, Clusters: barOf(order, st.Clusters)}
+		if by != "" {
+			stage.Notes = []string{"skipped by " + by + " " + p.Ago(st.EndTime.Time)}
+		} else if !st.EndTime.IsZero() {
 			stage.Notes = []string{"ended " + p.Ago(st.EndTime.Time)}
 		} else if st.SoakEndTime.IsZero() && st.SoakDuration != "0s" && !u.Ended() {
 			stage.Notes = []string{"then soaks for " + string(st.SoakDuration)}
 		}
 		t.Stages = append(t.Stages, stage)
 	}
-	if !u.Ended() {
-		t.Buttons = upgradeButtons(u)
+	if by := u.By(); by != "" {
+		t.Message = words(u.State) + " by " + by // The hub's own message says the same without the name.
 	}
+	t.Buttons = p.offer("upgrade-"+u.Name, fmt.Sprint("stage ", u.Stage), upgradeButtons(u)...)
 	return t
 }
 
 func upgradeButtons(u *upgrade.Info) []button {
 	control := func(label string, control events.UpgradeControl, stage int32) button {
-		return newButton(label, upgrade.Control, events.UpgradeControlled{Rollout: u.Name, Control: control, Stage: stage})
+		return commandButton(label, upgrade.Control, events.UpgradeControlled{Rollout: u.Name, Control: control, Stage: stage})
 	}
-	buttons := []button{control("Pause", events.PauseUpgrade, 0)}
-	if u.State == pennant.Paused {
-		buttons[0] = control("Resume", events.ResumeUpgrade, 0).primary()
+	return []button{
+		control("Resume", events.ResumeUpgrade, 0).primary().asking("Resume %s? Its clusters go on to %s.", u.Name, u.Version).done("Resumed %s.", u.Name),
+		control("Pause", events.PauseUpgrade, 0).done("Paused %s.", u.Name),
+		control(fmt.Sprint("Skip stage ", u.Stage), events.CompleteUpgrade, u.Stage).
+			asking("Skip the remaining clusters and the soak of stage %d of %s?", u.Stage, u.Name).done("Skipped stage %d of %s.", u.Stage, u.Name),
+		control("Cancel upgrade", events.CancelUpgrade, 0).danger().asking("Cancel %s? Clusters that are upgraded stay so.", u.Name).done("Cancelled %s.", u.Name),
 	}
-	if u.Stage > 0 {
-		buttons = append(buttons, control(fmt.Sprint("Complete stage ", u.Stage), events.CompleteUpgrade, u.Stage).
-			asking("Skip the remaining clusters and the soak of stage %d of %s?", u.Stage, u.Name))
-	}
-	return append(buttons, control("Cancel", events.CancelUpgrade, 0).asking("Cancel %s? Clusters that are upgraded stay so.", u.Name))
 }

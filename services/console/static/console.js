@@ -1,32 +1,25 @@
 // Keeps the page current. The server renders everything; this only fetches the
-// page again and swaps in the parts marked data-live.
-"use strict";
+// page again and takes over the parts marked data-live.
+import { checkQuestion } from "./act.js";
+import { all, byId, update } from "./update.js";
 
-const byId = (id) => document.getElementById(id);
-const all = (selector, root = document) => [...root.querySelectorAll(selector)];
 const inPast = () => "past" in byId("view").dataset;
 
 let rendered = performance.now();
 let loading = null;
 let stale = false;
 let pressed = false;
+// connection is "live", "away", "refused" or "stopped", once the console has said.
+let connection;
 
-function swap(page) {
-  const open = all("details[open]").map((details) => details.id);
-  const scrolled = all(".scroll").map((box) => [box.scrollLeft, box.scrollTop]);
-  const focused = document.activeElement;
-  for (const part of all("[data-live]", page)) {
-    if (byId(part.id) !== focused) byId(part.id).replaceWith(part);
-  }
-  open.forEach((id) => byId(id)?.setAttribute("open", ""));
-  all(".scroll").forEach((box, i) => box.scrollTo(...(scrolled[i] ?? [0, 0])));
-  if (!focused.isConnected) {
-    const href = focused.getAttribute("href");
-    (byId(focused.id) ?? all("a[href]").find((link) => link.getAttribute("href") === href))?.focus({ preventScroll: true });
-  }
+function show(page) {
+  // What was held still under the pointer catches up when the pointer leaves.
+  update(page)?.addEventListener("pointerleave", load, { once: true });
   rendered = performance.now();
+  checkQuestion();
   tick();
   showMoment();
+  showConnection(connection);
 }
 
 // load fetches the page, in place of any fetch that is under way.
@@ -38,9 +31,9 @@ async function load() {
   try {
     const response = await fetch(location.href, { signal: mine.signal });
     const page = new DOMParser().parseFromString(await response.text(), "text/html");
-    // Swapping under a pressed button would swallow the click.
+    // An update under a pressed link or button would change what the click does.
     if (pressed) stale = true;
-    else swap(page);
+    else show(page);
   } catch {
     stale = !mine.signal.aborted;
   }
@@ -79,6 +72,7 @@ function tick() {
   const passed = inPast() ? 0 : (performance.now() - rendered) / 1000;
   for (const time of all("time[data-left]")) {
     const left = Math.max(0, Math.round(time.dataset.left - passed));
+    if (left === 0 && connection === "live") refresh(); // A wait can end without an event.
     const parts = [[left / 86400, "d"], [(left / 3600) % 24, "h"], [(left / 60) % 60, "m"], [left % 60, "s"]];
     const first = parts.findIndex(([amount]) => amount >= 1);
     time.textContent = first < 0 ? "0s" : parts.slice(first, first + 3).map(([amount, unit]) => Math.floor(amount) + unit).join(" ");
@@ -93,6 +87,8 @@ function showMoment() {
   // Several events can share a commit, so following the page would trap the arrow keys.
   if (!inPast() || document.activeElement !== slider) slider.value = seq;
   nameMoment();
+  const at = new URLSearchParams(location.search).get("at") ?? "";
+  if (document.activeElement !== byId("date")) byId("date").value = at.endsWith("Z") ? at.slice(0, -1) : "";
 }
 
 function nameMoment() {
@@ -100,27 +96,16 @@ function nameMoment() {
   byId("moment-name").value = slider.value === slider.max ? "now" : `event ${slider.value}`;
 }
 
-let toastTimer;
-async function act(form) {
-  if (form.dataset.confirm && !confirm(form.dataset.confirm)) return;
-  const toast = byId("toast");
-  form.querySelector("button").disabled = true;
-  try {
-    const response = await fetch("act", { method: "POST", body: new URLSearchParams(new FormData(form)) });
-    toast.textContent = await response.text();
-    toast.className = response.ok ? "good" : "bad";
-  } catch {
-    toast.textContent = "The console has stopped. Run pennant console again.";
-    toast.className = "bad";
-  }
-  toast.hidden = false;
-  clearTimeout(toastTimer);
-  toastTimer = setTimeout(() => (toast.hidden = true), 8000);
-  load();
-}
-
-function showConnection(tone, text) {
-  Object.assign(byId("connection"), { className: tone, textContent: text });
+function showConnection(now) {
+  connection = now;
+  const [className, textContent] = {
+    live: inPast() ? ["idle", "Past"] : ["good", "Live"],
+    away: ["bad", "Hub unreachable"],
+    refused: ["bad", "Credentials refused"],
+    stopped: ["bad", "Console stopped"],
+  }[now] ?? ["", ""];
+  Object.assign(byId("connection"), { className, textContent });
+  byId("refused").hidden = now !== "refused";
 }
 
 // A browser allows few connections to one host, so a hidden tab gives its up.
@@ -128,17 +113,12 @@ let stream;
 function listen() {
   stream?.close();
   if (document.hidden) return;
-  let away = false;
   stream = new EventSource("live");
-  stream.onerror = () => showConnection("bad", "Console stopped");
+  stream.onerror = () => showConnection("stopped");
   stream.onmessage = ({ data }) => {
-    if (data === "away") {
-      away = true;
-      return showConnection("bad", "Hub unreachable");
-    }
-    showConnection("good", "Live");
-    if (away || data !== byId("view").dataset.last) refresh();
-    away = false;
+    if (data === "away" || data === "refused") return showConnection(data);
+    if ((connection && connection !== "live") || data !== byId("view").dataset.last) refresh();
+    showConnection("live");
   };
 }
 
@@ -148,14 +128,14 @@ document.addEventListener("input", ({ target }) => {
   if (target.id === "moment") {
     nameMoment();
     typing = setTimeout(() => change([["at", target.value === target.max ? "" : target.value]]), 120);
+  } else if (target.id === "date") {
+    typing = setTimeout(() => change([["at", target.value && target.value.padEnd(19, ":00") + "Z"]]), 400);
   } else if (target.closest(".search")) {
     typing = setTimeout(() => change(new FormData(target.form)), 200);
   }
 });
-document.addEventListener("submit", (event) => {
-  event.preventDefault();
-  if (event.target.method === "post") act(event.target);
-});
+document.addEventListener("submit", (event) => event.preventDefault());
+document.addEventListener("acted", load);
 document.addEventListener("click", (event) => {
   const link = event.target.closest("a[data-stay]");
   if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
@@ -176,6 +156,8 @@ addEventListener("popstate", () => {
 
 setInterval(tick, 1000);
 // Ages such as "5m ago" move without any event.
-setInterval(() => byId("connection").className === "good" && refresh(), 30000);
+setInterval(() => connection === "live" && refresh(), 30000);
+// So does whatever a page marks data-poll.
+setInterval(() => connection === "live" && document.querySelector("[data-poll]") && refresh(), 3000);
 tick();
 showMoment();
