@@ -196,7 +196,7 @@ func (f *fleet) drift(t *testing.T) {
 	dana.apply(placement("old", "ResourceQuota/old", held))
 	dana.reports("available on 1 of 1", "status shop/old")
 	east.kubectl("delete -n shop rolebinding wider")
-	east.shows("no", "auth can-i -n shop patch resourcequotas --as pennant:tenant:shop")
+	east.shows("Forbidden", "get -n shop resourcequota old --as pennant:tenant:shop")
 	east.kubectl(`patch -n shop resourcequota old -p {"spec":{"hard":{"pods":"1"}}}`)
 	dana.reports("ResourceQuota/shop/old", "drift shop/old --ended 0")
 	dana.refused("would patch ResourceQuota/shop/old", "", "drift accept shop/old --cluster east")
