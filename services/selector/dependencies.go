@@ -109,7 +109,7 @@ func (f *search) enter(namespace string) {
 		return
 	}
 	for _, key := range f.s.InNamespace(namespace) {
-		if _, has := state.FindRef(f.selected, key); !has && references.MayDependOn(key) && f.wants(key) {
+		if _, has := state.FindRef(f.selected, key); !has && references.MayDependOn(key) && f.wants(key) && !f.isTenants(key) {
 			f.offered = append(f.offered, f.s.Objects[key].Placed...)
 		}
 	}
@@ -132,6 +132,12 @@ func (f *search) scopeOf(namespace string) (widest scope) {
 
 func (f *search) wants(key events.Key) bool {
 	return f.p.Spec.Dependencies.Wants(key.Kind(), key.Name())
+}
+
+// isTenants reports whether a cluster-wide placement must leave an object alone. Otherwise a tenant
+// could send a Service or an autoscaler to any of its clusters, by pointing one at its workload.
+func (f *search) isTenants(key events.Key) bool {
+	return f.p.ID.Namespace() == "" && f.s.Objects[key] != nil && events.TenantWritten(f.s.Objects[key].JSON)
 }
 
 func (f *search) record() (record events.Dependencies) {
@@ -168,6 +174,8 @@ func (f *search) describe(need references.Need) string {
 		why = "the chart makes only for other clusters"
 	} else if namespace := need.Key.Namespace(); f.scopes[namespace] == closed {
 		why = fmt.Sprintf("is not in the placement; to take it from the hub, select the Namespace %s too", namespace)
+	} else if f.scopes[namespace] == open && f.isTenants(need.Key) {
+		why = "a tenant wrote; a ClusterResourcePlacement must select that itself"
 	}
 	return fmt.Sprintf("%s %q needs %s, which %s", need.By.Kind(), need.By.Name(), need.Key, why)
 }
