@@ -53,7 +53,7 @@ func Reworded(text string) string {
 // Refusal is the error for a user who lacks the permission. It says in plain words what
 // they may not do, and then the rule that an administrator would have to grant. The cause
 // is the authorizer's error, if it had one.
-func (p Permission) Refusal(user string, cause error) error {
+func (p Permission) Refusal(user string, cause error) *apierrors.StatusError {
 	resource := schema.GroupResource{Group: p.Group, Resource: path.Join(p.Resource, p.Subresource)}
 	deed := cmp.Or(deeds[p.Verb+" "+resource.Resource], cmp.Or(verbs[p.Verb], p.Verb)+" "+cmp.Or(nouns[resource.Resource], resource.Resource))
 	if p.Name != "" {

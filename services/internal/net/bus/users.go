@@ -16,12 +16,12 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apiserver/pkg/authentication/user"
 	"k8s.io/apiserver/pkg/authorization/authorizer"
 	"k8s.io/apiserver/pkg/endpoints/request"
 
 	"github.com/pennant-fleet/pennant/events"
+	"github.com/pennant-fleet/pennant/services/internal/engine/query"
 	"github.com/pennant-fleet/pennant/services/internal/net/pki"
 )
 
@@ -32,8 +32,6 @@ const (
 	// maxToken keeps a token within the first line that a NATS client sends.
 	maxToken = 60 << 10
 )
-
-var memberClusters = schema.GroupResource{Group: "cluster.kubernetes-fleet.io", Resource: "memberclusters"}
 
 // ticket is what a user's token says. The hub signs it.
 type ticket struct {
@@ -75,12 +73,14 @@ func (b *Bus) credential(r *http.Request, authz authorizer.Authorizer) (*events.
 		if cluster == "" {
 			return nil, apierrors.NewBadRequest("a cluster's name is empty")
 		}
-		decision, _, _ := authz.Authorize(r.Context(), authorizer.AttributesRecord{
-			User: who, Verb: "get", ResourceRequest: true, Name: cluster,
-			APIGroup: memberClusters.Group, Resource: memberClusters.Resource, Subresource: "stream",
+		need := query.OnCluster("get", cluster)
+		need.Subresource = "stream"
+		decision, _, err := authz.Authorize(r.Context(), authorizer.AttributesRecord{
+			User: who, Verb: need.Verb, ResourceRequest: true, Name: cluster,
+			APIGroup: need.Group, Resource: need.Resource, Subresource: need.Subresource,
 		})
 		if decision != authorizer.DecisionAllow {
-			return nil, apierrors.NewForbidden(memberClusters, cluster, fmt.Errorf("user %q cannot get memberclusters/stream", who.GetName()))
+			return nil, need.Refusal(who.GetName(), err)
 		}
 	}
 	token, err := b.sign(ticket{
