@@ -108,6 +108,7 @@ func (c *console) routes() http.Handler {
 	mux.Handle("GET /placement", view(c, "placement", loadPlacement))
 	mux.Handle("GET /cluster", view(c, "cluster", loadCluster))
 	mux.Handle("GET /target", view(c, "target", loadTarget))
+	mux.Handle("GET /pods", view(c, "pods", loadPods))
 	mux.Handle("GET /bundles", view(c, "bundles", loadBundles))
 	mux.Handle("GET /bundle", view(c, "bundle", loadBundle))
 	mux.Handle("GET /held", view(c, "held", loadHeld))

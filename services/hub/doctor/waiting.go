@@ -30,6 +30,7 @@ var safeguards = []safeguard{
 	{level: 2, what: "each object that kubectl or Helm writes makes a revision of its own"},
 	{level: 2, what: "an --id that is used again with other content is taken for a repeat"},
 	{agent: "v0.2.0", what: "a plan gets no dry run"},
+	{level: 2, what: "who read a member's objects and logs is only in the hub's output"},
 	{level: 2, what: "whoever may place in one namespace can pick any cluster, and acts there with the agent's rights"},
 	{agent: "v0.2.0", what: "a placement that is a tenant's or holds what one wrote is refused from level 2, and the cluster keeps what it has"},
 	{level: 2, what: "certificates are not on record, no user can be revoked, and no key can be rotated"},
