@@ -139,6 +139,7 @@ func (s *Service) Run(ctx context.Context) error {
 	tasks, running := errgroup.WithContext(ctx)
 	tasks.Go(func() error { return s.backend.committer.run(running) })
 	tasks.Go(func() error { return s.latest.run(running) })
+	tasks.Go(func() error { return s.followFleet(running) })
 	tasks.Go(func() error { return s.server.Run(running) })
 	tasks.Go(func() error { return s.servePublished(running) })
 	tasks.Go(func() error { return s.eraseSecrets(running) })
@@ -150,8 +151,11 @@ func (s *Service) Run(ctx context.Context) error {
 
 // prepare returns once requests can be served.
 func (s *Service) prepare(ctx context.Context) error {
-	if err := s.server.EnsureNamespace(ctx, metav1.NamespaceDefault); err != nil {
-		return err
+	// Some clients know a cluster by the UID of its kube-system.
+	for _, name := range []string{metav1.NamespaceDefault, metav1.NamespaceSystem} {
+		if err := s.server.EnsureNamespace(ctx, name); err != nil {
+			return err
+		}
 	}
 	select {
 	case <-s.server.Started():
