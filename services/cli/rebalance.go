@@ -3,9 +3,11 @@ package cli
 import (
 	"cmp"
 	"strconv"
+	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/internal/prose"
 	"github.com/pennant-fleet/pennant/services/scheduler"
 )
@@ -13,7 +15,7 @@ import (
 func init() { register(newRebalance) }
 
 func newRebalance(app *App) *cobra.Command {
-	return &cobra.Command{
+	cmd := &cobra.Command{
 		Use: "rebalance PLACEMENT", GroupID: groupOperate,
 		Short: "Divide a placement's replicas afresh, and pick its clusters afresh if it is PickN",
 		Long: `Divide a placement's replicas afresh, and pick its clusters afresh if it is PickN.
@@ -21,22 +23,27 @@ func newRebalance(app *App) *cobra.Command {
 Replicas also leave the clusters that are silent or cordoned, if others can take
 them. A share shrinks only once the replicas that replace it are ready. The moves
 keep to the placement's budgets, and wait for pauses, windows and freezes.`,
-		Example: `  pennant rebalance checkout
-  pennant wait checkout`,
-		Args: cobra.ExactArgs(1), ValidArgsFunction: app.CompletePlacements,
-		RunE: func(cmd *cobra.Command, args []string) error {
-			hub, err := app.Hub()
-			if err != nil {
-				return err
-			}
-			id := app.Placement(args[0])
-			if _, err := scheduler.Rebalance.Send(cmd.Context(), hub, scheduler.RebalanceRequest{Placement: id}); err != nil {
-				return err
-			}
-			app.Printf("%s rebalancing; see pennant explain %[1]s\n", id)
-			return nil
-		},
+		Example: "  pennant rebalance checkout --wait",
+		Args:    cobra.ExactArgs(1), ValidArgsFunction: app.CompletePlacements,
 	}
+	waits := cmd.Flags().Bool("wait", false, "wait until every cluster is available with its share, and show progress")
+	timeout := cmd.Flags().Duration("timeout", 5*time.Minute, "how long --wait waits")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		hub, err := app.Hub()
+		if err != nil {
+			return err
+		}
+		id := app.Placement(args[0])
+		if _, err := scheduler.Rebalance.Send(cmd.Context(), hub, scheduler.RebalanceRequest{Placement: id}); err != nil {
+			return err
+		}
+		app.Printf("%s rebalancing; see pennant explain %[1]s\n", id)
+		if !*waits {
+			return nil
+		}
+		return app.awaitObjects(cmd.Context(), []events.Key{id.Key()}, id.Namespace(), *timeout, false)
+	}
+	return cmd
 }
 
 // printShares is the part of pennant explain that is about divided replicas.

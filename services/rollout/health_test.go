@@ -47,6 +47,8 @@ func TestNewFieldsNeedLevel2(t *testing.T) {
 	for _, text := range []string{
 		place("shop", "strategy: {rollingUpdate: {minHealthySeconds: 0}}"),
 		place("shop", "strategy: {applyStrategy: {ownAdopted: true}}"),
+		place("shop", "policy: {replicas: {division: Packed}}"),
+		place("shop", "policy: {placementType: PickN, rebalance: {afterSeconds: 0}}"),
 		place("shop", "dependencies: {include: true}"),
 		fleetObject("ClusterStagedUpdateStrategy", "rings", "minHealthySeconds: 5"),
 	} {

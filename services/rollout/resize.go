@@ -15,111 +15,6 @@ import (
 // there: a share that grows goes first, and one that shrinks waits until the replicas
 // which replace it are ready. Neither changes the variant, so neither needs a run.
 
-// balance compares the replicas of one workload that are ready with those that should be.
-type balance struct {
-	// surplus counts the ready replicas above the clusters' shares.
-	surplus int64
-	// missing counts those within the shares that are not ready, and the unplaced. It leaves out
-	// shaky, which are the shares of the clusters that are to shrink and are not ready.
-	missing, shaky int64
-	// unsent is by how many the replicas that reachable clusters have been sent fall short of the shares.
-	unsent int64
-}
-
-// divisionOn returns the division that gives a cluster its share of a workload now, or nil.
-func (rd *round) divisionOn(t *state.Target, workload events.Key) *state.Division {
-	if t.Released() {
-		return rd.p.Dividing.Find(rd.p.Variants[t.Variant].Revision, workload)
-	}
-	return rd.p.Dividing.Find(WantedRevision(rd.s, rd.p).Index, workload)
-}
-
-func (rd *round) balanceOf(workload events.Key) *balance {
-	if rd.balances[workload] != nil {
-		return rd.balances[workload]
-	}
-	b, unplaced := new(balance), int32(0)
-	for name, t := range rd.p.Targets {
-		division, c := rd.divisionOn(t, workload), rd.s.Clusters[name]
-		if division == nil {
-			continue
-		}
-		var want int64
-		if t.Scheduled() {
-			want, unplaced = int64(division.Share(name)), max(unplaced, division.Unplaced)
-		}
-		sent, ready := int64(rd.p.Sent(name, division)), rd.r.Ready(c, t, workload)
-		b.unsent += want
-		if c.Reachable() {
-			b.unsent -= sent
-		}
-		switch {
-		case sent > want && ready:
-			b.surplus += sent - want
-		case sent > want:
-			b.shaky += want
-		case ready:
-			b.missing += want - sent
-		default:
-			b.missing += want
-		}
-	}
-	b.missing += int64(unplaced)
-	state.Put(&rd.balances, workload, b)
-	return b
-}
-
-// covered reports whether a cluster can do without some replicas, since enough others are ready.
-func (rd *round) covered(cluster string, workload events.Key, replicas int32) bool {
-	b := rd.balanceOf(workload)
-	if rd.r.Ready(rd.s.Clusters[cluster], rd.p.Targets[cluster], workload) {
-		return b.surplus-int64(replicas) >= b.missing+b.shaky
-	}
-	return b.surplus >= b.missing
-}
-
-// shed notes that a cluster is giving up some replicas.
-func (rd *round) shed(cluster string, workload events.Key, replicas int32) {
-	if rd.r.Ready(rd.s.Clusters[cluster], rd.p.Targets[cluster], workload) {
-		rd.balanceOf(workload).surplus -= int64(replicas)
-	}
-}
-
-// replicasBarrier keeps the placement on a cluster that was let go, while replicas that work there are not ready elsewhere.
-func (rd *round) replicasBarrier(cluster string) stage.Obstacle {
-	if rd.needed == nil && rd.p.Divides() {
-		rd.findNeeded()
-	}
-	if workload, needed := rd.needed[cluster]; needed {
-		return because("its replicas of %s stay until those that replace them are ready", workload)
-	}
-	return stage.Obstacle{}
-}
-
-// findNeeded goes through the clusters that were let go by name, since each that may leave makes the next more needed.
-func (rd *round) findNeeded() {
-	rd.needed = map[string]events.Key{}
-	bounds := tenancy.BoundsOf(rd.s, rd.p)
-	for _, name := range state.SortedKeys(rd.p.Targets) {
-		t := rd.p.Targets[name]
-		// A tenant cannot stay on a cluster that is no longer its own by having no room elsewhere.
-		if t.Scheduled() || bounds.Expels(rd.s.Clusters[name]) {
-			continue
-		}
-		divisions := rd.p.Dividing.Of(rd.p.Variants[t.Variant].Revision)
-		if i := slices.IndexFunc(divisions, func(d *state.Division) bool {
-			sent := rd.p.Sent(name, d)
-			return sent > 0 && rd.r.Worked(name, d.Workload()) && !rd.covered(name, d.Workload(), sent)
-		}); i >= 0 {
-			rd.needed[name] = divisions[i].Workload()
-			continue
-		}
-		for _, division := range divisions {
-			rd.shed(name, division.Workload(), rd.p.Sent(name, division))
-		}
-	}
-}
-
 // sizesOf returns a cluster's shares in a division. With hold, none is less than what the cluster has, up to the total.
 func (rd *round) sizesOf(cluster string, division *state.Division, hold bool) []events.Size {
 	present := rd.p.Sizes(rd.p.Targets[cluster])
@@ -269,7 +164,7 @@ func (z *resizing) step(cluster string) {
 		case change > 0:
 			grows = grows || z.spend(cluster, &z.growths)
 			goes = grows
-		case change < 0 && !z.covered(cluster, workload, -change):
+		case change < 0 && !z.covered(cluster, division):
 			goes = false
 			if reachable {
 				z.held = append(z.held, cluster)
@@ -278,7 +173,7 @@ func (z *resizing) step(cluster string) {
 			shrinks = shrinks || z.spend(cluster, &z.shrinks)
 			goes = shrinks
 			if goes {
-				z.shed(cluster, workload, -change)
+				z.shed(cluster, division)
 			}
 		}
 		if goes {

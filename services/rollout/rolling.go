@@ -177,7 +177,8 @@ func (v *survey) spend() {
 	updated = slices.Concat(updated, take(&v.stale, budget-len(updated)))
 	surge := v.scheduled + scaled(v.spec.MaxSurge, v.scheduled) - v.holding
 	// Clusters whose replicas are needed leave only after a new one has come, so one at a time always may.
-	if len(v.needed) > 0 && !slices.ContainsFunc(v.down, func(m stage.Member) bool { return v.r.HealthOn(m.Name).Unheard }) {
+	arriving := func(m stage.Member) bool { return v.r.HealthOn(m.Name).Unheard }
+	if len(v.needed) > 0 && len(v.withdrawals)+len(v.removing) == 0 && !slices.ContainsFunc(v.down, arriving) {
 		surge = max(surge, 1)
 	}
 	added := take(&v.fresh, surge)

@@ -73,11 +73,12 @@ func keys(s *state.State, change *state.Change) (ids []string) {
 // awaitsReports says whether a report may call for a decision. Once a rolling update
 // has gone out everywhere and nothing could take it back, only the last report does.
 func awaitsReports(s *state.State, p *state.Placement) bool {
-	if p == nil || p.External() || p.Divides() || p.Spec.Strategy.AutoRollback != nil {
+	// Shares change without a new variant, also after the policy has stopped dividing.
+	if p == nil || p.External() || p.Dividing.Seq > 0 || p.Spec.Strategy.AutoRollback != nil {
 		return true
 	}
 	r := facts.Of(s).For(p.ID)
-	return r.Rollback != nil || p.Behind() || p.Dividing.Seq > 0 || r.MayLapse() || r.Completed(s, p) != nil
+	return r.Rollback != nil || p.Behind() || r.MayLapse() || r.Completed(s, p) != nil
 }
 
 // concernsAll is true of the end of an outage, and of a new feature level.

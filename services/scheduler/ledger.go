@@ -18,7 +18,7 @@ type ledger struct {
 	// others are the placements that may have been promised room. They are found when first needed.
 	others []promisee
 	// left holds each cluster's room after those.
-	left map[string]room.Cluster
+	left map[string]*room.Cluster
 	// own holds the newest division of each of this placement's workloads, and noted those made in this round.
 	own   map[events.Key]*state.Division
 	noted map[events.Key]bool
@@ -61,24 +61,23 @@ func (l *ledger) note(division *state.Division) {
 }
 
 // free returns the room that a cluster has for one of this placement's workloads.
-func (l *ledger) free(c *state.Cluster, key events.Key) room.Cluster {
+func (l *ledger) free(c *state.Cluster, key events.Key) *room.Cluster {
 	if l.left == nil {
-		l.left = map[string]room.Cluster{}
+		l.left = map[string]*room.Cluster{}
 		l.findOthers()
 	}
 	free, known := l.left[c.Name]
 	if !known {
 		free = room.Of(&c.Facts)
 		for _, other := range l.others {
-			free = l.deductAll(free, c, other)
+			l.deductAll(free, c, other)
 		}
 		l.left[c.Name] = free
 	}
-	if len(l.own) > 1 || l.own[key] == nil {
-		for _, other := range state.SortedKeys(l.own) {
-			if other != key {
-				free = l.deductShare(free, c, l.d.p, l.own[other])
-			}
+	free = free.Clone()
+	for _, other := range state.SortedKeys(l.own) {
+		if other != key {
+			l.deductShare(free, c, l.d.p, l.own[other])
 		}
 	}
 	return free
@@ -96,49 +95,48 @@ func (l *ledger) findOthers() {
 	}
 }
 
-func (l *ledger) deductAll(free room.Cluster, c *state.Cluster, other promisee) room.Cluster {
+func (l *ledger) deductAll(free *room.Cluster, c *state.Cluster, other promisee) {
 	t := other.Targets[c.Name]
 	if t == nil || !t.Scheduled() {
-		return free
+		return
 	}
 	for _, division := range other.divisions {
-		free = l.deductShare(free, c, other.Placement, division)
+		l.deductShare(free, c, other.Placement, division)
 	}
 	// A placement that is not divided has been promised room on a cluster that it has just picked.
 	if l.d.now.Before(t.Picked.Add(promiseLasts)) && !l.shows(c, t) {
 		for _, w := range other.whole {
-			free = l.deduct(free, c, other.Placement, w.Key, w.Replicas())
+			l.deduct(free, c, other.Placement, w.Key, w.Replicas())
 		}
 	}
-	return free
 }
 
-func (l *ledger) deductShare(free room.Cluster, c *state.Cluster, p *state.Placement, division *state.Division) room.Cluster {
-	share := division.Share(c.Name)
-	if share == 0 {
-		return free
+func (l *ledger) deductShare(free *room.Cluster, c *state.Cluster, p *state.Placement, division *state.Division) {
+	if share := division.Share(c.Name); share > 0 {
+		l.deduct(free, c, p, division.Workload(), share-l.running(p, c, division))
 	}
-	return l.deduct(free, c, p, division.Workload(), share-l.running(p, c, division))
 }
 
-func (l *ledger) deduct(free room.Cluster, c *state.Cluster, p *state.Placement, key events.Key, pods int32) room.Cluster {
+func (l *ledger) deduct(free *room.Cluster, c *state.Cluster, p *state.Placement, key events.Key, pods int32) {
 	if pods <= 0 {
-		return free
+		return
 	}
 	ref, _ := p.Newest().Find(key)
 	if variant := variantOf(p, p.Newest(), c.Name); variant != nil {
 		ref.Digest = variant.DigestOf(key)
 	}
-	if ref.Digest == "" {
-		return free
+	if ref.Digest != "" {
+		free.Take(l.d.reader.Pod(ref.Digest), pods)
+		l.deducted = true
 	}
-	l.deducted = true
-	return free.Without(l.d.reader.Pod(ref.Digest), pods)
 }
 
 // running returns how many of a workload's replicas the room that a cluster has reported allows for.
 func (l *ledger) running(p *state.Placement, c *state.Cluster, division *state.Division) int32 {
 	t, sent := p.Targets[c.Name], p.Sent(c.Name, division)
+	if sent == 0 {
+		return 0
+	}
 	if grown := t.Grown[division.Workload()]; grown > 0 && !l.shows(c, t) {
 		l.deducted = true
 		return sent - grown

@@ -62,12 +62,16 @@ func (c *comparison) addTrials(change *Placement, moves groups[move], access Acc
 	return jobs
 }
 
-// trialOf leaves out the objects with secret values, which a plan does not store.
+// trialOf writes in the member's shares. It leaves out the objects with secret values, which a plan does not store.
 func (c *comparison) trialOf(trial *Trial, edits []edit, p *state.Placement) wire.Trial {
 	request := wire.Trial{Settings: p.WantedSettings()}
+	sizes := p.WantedSizes(trial.Member, headedFor(p, trial.Member).Revision)
 	for _, e := range edits {
-		if manifest := c.after.Manifest(e.to.Digest); len(events.SealedRefs(manifest.Body)) == 0 {
-			request.Manifests = append(request.Manifests, *manifest)
+		own, omitted := state.SizesOf(sizes, e.to.Key)
+		if omitted {
+			trial.Skipped = append(trial.Skipped, wire.Remark{Key: e.to.Key, Message: "this member has no share of it"})
+		} else if manifest := c.after.Manifest(e.to.Digest); len(events.SealedRefs(manifest.Body)) == 0 {
+			request.Manifests = append(request.Manifests, state.WithSizes(manifest, own))
 		} else {
 			trial.Skipped = append(trial.Skipped, wire.Remark{Key: e.to.Key, Message: "it holds secret values"})
 		}

@@ -33,7 +33,7 @@ func TestScripts(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, name := range []string{"checkout", "failover"} {
+	for _, name := range []string{"checkout", "failover", "replicas"} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			f := &fleet{t: t, hub: hubtest.Start(t), agents: map[string]context.CancelFunc{}}

@@ -23,11 +23,11 @@ type world struct {
 	clusters []string
 	replicas int
 	ready    map[string]int32
+	// cpus is each cluster's size. A fleet that has lost clusters may lack room.
+	cpus int
 	// scaling is set while a new count may take pods away.
 	scaling bool
 }
-
-const cpus = 40
 
 func (w *world) sent(cluster string) int32 {
 	if p := w.State.Placements[shop]; p != nil {
@@ -56,7 +56,7 @@ func (w *world) report(cluster string) {
 	if w.State.Clusters[cluster].Reachable() && w.State.ReleasedTo(shop, cluster) != nil {
 		w.ready[cluster] = w.sent(cluster)
 		w.Report(shop, events.Outcome{Phase: events.PhaseAvailable}, cluster)
-		w.Observe(cluster, withRoom(cpus-int(w.ready[cluster])))
+		w.Observe(cluster, withRoom(max(0, w.cpus-int(w.ready[cluster]))))
 	}
 }
 
@@ -71,7 +71,7 @@ func (w *world) calm() {
 
 func (w *world) policy() string {
 	draw := func(label string, values ...string) string { return rapid.SampledFrom(values).Draw(w.t, label) }
-	return fmt.Sprintf("policy: {failover: {afterSeconds: 60}, %s %s replicas: {%s, minPerCluster: %s}}",
+	return fmt.Sprintf("policy: {failover: {afterSeconds: 60}, %s %s replicas: {%s, minPerCluster: %s, moveUnavailable: {afterSeconds: 40}}}",
 		w.pick(), draw("rebalance", "", "rebalance: {afterSeconds: 20},"),
 		draw("division", "division: Capacity", "division: Packed", "division: Weighted",
 			"division: Weighted, weights: [{clusterSelector: {}, weight: 1}, {clusterSelector: {matchLabels: {zone: a}}, weight: 3}]"),
@@ -90,10 +90,11 @@ func (w *world) pick() string {
 func TestReplicasMoveWithoutADip(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		w := &world{Fleet: simtest.New(t, deciders...), t: t, replicas: rapid.IntRange(0, 30).Draw(t, "replicas"), ready: map[string]int32{}}
+		w.cpus = rapid.SampledFrom([]int{16, 40}).Draw(t, "cpus")
 		for i := range rapid.IntRange(2, 5).Draw(t, "fleet") {
 			name := fmt.Sprint("c", i)
 			w.Join(name, map[string]string{"zone": string(rune('a' + i%2))})
-			w.Observe(name, withRoom(cpus))
+			w.Observe(name, withRoom(w.cpus))
 			w.clusters = append(w.clusters, name)
 		}
 		w.Apply(place("shop", w.policy()) + "---\n" + deployment("shop", w.replicas, "v1"))
@@ -126,21 +127,28 @@ func (w *world) recover() {
 		w.comeBack(cluster)
 	}
 	w.calm()
+	send(w.Fleet, scheduler.Rebalance, scheduler.RebalanceRequest{Placement: shop}) // Clusters that failed are tried again.
+	w.calm()
 	w.Converge()
 }
 
 // comeBack ends a silence. The cluster still runs what it had, up to what it has been told since.
 func (w *world) comeBack(cluster string) {
 	w.ready[cluster] = min(w.ready[cluster], w.sent(cluster))
-	w.Observe(cluster, withRoom(cpus-int(w.ready[cluster])))
+	w.Observe(cluster, withRoom(max(0, w.cpus-int(w.ready[cluster]))))
 }
 
 func (w *world) step(cluster string) {
-	switch step := rapid.SampledFrom(strings.Fields("report report report report wait lose return rebalance policy image scale restart")).Draw(w.t, "step"); step {
+	switch step := rapid.SampledFrom(strings.Fields("report report report report wait fail lose return rebalance policy image scale restart")).Draw(w.t, "step"); step {
 	case "report":
 		w.report(cluster)
 	case "wait":
 		w.Must(w.Advance(45 * time.Second))
+	case "fail":
+		if w.State.Clusters[cluster].Reachable() && w.sent(cluster) > 0 {
+			w.ready[cluster] = rapid.Int32Range(0, w.sent(cluster)-1).Draw(w.t, "available")
+			unavailable(w.Fleet, cluster, web, events.Replicas{Available: w.ready[cluster], Unschedulable: true})
+		}
 	case "lose":
 		w.Emit("members", &events.ClustersLost{Clusters: []string{cluster}})
 	case "return":

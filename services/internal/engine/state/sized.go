@@ -87,15 +87,11 @@ func (z *sizer) variant(id events.Digest, sizes []events.Size) events.Digest {
 	if sized == "" || z.p.Variants[sized] != nil {
 		return sized
 	}
-	byObject := map[events.Key][]events.Size{}
-	for _, size := range sizes {
-		byObject[size.Object] = append(byObject[size.Object], size)
-	}
 	whole := z.p.Variants[id]
 	var objects, made []events.ManifestRef
 	for _, ref := range whole.Objects() {
-		own := byObject[ref.Key]
-		if slices.ContainsFunc(own, func(size events.Size) bool { return size.OmitAtZero && size.Count == 0 }) {
+		own, omitted := SizesOf(sizes, ref.Key)
+		if omitted {
 			continue
 		}
 		if len(own) > 0 {
@@ -117,15 +113,25 @@ func (z *sizer) variant(id events.Digest, sizes []events.Size) events.Digest {
 func (z *sizer) manifest(digest events.Digest, sizes []events.Size) events.Manifest {
 	id := SizedID(digest, sizes)
 	if _, known := z.manifests[id]; !known {
-		Put(&z.manifests, id, withSizes(z.s.Manifest(digest), sizes))
+		Put(&z.manifests, id, WithSizes(z.s.Manifest(digest), sizes))
 	}
 	return z.manifests[id]
 }
 
-// withSizes writes sizes into a manifest. What cannot be written is left as it is, for the member to refuse.
-func withSizes(m *events.Manifest, sizes []events.Size) events.Manifest {
+// SizesOf returns the sizes that are about one object, and whether they keep it off the cluster.
+func SizesOf(sizes []events.Size, object events.Key) (own []events.Size, omitted bool) {
+	for _, size := range sizes {
+		if size.Object == object {
+			own, omitted = append(own, size), omitted || size.OmitAtZero && size.Count == 0
+		}
+	}
+	return own, omitted
+}
+
+// WithSizes writes an object's sizes into its manifest. What cannot be written is left as it is, for the member to refuse.
+func WithSizes(m *events.Manifest, sizes []events.Size) events.Manifest {
 	var obj unstructured.Unstructured
-	if obj.UnmarshalJSON(m.Body) != nil {
+	if len(sizes) == 0 || obj.UnmarshalJSON(m.Body) != nil {
 		return *m
 	}
 	set := func(value any, path ...string) { _ = unstructured.SetNestedField(obj.Object, value, path...) }

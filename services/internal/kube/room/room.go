@@ -2,7 +2,6 @@
 package room
 
 import (
-	"cmp"
 	"maps"
 	"math"
 	"slices"
@@ -60,9 +59,6 @@ func amountOf(name string, quantity resource.Quantity) int64 {
 }
 
 func (p *Pod) mayRunOn(group *events.NodeGroup) bool {
-	if group == nil {
-		return true
-	}
 	for _, taint := range group.Taints {
 		taint := &corev1.Taint{Key: taint.Key, Value: taint.Value, Effect: corev1.TaintEffect(taint.Effect)}
 		if !slices.ContainsFunc(p.tolerations, func(t corev1.Toleration) bool { return t.ToleratesTaint(klog.Logger{}, taint, false) }) {
@@ -73,89 +69,120 @@ func (p *Pod) mayRunOn(group *events.NodeGroup) bool {
 	return matches
 }
 
-// Cluster is the free room of a cluster. Its methods never change it.
-type Cluster []nodes
+// Cluster is the free room of a cluster.
+type Cluster struct {
+	// resources names the columns of each free.
+	resources []string
+	nodes     []nodes
+}
 
 // nodes are alike. group is nil if nothing is known of their labels and taints.
 type nodes struct {
 	group *events.NodeGroup
 	count int64
-	free  map[string]int64
+	free  []int64
 }
 
 // Of returns the room that an agent has reported. Where it has reported only
 // sums, they count as one node that takes any pod.
-func Of(facts *events.Facts) (c Cluster) {
+func Of(facts *events.Facts) *Cluster {
+	c := new(Cluster)
 	for i := range facts.Nodes {
 		for _, free := range facts.Nodes[i].Free {
-			c = append(c, nodes{&facts.Nodes[i], int64(free.Nodes), free.Resources})
+			c.add(&facts.Nodes[i], free)
 		}
 	}
-	if len(facts.Nodes) > 0 {
-		return c
+	if len(facts.Nodes) == 0 {
+		sums := make(map[string]int64, len(facts.Available))
+		for name, quantity := range facts.Available {
+			sums[name] = amountOf(name, quantity)
+		}
+		c.add(nil, events.FreeNodes{Nodes: 1, Resources: sums})
 	}
-	sums := make(map[string]int64, len(facts.Available))
-	for name, quantity := range facts.Available {
-		sums[name] = amountOf(name, quantity)
-	}
-	return Cluster{{count: 1, free: sums}}
+	return c
 }
 
-// each returns how many of a pod fit on each of the nodes.
-func (n nodes) each(pod *Pod) int64 {
-	fit := int64(math.MaxInt32)
+func (c *Cluster) add(group *events.NodeGroup, free events.FreeNodes) {
+	for name := range free.Resources {
+		if !slices.Contains(c.resources, name) {
+			c.resources = append(c.resources, name)
+		}
+	}
+	n := nodes{group: group, count: int64(free.Nodes), free: make([]int64, len(c.resources))}
+	for i, name := range c.resources {
+		n.free[i] = free.Resources[name]
+	}
+	c.nodes = append(c.nodes, n)
+}
+
+// Clone returns a copy from which pods can be taken without changing c.
+func (c *Cluster) Clone() *Cluster {
+	clone := &Cluster{resources: c.resources, nodes: slices.Clone(c.nodes)}
+	for i := range clone.nodes {
+		clone.nodes[i].free = slices.Clone(clone.nodes[i].free)
+	}
+	return clone
+}
+
+// fit returns how many of a pod fit on one of each of c.nodes, and on all together.
+func (c *Cluster) fit(pod *Pod) (each []int64, all int64) {
+	each = make([]int64, len(c.nodes))
+	var group *events.NodeGroup
+	admitted := true
+	for i, n := range c.nodes {
+		if n.group != group {
+			group, admitted = n.group, pod.mayRunOn(n.group)
+		}
+		if admitted {
+			each[i] = math.MaxInt32
+		}
+	}
 	for _, r := range pod.requests {
-		fit = min(fit, n.free[r.name]/r.amount)
+		column := slices.Index(c.resources, r.name)
+		for i, n := range c.nodes {
+			if column < 0 || column >= len(n.free) {
+				each[i] = 0
+			} else {
+				each[i] = max(0, min(each[i], n.free[column]/r.amount))
+			}
+		}
 	}
-	if fit <= 0 || !pod.mayRunOn(n.group) {
-		return 0
+	for i, n := range c.nodes {
+		all = min(all+each[i]*n.count, math.MaxInt32)
 	}
-	return fit
+	return each, all
 }
 
 // Fits returns how many of a pod fit.
-func (c Cluster) Fits(pod *Pod) int32 {
-	var fit int64
-	for _, n := range c {
-		fit = min(fit+n.each(pod)*min(n.count, math.MaxInt32), math.MaxInt32)
-	}
-	return int32(fit)
+func (c *Cluster) Fits(pod *Pod) int32 {
+	_, all := c.fit(pod)
+	return int32(all)
 }
 
-// Without returns the room that is left once some more pods run. As Kubernetes
-// spreads them, each kind of node gets its part, and the roomiest get what is over.
-func (c Cluster) Without(pod *Pod, pods int32) (left Cluster) {
-	room := int64(c.Fits(pod))
+// Take uses up the room of some more pods. It spreads them over the nodes, as Kubernetes does.
+func (c *Cluster) Take(pod *Pod, pods int32) {
+	each, room := c.fit(pod)
 	owed := min(int64(pods), room)
-	if owed <= 0 {
-		return c
-	}
-	byRoom := slices.Clone(c)
-	slices.SortStableFunc(byRoom, func(a, b nodes) int { return cmp.Compare(b.each(pod), a.each(pod)) })
-	for _, n := range byRoom {
-		var taken int64
-		if fit := min(n.each(pod)*n.count, room); fit > 0 {
-			taken = (owed*fit + room - 1) / room
-			owed, room = owed-taken, room-fit
-		}
-		if taken == 0 {
-			left = append(left, n)
+	for i := range each {
+		n := &c.nodes[i]
+		fit := min(each[i]*n.count, room)
+		if owed <= 0 || fit == 0 {
 			continue
 		}
-		each, fuller := taken/n.count, taken%n.count
-		left = append(left, n.running(pod, each, n.count-fuller))
-		if fuller > 0 {
-			left = append(left, n.running(pod, each+1, fuller))
+		taken := (owed*fit + room - 1) / room
+		owed, room = owed-taken, room-fit
+		c.run(n.free, pod, taken/n.count)
+		if fuller := taken % n.count; fuller > 0 {
+			n.count -= fuller
+			more := nodes{group: n.group, count: fuller, free: slices.Clone(n.free)}
+			c.run(more.free, pod, 1)
+			c.nodes = append(c.nodes, more)
 		}
 	}
-	return left
 }
 
-// running returns some of the nodes, with more pods on each.
-func (n nodes) running(pod *Pod, pods, count int64) nodes {
-	n.count, n.free = count, maps.Clone(n.free)
+func (c *Cluster) run(free []int64, pod *Pod, pods int64) {
 	for _, r := range pod.requests {
-		n.free[r.name] -= pods * r.amount
+		free[slices.Index(c.resources, r.name)] -= pods * r.amount
 	}
-	return n
 }

@@ -60,7 +60,7 @@ func TestSumsCountAsOneNode(t *testing.T) {
 	}
 }
 
-func TestWithoutTakesExactlyThatManyPods(t *testing.T) {
+func TestTakeUsesUpExactlyThatManyPods(t *testing.T) {
 	pod := podOf(t, `{containers: [{resources: {requests: {cpu: 300m}}}]}`)
 	free := rapid.Custom(func(t *rapid.T) events.FreeNodes {
 		return events.FreeNodes{Nodes: rapid.IntRange(1, 9).Draw(t, "nodes"), Resources: map[string]int64{
@@ -70,7 +70,9 @@ func TestWithoutTakesExactlyThatManyPods(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		cluster := Of(&events.Facts{Nodes: []events.NodeGroup{{Free: rapid.SliceOfN(free, 1, 5).Draw(t, "free")}}})
 		before, pods := cluster.Fits(pod), rapid.Int32Range(0, 200).Draw(t, "taken")
-		if after := cluster.Without(pod, pods).Fits(pod); after != max(0, before-pods) || cluster.Fits(pod) != before {
+		left := cluster.Clone()
+		left.Take(pod, pods)
+		if after := left.Fits(pod); after != max(0, before-pods) || cluster.Fits(pod) != before {
 			t.Fatalf("of %d, %d are left", before, after)
 		}
 	})
