@@ -56,6 +56,13 @@ func approveWhatWasSeen(f *fleet, b *browser) {
 	f.expectLogged("beta", "stage.approved", 0)
 }
 
+func offerOnlyWhatWorks(f *fleet, b *browser) {
+	fourEyes := strings.NewReplacer("gated", "four-eyes", "  stages:", "  independentApproval: true\n  stages:")
+	f.apply(fourEyes.Replace(gatedStrategy), fourEyes.Replace(gated("ledger")))
+	b.visit("placement?id=ledger")
+	b.see("waits for approval", "Pause", "!Approve prod", "!Resume", "!Undo", "!Retry")
+}
+
 func holdStillUnderThePointer(f *fleet, b *browser) {
 	b.visit("rollouts")
 	at := b.find("beta", "Pause")

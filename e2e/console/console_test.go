@@ -1,11 +1,13 @@
 package console
 
 import (
+	"errors"
 	"flag"
 	"fmt"
 	"html"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"strings"
 	"testing"
 	"time"
@@ -31,9 +33,10 @@ func TestConsole(t *testing.T) {
 	b.see("No cluster has joined yet")
 	f.populate()
 	for _, step := range []func(*fleet, *browser){
-		seeFleet, readEveryBadge, seeCluster, disposeOfKeptData, steerRollouts, approveWhatWasSeen, holdStillUnderThePointer, undoWhatWasSeen,
-		seeBundle, seeReplicaShares, releaseHeldChanges, repairTruly, steerUpgrade, seeHistory, keepTheReadersPlace, otherSite, seeLargeFleet, outlastHub,
-		seeOneNamespace, readOnlyTheLog, outliveCredentials,
+		seeFleet, readEveryBadge, seeCluster, disposeOfKeptData, steerRollouts, approveWhatWasSeen, holdStillUnderThePointer,
+		offerOnlyWhatWorks, undoWhatWasSeen, seeBundle, seeReplicaShares, releaseHeldChanges,
+		repairTruly, steerUpgrade, seeHistory, keepTheReadersPlace, otherSite,
+		outlastHub, seeLargeFleet, seeOneNamespace, readOnlyTheLog, outliveCredentials,
 	} {
 		step(f, b)
 	}
@@ -162,7 +165,23 @@ func outlastHub(f *fleet, b *browser) {
 	b.visit("rollouts")
 	f.hub.Process.Kill()
 	b.see("Hub unreachable", "checkout")
+	older := f.TempDir()
+	rig.Check(f, os.CopyFS(older, os.DirFS(f.hub.Data)))
 	rig.Check(f, f.hub.Restart(f.Context()))
 	f.pennant("", "rollout", "pause", "checkout")
 	b.see("Live", "paused by admin")
+
+	// A hub that goes back to older data holds the clusters that know better.
+	f.pennant(app("lost", where("env: staging")), "apply", "-f", "-", "--wait")
+	f.hub.Process.Kill()
+	rig.Check(f, errors.Join(os.RemoveAll(f.hub.Data), os.Rename(older, f.hub.Data), f.hub.Restart(f.Context())))
+	b.visit("held")
+	b.find("staging-eu", "Resume")
+	b.find("staging-us", "Resume")
+	b.look("held-clusters", "held")
+	b.look("held-cluster", "cluster?name=staging-eu")
+	b.see("What a resume does", "lost")
+	b.confirm("staging-eu", "Resume", "Let staging-eu take what the hub has for it?")
+	b.see("Resumed staging-eu", "!What a resume does")
+	f.pennant("", "resume", "--all")
 }

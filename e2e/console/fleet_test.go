@@ -161,6 +161,8 @@ func (f *fleet) populate() {
 			"prod-us-2": {"payments": {Phase: events.PhaseApplyFailed, Message: markup, Problems: []events.Problem{
 				{Key: "Namespace/payments", Reason: "ManifestApplyFailed", Message: markup},
 				{Key: "ConfigMap/payments/settings", Reason: "ManifestApplyFailed", Message: "exceeded quota: configmaps"},
+			}, Warnings: []events.Warning{{Key: "Namespace/payments", Message: "it would violate PodSecurity"}}, Diffs: []events.ObjectDiff{
+				{Key: "ConfigMap/payments/settings", Fields: []events.FieldDiff{{Path: "/data/timeout", Hub: "30s", Member: "45s"}}},
 			}}},
 			"prod-eu-2": {"gdpr-export": {Phase: events.PhaseAvailable, Problems: []events.Problem{
 				{Key: "PersistentVolumeClaim/gdpr-export/archive", Applied: true, Reason: events.ReasonHoldsOtherObjects, Message: "it holds data"},

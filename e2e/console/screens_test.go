@@ -3,6 +3,7 @@ package console
 import (
 	"fmt"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/chromedp/cdproto/emulation"
@@ -26,7 +27,7 @@ func seeCluster(_ *fleet, b *browser) {
 
 	b.visit("fleet")
 	b.do(chromedp.Click(`a.cell[title^="payments on prod-us-2"]`, chromedp.ByQuery))
-	b.see("payments on prod-us-2", markup, "exceeded quota", `add /data/region = "${MEMBER-CLUSTER-LABEL-KEY-region}"`)
+	b.see("payments on prod-us-2", markup, "exceeded quota", "would violate PodSecurity", "/data/timeout 30s 45s", `add /data/region = "${MEMBER-CLUSTER-LABEL-KEY-region}"`)
 	b.look("target", "target?placement=payments&cluster=prod-us-2")
 }
 
@@ -63,6 +64,10 @@ func seeBundle(f *fleet, b *browser) {
 	b.confirm("ClusterBundle", "Fetch now", "Fetch dns now?")
 	b.see("Commit "+second, "dns 1 main@"+second[:12])
 	b.look("bundle", "bundle?id=dns")
+	f.git.Commit("Break it", sourcetest.Files{"settings.yaml": "kind: ["})
+	b.confirm("ClusterBundle", "Fetch now")
+	b.see("Render failed", "Commit "+second)
+	b.look("failed-bundles", "bundles")
 	commit(2)
 	f.pennant("", "fetch", "dns", "--wait")
 	b.visit("placement?id=dns&revision=1")
@@ -87,6 +92,9 @@ func releaseHeldChanges(f *fleet, b *browser) {
 	b.see("The whole placement, from prod-ap-1, prod-ap-2", "deleted, and not yet withdrawn", "holidays")
 	b.find("cert-manager", "Allow as hotfix")
 	b.look("held", "held")
+	b.look("deleted", "placement?id=old")
+	b.press("Left over", "Objects")
+	b.see("old on canary-eu Removing", "not yet withdrawn")
 	b.visit("fleet")
 	if first := eval[string](b, `document.querySelector(".matrix tbody th").innerText`); first != "payments" {
 		b.Errorf("%s sorts above the placement that has failed", first)
@@ -101,6 +109,11 @@ func releaseHeldChanges(f *fleet, b *browser) {
 	b.visit("history?placement=cert-manager")
 	b.see("the <shop> is down")
 	f.pennant(freeze, "delete", "-f", "-")
+
+	f.apply(strings.Replace(app("reports", pick(3)), "kind: Namespace, name: reports", "kind: Namespace, name: mistyped", 1))
+	b.visit("placement?id=reports")
+	b.see("What would be removed ConfigMap/reports/settings Namespace/reports")
+	f.apply(app("reports", pick(3)))
 }
 
 func keepTheReadersPlace(f *fleet, b *browser) {
@@ -111,8 +124,8 @@ func keepTheReadersPlace(f *fleet, b *browser) {
 	eval[bool](b, `(document.getElementById("matrix").scrollTop = 40, document.querySelector("#log tr:nth-child(3) a").focus(),
 		getSelection().selectAllChildren(document.querySelector("#log tr:nth-child(3) td.wide")), true)`)
 	before := eval[string](b, place)
-	f.apply(settings("reports", "1.1"))
-	b.see("ConfigMap/reports/settings applied", "reports: revision 1 is good")
+	f.apply(settings("gdpr-export", "1.1"))
+	b.see("ConfigMap/gdpr-export/settings applied", "gdpr-export: revision 1 is good")
 	if after := eval[string](b, place); after != before {
 		b.Errorf("the selection, the focus and the scrolling were %s, and are %s", before, after)
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apiserver/pkg/authorization/authorizer"
@@ -54,8 +53,8 @@ func DryRunRoute(hub Hub, authz authorizer.Authorizer) Route {
 		}
 		err := hub.View(ctx, func(s *state.State) {
 			for i, c := range commands {
-				decided, refusal := c.Decide(s, time.Now().UTC())
-				works[i] = refusal == nil && len(decided) > 0
+				commit, refusal := decide(ctx, s, c)
+				works[i] = refusal == nil && len(commit) > 0 && s.Features.Admit(commit) == nil
 			}
 		})
 		if err != nil {

@@ -80,19 +80,9 @@ func (h *queryHandler) serve(w http.ResponseWriter, r *http.Request, authz autho
 }
 
 func (h *queryHandler) command(ctx context.Context, c query.Call) ([]byte, error) {
-	user, _ := request.UserFrom(ctx)
 	var refusal error
 	seq, err := h.Hub.Submit(ctx, func(s *state.State) (commit []*events.Event, _ error) {
-		var decided []events.Data
-		decided, refusal = c.Decide(s, time.Now().UTC())
-		for _, data := range decided {
-			commit = append(commit, &events.Event{Author: user.GetName(), Data: data})
-		}
-		for _, e := range commit {
-			if refusal == nil && c.Admit != nil {
-				refusal = c.Admit(s, e)
-			}
-		}
+		commit, refusal = decide(ctx, s, c)
 		return commit, refusal
 	})
 	if refusal != nil {
@@ -102,4 +92,23 @@ func (h *queryHandler) command(ctx context.Context, c query.Call) ([]byte, error
 		return nil, apierrors.NewServiceUnavailable(err.Error())
 	}
 	return json.Marshal(query.Receipt{Seq: seq})
+}
+
+// decide returns what a command would append under the name of the request's user.
+func decide(ctx context.Context, s *state.State, c query.Call) (commit []*events.Event, _ error) {
+	decided, err := c.Decide(s, time.Now().UTC())
+	if err != nil {
+		return nil, err
+	}
+	user, _ := request.UserFrom(ctx)
+	for _, data := range decided {
+		e := &events.Event{Author: user.GetName(), Data: data}
+		if c.Admit != nil {
+			if err := c.Admit(s, e); err != nil {
+				return nil, err
+			}
+		}
+		commit = append(commit, e)
+	}
+	return commit, nil
 }
