@@ -42,7 +42,7 @@ func (r *Reader) pods(ctx context.Context, served *kube.Served, read *wire.PodsR
 	} else if err != nil {
 		return nil, fmt.Errorf("its agent cannot list the pods: %s", err.Error()) // The member's status is not about the user.
 	}
-	body, err := json.Marshal(list)
+	body, err := encode(list, read)
 	return &http.Response{StatusCode: http.StatusOK, Body: io.NopCloser(bytes.NewReader(body))}, err
 }
 
@@ -62,10 +62,19 @@ func (r *Reader) listPods(ctx context.Context, served *kube.Served, read *wire.P
 		}
 	}
 	slices.SortStableFunc(list.Pods, func(a, b wire.Pod) int { return a.CompareTrouble(&b) })
-	limit := max(read.Limit, 0)
-	list.More = max(len(list.Pods)-limit, 0)
-	list.Pods, list.Warnings = list.Pods[:len(list.Pods)-list.More], latest(list.Warnings, limit)
+	list.Warnings = latest(list.Warnings, len(list.Warnings))
 	return list, nil
+}
+
+// encode cuts a list until it is within the limits of a read.
+func encode(list wire.PodList, read *wire.PodsRead) ([]byte, error) {
+	for most := max(read.Limit, 0); ; most = most * 3 / 4 {
+		list.Cut(most)
+		body, err := json.Marshal(list)
+		if err != nil || len(body) <= read.MaxBytes() {
+			return body, err
+		}
+	}
 }
 
 // survey finds what a placement owns in one namespace.

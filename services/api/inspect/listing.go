@@ -27,9 +27,7 @@ import (
 const (
 	// A listing has at most maxPods, in equal shares for its clusters, but minShare for each.
 	maxPods, minShare = 10000, 5
-	// bytesPerPod bounds a cluster's answer, in proportion to its share.
-	bytesPerPod = 16 << 10
-	listingTime = 30 * time.Second
+	listingTime       = 30 * time.Second
 )
 
 // inertKinds neither own pods nor get warnings. A namespace in which a placement has only such objects is not searched.
@@ -127,7 +125,7 @@ func (s *Service) fill(ctx context.Context, who user.Info, p *part, read wire.Po
 	}
 	p.answered, p.list = true, list
 	if list.More > 0 {
-		p.missing = append(p.missing, fmt.Sprintf("only the first %d pods are listed, troubled ones first", read.Limit))
+		p.missing = append(p.missing, fmt.Sprintf("only the first %d pods are listed, troubled ones first", len(list.Pods)))
 	}
 	for resource, namespaces := range map[string][]string{"pods": read.Namespaces, "events": read.EventNamespaces} {
 		for _, namespace := range namespaces {
@@ -164,9 +162,10 @@ func (s *Service) askPods(ctx context.Context, cluster string, read wire.Read) (
 		return list, err
 	}
 	defer func() { _ = response.Body.Close() }() // It was only read.
-	if err := json.NewDecoder(io.LimitReader(response.Body, int64(read.Pods.Limit)*bytesPerPod)).Decode(&list); err != nil {
+	if err := json.NewDecoder(io.LimitReader(response.Body, int64(read.Pods.MaxBytes()))).Decode(&list); err != nil {
 		return list, fmt.Errorf("read its agent's answer: %w", err)
 	}
+	list.Cut(read.Pods.Limit) // One agent must not crowd out the others.
 	return list, nil
 }
 

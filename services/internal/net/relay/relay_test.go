@@ -160,6 +160,18 @@ func TestAnUnreadAnswerWaitsAtTheMember(t *testing.T) {
 	<-ended
 }
 
+func TestAnEndlessAnswerIsCutOff(t *testing.T) {
+	e := connect(t)
+	e.serve(func(context.Context, wire.Read) io.Reader { return rand.NewChaCha8([32]byte{}) })
+	body, err := e.open()
+	e.check(err)
+	// The whole limit would take a minute at an agent's pace.
+	body.(*receiver).size = MaxAnswer - 3*frameSize
+	if n, err := io.Copy(io.Discard, body); n != 3*frameSize || err == nil {
+		t.Errorf("%d more bytes came, and then %v", n, err)
+	}
+}
+
 func TestLittleQueuesAheadOfAHeartbeat(t *testing.T) {
 	e := connect(t)
 	flood := make(chan struct{})

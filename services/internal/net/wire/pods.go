@@ -19,6 +19,9 @@ type PodsRead struct {
 	Limit int `json:"limit"`
 }
 
+// MaxBytes returns the size of the largest answer. An agent leaves out pods to keep to it.
+func (r *PodsRead) MaxBytes() int { return min(max(r.Limit, 1)*(16<<10), MaxRequest) }
+
 // PodList is a placement's pods on one member, troubled ones first.
 type PodList struct {
 	Pods []Pod `json:"pods,omitempty"`
@@ -69,6 +72,13 @@ type Warning struct {
 	Message string     `json:"message"`
 	Count   int32      `json:"count"`
 	Last    time.Time  `json:"last"`
+}
+
+// Cut keeps at most so many pods, and so many warnings about other objects.
+func (l *PodList) Cut(most int) {
+	kept := min(len(l.Pods), most)
+	l.More += len(l.Pods) - kept
+	l.Pods, l.Warnings = l.Pods[:kept], l.Warnings[:min(len(l.Warnings), most)]
 }
 
 // CompareTrouble puts troubled pods first, and then those that have warnings or have restarted.
