@@ -24,7 +24,7 @@ func TestATenantStaysInsideItsWalls(t *testing.T) {
 		{"placements", f.placements}, {"namespace and quota", f.namespaceAndQuota}, {"role bindings", f.roleBindings},
 		{"hooks", f.hooks}, {"overrides", f.overrides}, {"drift", f.drift}, {"evictions", f.evictions}, {"approvals", f.approvals},
 		{"kept data", f.keptData}, {"takeover", f.takeover}, {"plans", f.plans}, {"dependencies", f.dependencies},
-		{"a changed Tenant", f.changedTenant},
+		{"a bundle's Namespace", f.bareNamespace}, {"a changed Tenant", f.changedTenant},
 	} {
 		t.Run(path.name, path.try)
 	}
@@ -364,6 +364,29 @@ func (f *fleet) dependencies(t *testing.T) {
 	east.lacks("priorityclass/urgent")
 	east.lacks("rolebinding/mighty")
 	dana.leave("needy")
+}
+
+// bareNamespace is about the Namespace that an administrator's Bundle brings to a tenant's placement.
+func (f *fleet) bareNamespace(t *testing.T) {
+	admin, east, inDepot := f.admin(t), f.east(t), strings.NewReplacer("namespace: shop", "namespace: depot").Replace
+	const level = "get namespace depot -o jsonpath={.metadata.labels}"
+	admin.apply("{apiVersion: pennant.dev/v1alpha1, kind: Tenant, metadata: {name: depot}, spec: {namespaces: [depot], clusterSelector: {matchLabels: {team: shop}}}}",
+		"{apiVersion: v1, kind: Namespace, metadata: {name: depot, labels: {pod-security.kubernetes.io/enforce: restricted}}}",
+		inDepot(bundle("app", configMap("app", "a"))), inDepot(placement("app", "Bundle/app", "strategy: {applyStrategy: {comparisonOption: FullComparison}}")))
+	east.shows("app", "get -n depot configmaps")
+	// A repair under a full comparison takes off what was added by hand, but not from the Namespace.
+	east.kubectl("label namespace depot pod-security.kubernetes.io/enforce=baseline")
+	east.kubectl("label -n depot configmap app added=yes")
+	admin.reports("ConfigMap/depot/app", "drift depot/app --ended 0")
+	admin.pennant("", "drift repair depot/app")
+	east.shows(`^{"pennant.dev/managed":"true"}$`, "get -n depot configmap app -o jsonpath={.metadata.labels}")
+	east.shows("baseline", level)
+
+	// The tenant's placement came first, and yet its rules do not keep the platform's label off.
+	admin.apply(inDepot(placement("app", "Bundle/app", "strategy: {applyStrategy: {ignoreRules: [{kind: Namespace, paths: [/metadata/labels/pod-security.kubernetes.io~1enforce]}]}}")))
+	admin.reports("available on 1 of 1", "status depot/app")
+	admin.apply(platformPlacement("depot", `{group: "", version: v1, kind: Namespace, name: depot, selectionScope: NamespaceOnly}`))
+	east.shows("restricted", level)
 }
 
 func (f *fleet) changedTenant(t *testing.T) {

@@ -21,11 +21,24 @@ type Claim struct {
 
 // NewClaim returns a claim with the rights that its manifest and settings call for.
 func NewClaim(id events.PlacementID, m *events.Manifest, settings *events.Settings) Claim {
-	return Claim{Placement: id, Manifest: m, Settings: settings, Role: settings.Tenancy.RoleFor(m)}
+	c := Claim{Placement: id, Manifest: m, Settings: settings, Role: settings.Tenancy.RoleFor(m)}
+	if c.byTenant() && c.Role == "" {
+		// The agent makes the bare Namespace with its own rights, so the tenant's
+		// strategy must not have it strip that Namespace's labels or delete one that it found.
+		c.Settings = new(*settings)
+		c.Settings.Apply.ComparisonOption, c.Settings.Apply.OwnAdopted = placement.PartialComparison, false
+	}
+	return c
+}
+
+func (c Claim) byTenant() bool {
+	return c.Role != "" || c.Settings.Tenancy != nil && c.Settings.Tenancy.All
 }
 
 // Yields reports whether the claim is a tenant's and the other is the platform's, which then counts alone.
-func (c Claim) Yields(other Claim) bool { return c.Role != "" && other.Role == "" && !other.Observes() }
+func (c Claim) Yields(other Claim) bool {
+	return c.byTenant() && !other.byTenant() && !other.Observes()
+}
 
 // Observes reports whether the claim only compares.
 func (c Claim) Observes() bool { return c.Settings.Apply.Type == placement.ReportDiff }
