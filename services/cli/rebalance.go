@@ -61,9 +61,11 @@ func (a *App) printShares(workloads []scheduler.WorkloadShares, all bool) {
 		}
 		var rows [][]string
 		for _, c := range w.Clusters {
-			ready := "no"
+			ready := "-"
 			if c.Ready {
 				ready = "yes"
+			} else if c.Sent != nil {
+				ready = "no"
 			}
 			rows = append(rows, []string{c.Cluster, number(c.Weight), number(c.Room), number(&c.Share), number(c.Sent), ready, cmp.Or(c.Note, "-")})
 		}

@@ -150,6 +150,7 @@ func (z *resizing) step(cluster string) {
 		return
 	}
 	var sizes []events.Size
+	moves := false
 	// The budgets count a cluster once, however many of its workloads change.
 	var grows, shrinks bool
 	for _, division := range divisions {
@@ -177,13 +178,12 @@ func (z *resizing) step(cluster string) {
 			}
 		}
 		if goes {
-			sizes = append(sizes, z.sizesOf(cluster, division, false)...)
+			sizes, moves = append(sizes, z.sizesOf(cluster, division, false)...), true
 		} else {
 			sizes = append(sizes, z.presentSizes(cluster, division)...)
 		}
 	}
-	whole := t.Sized == "" && !slices.ContainsFunc(divisions, func(d *state.Division) bool { return countIn(sizes, d.Counts[0]) != d.Replicas() })
-	if !slices.Equal(sizes, z.p.Sizes(t)) && (!whole || slices.Equal(sizes, z.p.WantedSizes(cluster, z.p.Variants[t.Variant].Revision))) {
+	if moves && !slices.Equal(sizes, z.p.Sizes(t)) {
 		z.send(cluster, sizes)
 	}
 }

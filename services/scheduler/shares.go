@@ -31,7 +31,7 @@ type ClusterShare struct {
 	// Room is how many more replicas fit. It is absent if the cluster has not reported.
 	Room  *int32 `json:"room,omitempty"`
 	Share int32  `json:"share"`
-	// Sent is the count that the cluster was last sent, if any, and Ready whether that many are available.
+	// Sent is the count that the cluster was last sent, if it was sent the workload, and Ready whether that many are available.
 	Sent  *int32 `json:"sent,omitempty"`
 	Ready bool   `json:"ready,omitempty"`
 	// Note says why the cluster takes no more replicas.
@@ -67,7 +67,7 @@ func (sp *split) explain(s slot, division *state.Division) ClusterShare {
 	if s.manifest != "" && len(s.Facts.Nodes)+len(s.Facts.Available) > 0 {
 		explained.Room = new(max(0, sp.capacity(s)-explained.Share))
 	}
-	if s.target.Released() {
+	if sp.p.Variants[s.target.Variant].DigestOf(sp.w.Key) != "" {
 		explained.Sent = new(sp.p.Sent(s.Name, division))
 		explained.Ready = sp.rollout.Ready(s.Cluster, s.target, sp.w.Key)
 	}

@@ -35,5 +35,5 @@ spec:
 `, "apply --wait -f -")
 	f.run(0, "", "explain app",
 		`web: 6 of 6 replicas placed\s+CLUSTER.*\ndev-1 +1 +\S+ +3 +3 +yes.*\neast +1 +\S+ +3 +3 +yes`,
-		`worker: 3 of 3 replicas placed\s+CLUSTER.*\ndev-1 +1 +\S+ +0 +0 +yes +does not get this workload\neast +1 +\S+ +3 +3 +yes`)
+		`worker: 3 of 3 replicas placed\s+CLUSTER.*\ndev-1 +1 +\S+ +0 +- +- +does not get this workload\neast +1 +\S+ +3 +3 +yes`)
 }
