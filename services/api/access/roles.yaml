@@ -5,7 +5,7 @@ pennant:viewer:
     resources:
       [configmaps, cronjobs, daemonsets, deployments, deployments/scale, endpoints, endpointslices, events, horizontalpodautoscalers,
       ingresses, jobs, limitranges, namespaces, networkpolicies, persistentvolumeclaims, poddisruptionbudgets, pods, replicasets,
-      replicasets/scale, resourcequotas, serviceaccounts, services, statefulsets, statefulsets/scale]
+      replicasets/scale, replicationcontrollers, resourcequotas, serviceaccounts, services, statefulsets, statefulsets/scale]
     verbs: &read [get, list, watch]
   # Overrides, envelopes and bundles are left out, since they can hold secret values.
   - &readPlacements
