@@ -11,10 +11,8 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apiserver/pkg/warning"
-	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/services/api/defaults"
@@ -211,7 +209,7 @@ func (b *backend) addStatus(ctx context.Context, r *kubeapi.Record) ([]byte, err
 	})
 	if fromFleet != nil {
 		callFrom(ctx).showedFleetStatus.Store(true)
-		return withMirroredStatus(r.Data, fromFleet), nil
+		return withStatus(r.Data, fromFleet)
 	}
 	if err != nil || rendered == nil {
 		return r.Data, err
@@ -233,19 +231,6 @@ func (b *backend) unseal(ctx context.Context, r *kubeapi.Record) ([]byte, error)
 		warning.AddWarning(ctx, "", fmt.Sprintf("%s has a secret value that cannot be opened and shows a placeholder; write the value again", keyOf(r.Ref)))
 	}
 	return doc, nil
-}
-
-// withMirroredStatus leaves out a member's status that does not fit the kind,
-// which would otherwise break every list of it.
-func withMirroredStatus(doc []byte, status json.RawMessage) []byte {
-	mirrored, err := withStatus(doc, status)
-	if err == nil {
-		_, _, err = scheme.Codecs.UniversalDeserializer().Decode(mirrored, nil, nil)
-	}
-	if err != nil && !runtime.IsNotRegisteredError(err) {
-		return doc
-	}
-	return mirrored
 }
 
 func withStatus(doc []byte, status json.RawMessage) ([]byte, error) {

@@ -1,33 +1,19 @@
 package fleetstatus
 
 import (
-	"context"
 	"flag"
 	"fmt"
 	"runtime"
 	"strings"
 	"testing"
 
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
-
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/services/hub/deciders"
 	"github.com/pennant-fleet/pennant/services/hub/simtest"
-	"github.com/pennant-fleet/pennant/services/internal/engine/state"
 	"github.com/pennant-fleet/pennant/services/internal/net/wire"
 )
 
 var placements = flag.Int("placements", 100, "how many placements the benchmark puts on each of its 1,000 clusters")
-
-type stillHost struct{ *state.State }
-
-func (h stillHost) Step(_ context.Context, work func(*state.State) []*state.Object) error {
-	work(h.State)
-	return nil
-}
-
-func (stillHost) Definition(schema.GroupKind) *apiextensionsv1.CustomResourceDefinition { return nil }
 
 // BenchmarkEveryStatusChanges times a round in which every Deployment's status is worked out again.
 func BenchmarkEveryStatusChanges(b *testing.B) {

@@ -8,6 +8,7 @@ import (
 	"unique"
 
 	"github.com/nats-io/nats.go"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/schemas/placement"
@@ -100,8 +101,7 @@ func (b *Board) hear(fold *runner.Runner, request wire.Request, data []byte) (la
 		return false
 	}
 	for i := range message.Groups {
-		status := &message.Groups[i].Status
-		if text := []byte(status.JSON); len(text) > wire.MaxStatus || !json.Valid(text) || text[0] != '{' || jsonsize.Depth(text) > maxNesting {
+		if status := &message.Groups[i].Status; status.JSON != "" && !servable([]byte(status.JSON)) {
 			status.JSON = ""
 		}
 	}
@@ -114,6 +114,12 @@ func (b *Board) hear(fold *runner.Runner, request wire.Request, data []byte) (la
 	})
 	b.news.Send()
 	return lacks
+}
+
+// servable reports whether a status can be part of an object that the hub serves.
+func servable(status []byte) bool {
+	var object map[string]any
+	return len(status) <= wire.MaxStatus && jsonsize.Depth(status) <= maxNesting && utiljson.Unmarshal(status, &object) == nil && object != nil
 }
 
 // record takes a message, and reports whether it is the first to show that one is missing.
@@ -184,20 +190,4 @@ func (b *Board) copyOn(cluster string, key unique.Handle[events.Key]) (wire.Copy
 		}
 	}
 	return wire.Copy{}, false
-}
-
-// Mirrored returns the statuses of a placement's objects on one cluster, by key.
-func (b *Board) Mirrored(p *state.Placement, cluster string) (statuses []events.ObjectStatus) {
-	target := p.Targets[cluster]
-	if target == nil || !target.Released() {
-		return nil
-	}
-	b.mu.RLock()
-	defer b.mu.RUnlock()
-	for _, ref := range p.SentVariant(target).Objects() {
-		if c, _ := b.copyOn(cluster, unique.Make(ref.Key)); c.JSON != "" && (c.Placement == p.ID || c.Digest == ref.Digest) {
-			statuses = append(statuses, events.ObjectStatus{Key: ref.Key, Status: json.RawMessage(c.JSON)})
-		}
-	}
-	return statuses
 }

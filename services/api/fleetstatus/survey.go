@@ -12,7 +12,6 @@ import (
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/internal/prose"
 	"github.com/pennant-fleet/pennant/schemas/placement"
-	"github.com/pennant-fleet/pennant/services/api/status"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
 	"github.com/pennant-fleet/pennant/services/internal/kube/hook"
 	"github.com/pennant-fleet/pennant/services/internal/kube/statuskind"
@@ -85,12 +84,9 @@ func (b *Board) compute(s *state.State, o *state.Object) shown {
 		return shown{written: o.Version}
 	}
 	v := b.survey(s, o)
-	var rendered json.RawMessage
+	rendered := v.mirror(s)
 	switch {
-	case v.mirrored && v.worst.JSON != "":
-		rendered = v.copied()
-	case v.mirrored && status.Mirrored(s, o.Key) != nil && v.worst.Status == wire.Status{}:
-		rendered = status.Mirrored(s, o.Key) // An older agent reports it in the log.
+	case rendered != nil:
 	case v.kind == statuskind.Custom:
 		rendered = v.custom(b.host)
 	case v.kind != statuskind.None:

@@ -1,0 +1,84 @@
+package fleetstatus
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"testing"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/pennant-fleet/pennant/events"
+	"github.com/pennant-fleet/pennant/services/hub/deciders"
+	"github.com/pennant-fleet/pennant/services/hub/simtest"
+	"github.com/pennant-fleet/pennant/services/internal/engine/state"
+)
+
+type stillHost struct{ *state.State }
+
+func (h stillHost) Step(_ context.Context, work func(*state.State) []*state.Object) error {
+	work(h.State)
+	return nil
+}
+
+func (stillHost) Definition(schema.GroupKind) *apiextensionsv1.CustomResourceDefinition { return nil }
+
+const webKey = "Deployment.apps/shop/web"
+
+// shop is a fleet whose agents send no copies, as those of v0.1.0 do not.
+type shop struct {
+	*simtest.Fleet
+	t *testing.T
+}
+
+func newShop(t *testing.T) shop {
+	f := shop{simtest.New(t, deciders.All()...), t}
+	f.Join("east", nil)
+	f.Join("west", map[string]string{"small": "true"})
+	f.Apply(`{apiVersion: v1, kind: Namespace, metadata: {name: shop}}
+---
+{apiVersion: apps/v1, kind: Deployment, metadata: {name: web, namespace: shop}, spec: {replicas: 3}}`)
+	return f
+}
+
+func (f shop) place(name, spec string) {
+	f.Apply(fmt.Sprintf(`{apiVersion: placement.kubernetes-fleet.io/v1, kind: ClusterResourcePlacement, metadata: {name: %s},
+ spec: {resourceSelectors: [{group: "", version: v1, kind: Namespace, name: shop}], %s}}`, name, spec))
+}
+
+func (f shop) shows(text string) {
+	f.t.Helper()
+	if got := New(stillHost{f.State}).Status(f.State, f.State.Objects[webKey]); !strings.Contains(string(got), text) {
+		f.t.Errorf("the status lacks %s: %s", text, got)
+	}
+}
+
+func TestWhichClustersCount(t *testing.T) {
+	f := newShop(t)
+	f.place("compared", "strategy: {applyStrategy: {type: ReportDiff}}")
+	f.shows("no placement applies this object")
+	f.place("nowhere", "policy: {placementType: PickN, numberOfClusters: 0}")
+	f.shows("its placement has no cluster for it")
+	f.place("one", "policy: {placementType: PickFixed, clusterNames: [east]}")
+	f.Report("one", events.Outcome{Phase: events.PhaseAvailable})
+	f.shows(`"readyReplicas":3`)
+	f.place("all", "")
+	f.shows("ready on 1 of 2 clusters; west")
+
+	f.Apply(`{apiVersion: placement.kubernetes-fleet.io/v1, kind: ResourceOverride, metadata: {name: less, namespace: shop},
+ spec: {resourceSelectors: [{group: apps, version: v1, kind: Deployment, name: web}],
+ policy: {overrideRules: [{overrideType: Delete, clusterSelector: {clusterSelectorTerms: [{labelSelector: {matchLabels: {small: "true"}}}]}}]}}}`)
+	f.shows(`"ready on 1 of 1 cluster"`)
+	f.Emit("members", &events.ClustersLost{Clusters: []string{"east"}})
+	f.shows(`"reason":"ClustersNotReady","message":"ready on 0 of 1 cluster; not reachable: east"`)
+}
+
+func TestAStatusThatIsMirroredInTheLogMustFitItsKind(t *testing.T) {
+	f := newShop(t)
+	f.place("one", "policy: {placementType: PickFixed, clusterNames: [east]}, strategy: {reportBackStrategy: {type: Mirror, destination: OriginalResource}}")
+	for reported, want := range map[string]string{`{"replicas":2}`: `{"replicas":2}`, `{"replicas":"two"}`: `"replicas":3`} {
+		f.Report("one", events.Outcome{Phase: events.PhaseAvailable, Statuses: []events.ObjectStatus{{Key: webKey, Status: []byte(reported)}}}, "east")
+		f.shows(want)
+	}
+}
