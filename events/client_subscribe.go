@@ -111,11 +111,14 @@ func (w *watcher) next(ctx context.Context, after Cursor) (*MemberUpdate, error)
 }
 
 func (w *watcher) fetch(ctx context.Context, request StreamRequest) (*MemberUpdate, error) {
-	// Once the server has the subscription, nothing falls between it and the answer.
-	if err := w.conn.Flush(); err != nil {
+	if !w.conn.IsConnected() {
 		// A user who was revoked never connects again, and learns why from the API.
 		_, refusal := w.conn.current(ctx)
-		return nil, cmp.Or(refusal, err)
+		return nil, cmp.Or(refusal, nats.ErrDisconnected)
+	}
+	// Once the server has the subscription, nothing falls between it and the answer.
+	if err := w.conn.Flush(); err != nil {
+		return nil, err
 	}
 	body, err := json.Marshal(request)
 	if err != nil {

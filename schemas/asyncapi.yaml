@@ -217,8 +217,8 @@ components:
         schema:
           $ref: ./events/dev.pennant.agents.rekeyed.v1.json
         schemaFormat: application/schema+json;version=draft-07
-      summary: AgentsRekeyed records what some clusters' agents hold, once the hub's
-        keys have been rotated.
+      summary: AgentsRekeyed records that some clusters' agents have caught up with
+        a step of a rotation.
     dev.pennant.answer.v1:
       headers:
         $ref: '#/components/schemas/attributes'

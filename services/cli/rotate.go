@@ -30,6 +30,9 @@ func rotateCommand(app *App) *cobra.Command {
 caught up with the step before, and then rewrites keys.pem in the folder that you
 name. Hub processes read that file as they run; external NATS servers need a new
 configuration and a restart. A step that has been taken is not taken twice.`,
+		Example: `  pennant rotate start --keys ./hub/keys
+  pennant rotate switch --keys ./hub/keys
+  pennant rotate retire --keys ./hub/keys`,
 	}
 	start := rotateStep(app, pki.Started, &cobra.Command{
 		Use: "start [KEY...] --keys DIR", Args: cobra.OnlyValidArgs, ValidArgs: kindNames(pki.Kinds),
@@ -150,10 +153,10 @@ func (r *rotator) ask(ctx context.Context) (rotation.Status, error) {
 	case status.Level < rotation.Level:
 		return status, fmt.Errorf("v0.1.0 cannot read rotated keys: first run `pennant version raise-level %d`", rotation.Level)
 	case status.Step < keys.Step:
-		status.Stage, status.Lags = keys.Stage(), append(status.Lags, rotation.Lag{
+		status.Stage, status.Lags = keys.Stage(), []rotation.Lag{{
 			What: fmt.Sprintf("the hub has not read step %d", keys.Step), Weight: rotation.Blocks,
 			Remedy: "give it the new " + pki.FileName + "; with the chart, that is `helm upgrade --reuse-values --set-file keys=...`",
-		})
+		}}
 	}
 	return status, nil
 }

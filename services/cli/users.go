@@ -73,7 +73,7 @@ and connections are closed, and their bundles take no new content.
 
 ` + "`pennant user`" + ` gives the name access again, with a new certificate. You cannot
 revoke yourself, nor the last administrator.`,
-		Example: `  pennant revoke alice --reason 'lost laptop'
+		Example: `  pennant revoke alice --reason left
   pennant revoke oidc:bob
   pennant revoke oidc:bob --undo`,
 		RunE: func(cmd *cobra.Command, args []string) error {

@@ -66,6 +66,12 @@ func TestOIDC(t *testing.T) {
 	alice.mustApply(t, configMap("default", "mine"))
 	refused(t, alice.apply(t, namespace("mine")), `User "oidc:alice"`)
 
+	admin := connect(t, h.Kubeconfig)
+	must(admin.run(t, "", "revoke", "oidc:alice"))(t)
+	refused(t, signIn(key, "pennant", time.Hour).listConfigMaps(t, "default"), "Unauthorized")
+	must(admin.run(t, "", "revoke", "oidc:alice", "--undo"))(t)
+	check(t, alice.listConfigMaps(t, "default"))
+
 	otherKey := must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))(t)
 	for _, stranger := range []*user{signIn(otherKey, "pennant", time.Hour), signIn(key, "another", time.Hour), signIn(key, "pennant", -time.Hour)} {
 		refused(t, stranger.listConfigMaps(t, "default"), "Unauthorized")

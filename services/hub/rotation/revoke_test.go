@@ -4,11 +4,13 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"iter"
 	"log/slog"
 	"net/http"
 	"testing"
 
 	"github.com/nats-io/nats.go"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/kubernetes"
@@ -46,12 +48,27 @@ func TestRevocationReachesEveryReplica(t *testing.T) {
 		watches = append(watches, must(kubernetes.NewForConfigOrDie(config).CoreV1().Secrets("").Watch(t.Context(), metav1.ListOptions{}))(t))
 	}
 	client := must(rest.HTTPClientFor(config))(t)
-	follow, err := client.Get(second.URL + events.LogPath + "?follow=true")
-	check(t, err)
-	defer func() { _ = follow.Body.Close() }()
-	if follow.StatusCode != http.StatusOK {
-		t.Fatal(follow.Status)
+	open := func(path string, header http.Header, status int) io.Reader {
+		request := must(http.NewRequestWithContext(t.Context(), http.MethodGet, second.URL+path, nil))(t)
+		request.Header = header
+		response, err := client.Do(request) //nolint:bodyclose // The cleanup closes it.
+		check(t, err)
+		t.Cleanup(func() { _ = response.Body.Close() })
+		if response.StatusCode != status {
+			t.Fatalf("%s: %s", path, response.Status)
+		}
+		return response.Body
 	}
+	follow := open(events.LogPath+"?follow=true", http.Header{}, http.StatusOK)
+	socket := open("/api/v1/secrets?watch=true", http.Header{
+		"Connection": {"Upgrade"}, "Upgrade": {"websocket"}, "Origin": {second.URL},
+		"Sec-Websocket-Version": {"13"}, "Sec-Websocket-Key": {"AAAAAAAAAAAAAAAAAAAAAA=="},
+	}, http.StatusSwitchingProtocols)
+	subscriber := must(events.NewClient(config))(t)
+	next, stop := iter.Pull2(subscriber.Subscribe(t.Context(), events.StreamRequest{Cluster: "east"}))
+	defer stop()
+	_, err, _ := next()
+	check(t, err)
 	conn := must(events.Dial(t.Context(), config, "east"))(t)
 	defer conn.Close()
 	dropped := conn.StatusChanged(nats.RECONNECTING)
@@ -69,8 +86,14 @@ func TestRevocationReachesEveryReplica(t *testing.T) {
 			}
 		}
 	}
-	if rest, err := io.ReadAll(follow.Body); err == nil || lacking(string(rest), "Secret/shop/db") == nil {
+	if rest, err := io.ReadAll(follow); err == nil || lacking(string(rest), "Secret/shop/db") == nil {
 		t.Errorf("following the log ended with %v after:\n%s", err, rest)
+	}
+	if rest, _ := io.ReadAll(socket); lacking(string(rest), "shop") == nil {
+		t.Errorf("a watch over WebSocket got %q", rest)
+	}
+	if _, err, _ := next(); !apierrors.IsUnauthorized(err) {
+		t.Errorf("a subscription went on with %v", err)
 	}
 	<-dropped
 	_, err = nats.Connect(credential.URLs[0], must(events.TrustBus([]byte(credential.CA), nil))(t), nats.Token(credential.Token))

@@ -1,9 +1,11 @@
 package vault_test
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"testing"
 
 	"golang.org/x/sync/errgroup"
@@ -50,5 +52,26 @@ func TestResealingLeavesOneCopyOfEachValue(t *testing.T) {
 	}))(t)
 	if got := must(process().Open(ctx, refs))(t); !maps.Equal(got, values) || copies != len(values) {
 		t.Errorf("%d copies hold %v", copies, got)
+	}
+}
+
+// BenchmarkReseal seals 2,000 values of 1 KiB again, on one server that syncs every write.
+func BenchmarkReseal(b *testing.B) {
+	check := func(err error) {
+		if err != nil {
+			b.Fatal(err)
+		}
+	}
+	keys, err := pki.Open(b.TempDir())
+	check(err)
+	v, err := vault.New(b.Context(), bustest.Start(b, 1), 1, keys)
+	check(err)
+	values := vault.Values{}
+	for range 2000 {
+		values[vault.NewRef()] = strings.Repeat("x", 1<<10)
+	}
+	check(v.Store(b.Context(), values))
+	for b.Loop() {
+		check(errors.Join(keys.Advance(pki.Values), keys.Advance(), v.Reseal(b.Context()), keys.Advance()))
 	}
 }
