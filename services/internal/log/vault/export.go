@@ -9,6 +9,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/pennant-fleet/pennant/events"
+	"github.com/pennant-fleet/pennant/services/internal/log/streams"
 	"github.com/pennant-fleet/pennant/services/internal/net/pki"
 )
 
@@ -20,7 +21,11 @@ func (v *Vault) Export(ctx context.Context, each func(ref events.SealedRef, seal
 // scan passes on the values that are stored after a sequence.
 func (v *Vault) scan(ctx context.Context, after uint64, each func(events.SealedRef, *jetstream.RawStreamMsg) error) error {
 	for {
-		message, err := v.stream.GetMsg(ctx, after+1, jetstream.WithGetMsgSubject(subjectPrefix+"*"))
+		var message *jetstream.RawStreamMsg
+		err := streams.Retry(ctx, func(ctx context.Context) (err error) {
+			message, err = v.stream.GetMsg(ctx, after+1, jetstream.WithGetMsgSubject(subjectPrefix+"*"))
+			return err
+		})
 		if errors.Is(err, jetstream.ErrMsgNotFound) {
 			return nil
 		}
