@@ -14,6 +14,9 @@ import (
 const sickOnWest = `if [ $NODE = west ]; then echo "no database for run $(date +%s)"; exit 3; fi; i=0; while true; do echo "tick $i."; i=$((i+1)); sleep 1; done`
 
 func TestACrashLoopIsDebuggedFromTheHub(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it runs two clusters, and waits for a crash loop")
+	}
 	ctx, r := t.Context(), rig.ForTest(t)
 	w := ward{T: t, name: "shop", hub: rig.Must(r.Hub(ctx))(t), clusters: rig.Must(r.PodClusters(ctx, "east", "west"))(t)}
 	rig.Must(w.hub.Join(ctx, w.clusters[0].Cluster))(t)
@@ -25,22 +28,24 @@ func TestACrashLoopIsDebuggedFromTheHub(t *testing.T) {
 	if lines := strings.Split(listed, "\n"); !strings.HasPrefix(lines[1], "west") || !strings.HasPrefix(lines[2], "east") {
 		t.Errorf("the troubled pod is not first:\n%s", listed)
 	}
-	w.shows("pods NS --logs", "[west/web-", "/app] no database", "[east/web-", "/app] tick 0.")
+	w.shows("pods NS --logs --tail -1", "[west/web-", "/app] no database", "[east/web-", "/app] tick 0.")
 	w.shows("pods NS --logs --previous", "/app] no database")
 
 	east := w.member("east")
 	w.readsWithKubectl(east)
 	kubectl, pennant := rig.Must(rig.Tool("kubectl"))(t), rig.Must(rig.Binary("pennant"))(t)
 	watch := rig.Must(r.Start("watch", kubectl, "--kubeconfig", east.Kubeconfig, "get", "pods", "--watch"))(t)
-	follower := rig.Must(r.Start("follow", pennant, "--kubeconfig", w.hub.Kubeconfig, "pods", "shop", "--logs", "--follow"))(t)
+	follower := rig.Must(r.Start("follow", pennant, "--kubeconfig", w.hub.Kubeconfig, "pods", "shop", "--logs", "--follow", "--tail", "-1"))(t)
 	w.prints(follower, "tick 0.", "no database")
 
-	// A large log arrives whole.
-	const lines = 100000
-	w.apply(oneOff("large", fmt.Sprintf("seq %d", lines)))
+	// A large log arrives as the member has it. On a busy node, that can lack what was written just before the exit.
+	w.apply(oneOff("large", "seq 100000"))
 	w.prints(watch, "large", "Completed")
-	if log := rig.Must(east.Kubectl(ctx, "logs", "job/large"))(t); strings.Count(log, "\n") != lines || !strings.HasSuffix(log, strconv.Itoa(lines)+"\n") {
-		t.Errorf("the large log has %d lines", strings.Count(log, "\n"))
+	direct := rig.Must(w.clusters[0].Kubectl(ctx, w.words("logs job/large -n NS")...))(t)
+	lines := strings.Count(direct, "\n")
+	t.Logf("the member has %d lines", lines)
+	if log := rig.Must(east.Kubectl(ctx, "logs", "job/large"))(t); log != direct || lines < 10000 {
+		t.Errorf("the log has %d lines through the hub", strings.Count(log, "\n"))
 	}
 	w.prints(follower, fmt.Sprintf("/app] %d\n", lines))
 

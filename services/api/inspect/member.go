@@ -15,6 +15,7 @@ import (
 	authorizationv1 "k8s.io/api/authorization/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/apiserver/pkg/authentication/user"
 	"k8s.io/apiserver/pkg/endpoints/request"
 	"k8s.io/client-go/kubernetes/scheme"
@@ -94,13 +95,13 @@ func (s *Service) authorize(st *state.State, who user.Info, cluster string, o *w
 
 // recheck stops a read once its user has lost the right to it.
 func (s *Service) recheck(ctx context.Context, allowed func(*state.State) error, stop context.CancelCauseFunc) {
-	for sleep(ctx, recheckPause) {
+	wait.UntilWithContext(ctx, func(context.Context) {
 		s.runner.Read(func(st *state.State) {
 			if err := allowed(st); err != nil {
 				stop(err)
 			}
 		})
-	}
+	}, recheckPause)
 }
 
 // pass sends on, as it comes, a member's answer to a read of objects or, given nil, of a document.

@@ -9,6 +9,8 @@ import (
 	"sync"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/wait"
+
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/services/api/access"
 	"github.com/pennant-fleet/pennant/services/internal/engine/runner"
@@ -93,10 +95,16 @@ func (r *recorder) note(user string, read access.MemberRead, now time.Time) {
 }
 
 func (r *recorder) run(ctx context.Context) error {
-	for r.news.Wait(ctx) && sleep(ctx, gather) {
-		r.write(ctx)
-		sleep(ctx, commitDistance)
-	}
+	wait.UntilWithContext(ctx, func(ctx context.Context) {
+		if !r.news.Wait(ctx) {
+			return
+		}
+		select {
+		case <-time.After(gather):
+			r.write(ctx)
+		case <-ctx.Done():
+		}
+	}, commitDistance)
 	last, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastWrite)
 	defer cancel()
 	r.write(last)
@@ -134,13 +142,4 @@ func (r *recorder) write(ctx context.Context) {
 		}
 	}
 	r.news.Send()
-}
-
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
-	}
 }

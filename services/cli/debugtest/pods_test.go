@@ -95,6 +95,10 @@ east ReplicaSet/web-1 AGE FailedCreate exceeded quota
 	must(west.CoreV1().Pods("shop").UpdateStatus(t.Context(), crashing, metav1.UpdateOptions{}))(t)
 	has(t, f.run("pods shop --logs --previous"), "] earlier no database")
 
+	eventually(t, func() error {
+		return lacking(f.run("log --type members.read"), "events in shop", "pods in shop")
+	})
+
 	west.stopAgent()
 	eventually(t, func() error {
 		return lacking(f.run("pods shop"), "web-1-well", "warning: west: its agent is not connected")
