@@ -112,7 +112,8 @@ func TestReplicasAreDividedAndSurviveTheLossOfACluster(t *testing.T) {
 		agent = rig.Must(w.hub.Join(ctx, c.Cluster))(t)
 	}
 	w.each(map[string]func(ward){
-		"room": roomIsCountedOnNodes, "stuck": unschedulableReplicasMove, "claims": aMoveKeepsClaimsAndRunsNoHook, "scaled": anAutoscalerMovesWithItsWorkload,
+		"room": roomIsCountedOnNodes, "stuck": unschedulableReplicasMove, "claims": aMoveKeepsClaimsAndRunsNoHook,
+		"scaled": anAutoscalerMovesWithItsWorkload, "job": aJobsCompletionsAddUp,
 	})
 
 	rig.Must(w.hub.Kubectl(ctx, "patch", "membercluster", "c", "--type=merge", "--patch", `{"spec": {"heartbeatPeriodSeconds": 5}}`))(t)
@@ -196,4 +197,27 @@ func anAutoscalerMovesWithItsWorkload(w ward) {
 	}
 	w.has(0, bounds, "")
 	w.has(2, bounds, "2 9")
+}
+
+func aJobsCompletionsAddUp(w ward) {
+	job := func(parallelism int) string {
+		return fmt.Sprintf(`{apiVersion: batch/v1, kind: Job, metadata: {name: batch, namespace: NS}, spec: {parallelism: %d, completions: 5,
+ template: {spec: {restartPolicy: Never, containers: [{name: app, image: %s, %s}]}}}}`, parallelism, rig.ShellImage, script("sleep 2"))
+	}
+	w.divide("replicas: {division: Weighted}", job(2))
+	w.shows("explain NS", "2 of 2 replicas placed")
+	// A member would refuse other completions, so neither the plan nor the edit may bring any.
+	plan, _ := w.hub.PennantWithInput(w.Context(), w.documents([]string{job(4)}), "plan", "-f", "-") // It exits with 1 for a change.
+	if !strings.Contains(plan, "1 -> 2 on") || strings.Contains(plan, "FAIL") {
+		w.Errorf("the plan is:\n%s", plan)
+	}
+	w.apply(job(4))
+	w.shows("status NS", w.name+": Available, revision 1")
+	var succeeded []string
+	for i := range w.clusters {
+		succeeded = append(succeeded, w.kubectl(i, "get jobs --namespace NS -o jsonpath={.items[*].status.succeeded}"))
+	}
+	if slices.Sort(succeeded); !slices.Equal(succeeded, []string{"", "2", "3"}) {
+		w.Errorf("the clusters completed %q", succeeded)
+	}
 }

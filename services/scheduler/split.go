@@ -155,15 +155,25 @@ func (sp *split) divide() events.Shortfall {
 		Workload: string(sp.w.Key), Division: sp.policy.Replicas.Division, Replicas: total / unit, MinPerCluster: sp.least,
 		Clusters: make([]shares.Cluster, len(sp.slots)),
 	}
-	countsRoom := sp.policy.CountsRoom() && sp.mayGrow()
+	kept := sp.kept()
+	mayGrow := sp.afresh || kept < int64(total) || slices.ContainsFunc(sp.slots, func(s slot) bool { return s.closed == "" && s.keeps < sp.least })
+	// Nearly every decision finds that nothing has to move.
+	if !mayGrow && kept == int64(total) {
+		for i := range sp.slots {
+			sp.slots[i].share = sp.slots[i].keeps
+		}
+		return sp.shortfall(0, nil)
+	}
 	for i, s := range sp.slots {
 		has, most := s.keeps, s.keeps
 		if sp.afresh && s.Reachable() {
 			has = 0
 		}
-		if s.closed == "" && countsRoom {
+		switch {
+		case s.closed != "" || !mayGrow:
+		case sp.policy.CountsRoom():
 			most = max(most, sp.capacity(s))
-		} else if s.closed == "" && !sp.policy.CountsRoom() {
+		default:
 			most = shares.Unlimited
 		}
 		c := shares.Cluster{Name: s.Name, Weight: s.weight, Has: has, Room: most - has, Silent: !s.Reachable()}
@@ -190,13 +200,12 @@ func (sp *split) divide() events.Shortfall {
 	return sp.shortfall(unplaced, unmoved)
 }
 
-// mayGrow reports whether some cluster may get more replicas, so that room has to be counted.
-func (sp *split) mayGrow() bool {
-	var kept int64
+// kept counts the replicas that need not move.
+func (sp *split) kept() (n int64) {
 	for _, s := range sp.slots {
-		kept += int64(s.keeps)
+		n += int64(s.keeps)
 	}
-	return sp.afresh || kept < int64(sp.w.Replicas()) || slices.ContainsFunc(sp.slots, func(s slot) bool { return s.closed == "" && s.keeps < sp.least })
+	return n
 }
 
 // capacity returns how many replicas a cluster can run in all.
