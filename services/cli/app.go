@@ -113,6 +113,8 @@ func (a *App) advise(err error) error {
 		return fmt.Errorf("the connection to the hub at %s broke (%w): check that it runs; a change that was sent may have been made", a.server, request.Err)
 	case apierrors.IsUnauthorized(err):
 		return fmt.Errorf("%s does not accept this kubeconfig's credentials; they may have expired, been revoked, or be from a retired CA: make new ones with `pennant user`", a.server)
+	case apierrors.IsForbidden(err):
+		return errors.New(query.Reworded(err.Error()))
 	case apierrors.IsUnexpectedServerError(err) && apierrors.IsNotFound(err):
 		return fmt.Errorf("%s is not a Pennant hub: check --kubeconfig and --context", a.server)
 	}

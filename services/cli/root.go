@@ -8,8 +8,6 @@ import (
 	"io"
 
 	"github.com/spf13/cobra"
-
-	"github.com/pennant-fleet/pennant/services/internal/engine/query"
 )
 
 // The headings under which help lists the commands.
@@ -83,7 +81,7 @@ func Main(ctx context.Context, args []string, in io.Reader, out, errOut io.Write
 	}
 	errors.As(err, &exit)
 	if exit.Err != nil {
-		app.Progress("error: %s", query.Reworded(app.advise(err).Error()))
+		app.Progress("error: %v", app.advise(err))
 	}
 	return exit.Code
 }
