@@ -39,6 +39,7 @@ func TestWithARealHub(t *testing.T) {
 		run  func(*fleet)
 	}{
 		{"drift commands", (*fleet).driftCommands},
+		{"a drift that is hard to read", (*fleet).subtleDrift},
 		{"secret values", (*fleet).secretValues},
 		{"moving in one batch", (*fleet).moving},
 		{"an envelope's scope", (*fleet).envelopeScope},
@@ -113,6 +114,21 @@ func (f *fleet) driftCommands() {
 	}
 	f.shows(f.hub.Pennant, "drift", "accepted by")
 	f.shows(f.hub.Pennant, "drift biling", `did you mean "billing"`)
+}
+
+func (f *fleet) subtleDrift() {
+	long := strings.Repeat("x", 2000)
+	f.publish(in("subtle", namespace), in("subtle", configMap("a", "long: "+long+"hub")), in("subtle", strings.ReplaceAll(deployment("replicas: 1,", "image: one"), "\t", " ")),
+		placementOf("subtle", "strategy: {applyStrategy: {whenToApply: IfNotDrifted, comparisonOption: FullComparison}}"))
+	f.shows(f.east.Kubectl, "get -n subtle configmaps,deployments", "configmap/a", "deployment.apps/web")
+	f.kubectl(f.east.API, "scale -n subtle deployment/web --replicas 3")
+	f.kubectl(f.east.API, `patch -n subtle configmap/a -p {"data":{"long":"`+long+`member"}}`)
+	f.kubectl(f.east.API, `patch -n subtle configmap/a --field-manager operator -p {"data":{"added":"x"}}`)
+	f.shows(f.hub.Pennant, "drift subtle", "changed by kubectl (scale)", "/data/long, by kubectl-patch", "/data/added, by operator", "xhub\n", "xmember\n")
+
+	f.pennant("drift repair subtle")
+	f.shows(f.hub.Pennant, "drift subtle", "Deployment.apps/subtle/web on east: repaired on the order of", "ConfigMap/subtle/a on east: held; the repair that admin ordered cannot undo this")
+	f.shows(f.east.Kubectl, "get -n subtle configmap/a -o jsonpath={.data.long}", "xhub")
 }
 
 func (f *fleet) secretValues() {

@@ -50,6 +50,7 @@ func seeFleet(f *fleet, b *browser) {
 	if eval[bool](b, `!!document.querySelector("nil") || !document.querySelector('.cell [aria-label="failed"]')`) {
 		b.Error("a member's text became markup, or a cell does not name its state")
 	}
+	b.look("fleet", "fleet")
 	b.do(chromedp.SendKeys("[name=clusters]", "env=staging", chromedp.ByQuery))
 	b.see("staging-eu", "ingress", "!prod-us-2", "!payments")
 
@@ -82,7 +83,7 @@ func steerUpgrade(f *fleet, b *browser) {
 	b.visit("upgrades")
 	b.see("Soaking, 2d 23h")
 	b.look("upgrades", "upgrades")
-	b.look("fleet", "fleet")
+	b.look("unhealthy", "fleet")
 	b.look("few", "fleet?clusters=region%3Deu")
 	b.look("past", "history?at=100")
 	b.visit("upgrades?name=main-1.34.3-control-plane")

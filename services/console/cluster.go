@@ -118,5 +118,5 @@ func clusterButtons(p *page, c *queries.ClusterDetail, cordoned bool) *buttons {
 
 func resumeClusterButton(name string, differences int) button {
 	return commandButton("Resume", members.Resume, members.HeldRequest{Clusters: []string{name}}).primary().
-		asking("Let %s take what the hub has for it? That changes %s there.", name, prose.Count(differences, "placement")).done("Resumed %s.", name)
+		asking("Let %s take what the hub has for it? It differs from the hub in %s.", name, prose.Count(differences, "placement")).done("Resumed %s.", name)
 }

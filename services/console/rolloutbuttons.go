@@ -34,7 +34,7 @@ func rolloutButtons(r *rollout.Report) (list []button) {
 			asking("Go ahead with the removal %s, for %s?", held.Extent(), id).done("Confirmed the removal %s, for %s.", held.Extent(), id))
 	}
 	if r.Closed.Why != "" {
-		list = append(list, hotfixButton(shown(r), fmt.Sprintf("revision %d of %s", revision, id)))
+		list = append(list, hotfixButton(shown(r), hotfixLasts, fmt.Sprintf("revision %d of %s", revision, id)))
 	}
 	list = append(list,
 		commandButton("Resume", rollout.Resume, rollout.ResumeRequest{Ref: shown(r)}).primary().
@@ -65,12 +65,13 @@ func undoButton(label string, r *rollout.Report, to int) button {
 		asking("%s", question).done("%s is going to revision %d.", r.Placement, to)
 }
 
-func hotfixButton(of rollout.Ref, what string) button {
-	return commandButton("Allow as hotfix", rollout.AllowHotfix, rollout.HotfixRequest{Ref: of, Reason: anyReason, For: hotfixLasts}).withReason().
+func hotfixButton(of rollout.Ref, lasts time.Duration, what string) button {
+	return commandButton("Allow as hotfix", rollout.AllowHotfix, rollout.HotfixRequest{Ref: of, Reason: anyReason, For: lasts}).withReason().
 		asking("Let %s pass freezes and maintenance windows?", what).done("Allowed %s as a hotfix.", what)
 }
 
-// deletionButtons lets a deleted placement leave the clusters that a window or a freeze closes.
+// deletionButtons lets a deleted placement leave the clusters that a window or a freeze closes. Its
+// hotfix lasts no time, so the hub refuses it if the placement has been applied again.
 func deletionButtons(p *page, id events.PlacementID) *buttons {
-	return p.offer("deletion-"+string(id), "", hotfixButton(rollout.Ref{Placement: id}, "the deletion of "+string(id)))
+	return p.offer("deletion-"+string(id), "", hotfixButton(rollout.Ref{Placement: id}, 0, "the deletion of "+string(id)))
 }
