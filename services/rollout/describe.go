@@ -8,6 +8,7 @@ import (
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
 	"github.com/pennant-fleet/pennant/services/internal/gates/stage"
+	"github.com/pennant-fleet/pennant/services/internal/gates/window"
 	"github.com/pennant-fleet/pennant/services/rollout/facts"
 )
 
@@ -42,7 +43,7 @@ func Describe(s *state.State, p *state.Placement, now time.Time) Report {
 		report.Stages = []StageReport{rd.describeRolling()}
 	}
 	report.Phase = rd.phase(&report)
-	if report.Phase != Complete && report.Phase != RolledBack {
+	if report.Phase != Complete && report.Phase != RolledBack && len(s.OfKind(window.Kind)) > 0 {
 		report.Closed = rd.firstClosed()
 	}
 	return report

@@ -30,6 +30,8 @@ var safeguards = []safeguard{
 	{level: 2, what: "each object that kubectl or Helm writes makes a revision of its own"},
 	{level: 2, what: "an --id that is used again with other content is taken for a repeat"},
 	{agent: "v0.2.0", what: "a plan gets no dry run"},
+	{agent: "v0.2.0", what: "a repair that leaves an added field is reported as done, and a drift names only its last writer"},
+	{level: 2, what: "a repair that leaves an added field stays listed as ordered"},
 	{agent: "v0.2.0", what: "the hub's objects show only whether their whole placement is available, and a claim never reads Bound"},
 	{level: 2, what: "each change of a mirrored status is an event in the log"},
 	{level: 2, what: "who read a member's objects and logs is only in the hub's output"},
