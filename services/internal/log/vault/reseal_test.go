@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/nats-io/nats.go"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/pennant-fleet/pennant/events"
@@ -74,4 +75,17 @@ func BenchmarkReseal(b *testing.B) {
 	for b.Loop() {
 		check(errors.Join(keys.Advance(pki.Values), keys.Advance(), v.Reseal(b.Context()), keys.Advance()))
 	}
+}
+
+// A rotation restarts every server.
+func TestAValueIsStoredThroughARestart(t *testing.T) {
+	servers := bustest.StartCluster(t, 1)
+	conn := servers.Connect(t)
+	v, away := must(vault.New(t.Context(), conn, 1, servers.Keys))(t), conn.StatusChanged(nats.RECONNECTING)
+	servers.Stop(0)
+	<-away
+	stored := make(chan error)
+	go func() { stored <- v.Store(t.Context(), vault.Values{vault.NewRef(): "a"}) }()
+	servers.Restart(t, 0)
+	must(0, <-stored)(t)
 }
