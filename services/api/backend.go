@@ -72,7 +72,7 @@ func recordOf(o *state.Object, version uint64) *kubeapi.Record {
 // version, so theirs must lie beyond it to say that all have been seen.
 func (b *backend) versionAt(s *state.State, kind schema.GroupKind) uint64 {
 	if isView(kind) {
-		return versionOf(s)
+		return max(beforeSpare(s), b.spare.last()+1)
 	}
 	return max(b.version, b.spare.last())
 }

@@ -29,6 +29,8 @@ import (
 const (
 	versionsPerEvent = 1 << state.VersionShift
 	spareFrom        = versionsPerEvent / 2
+	// spareStride leaves a version between two changes, at which views can be listed.
+	spareStride = 2
 	// maxSpans is how many events' spare versions a replica remembers to have given out.
 	maxSpans = 1 << 14
 )
@@ -63,11 +65,13 @@ func (v *spareVersions) last() uint64 {
 	return v.spans[len(v.spans)-1].last
 }
 
-func (v *spareVersions) next(s *state.State) uint64 { return max(v.last()+1, beforeSpare(s)+v.start) }
+func (v *spareVersions) next(s *state.State) uint64 {
+	return max(v.last()+spareStride, beforeSpare(s)+v.start)
+}
 
 func (v *spareVersions) give(s *state.State, key events.Key) uint64 {
 	version := v.next(s)
-	if version == v.last()+1 {
+	if version == v.last()+spareStride {
 		v.spans[len(v.spans)-1].last = version
 	} else {
 		v.spans = append(v.spans[max(0, len(v.spans)-maxSpans):], span{version, version})
@@ -97,7 +101,7 @@ func (b *backend) Definition(kind schema.GroupKind) *kubeapi.CRD { return b.user
 // Step implements fleetstatus.Host.
 func (b *backend) Step(ctx context.Context, work func(*state.State) []*state.Object) error {
 	for !b.tryStep(work) {
-		// A quarter of a million changes have passed without any event. One that says nothing brings new versions.
+		// Over a hundred thousand changes have passed without any event. One that says nothing brings new versions.
 		if err := insist(ctx, "make room for resourceVersions", func(ctx context.Context) error {
 			_, err := b.runner.Submit(ctx, func(*state.State) ([]*events.Event, error) {
 				return []*events.Event{{Data: &events.ClustersObserved{Clusters: []events.Observation{}}}}, nil
@@ -114,7 +118,7 @@ func (b *backend) tryStep(work func(*state.State) []*state.Object) (done bool) {
 	b.runner.Read(func(s *state.State) {
 		b.spare.mu.Lock()
 		defer b.spare.mu.Unlock()
-		done = b.spare.next(s)+fleetstatus.Step < versionOf(s)
+		done = b.spare.next(s)+spareStride*fleetstatus.Step < versionOf(s)
 		if !done {
 			return
 		}

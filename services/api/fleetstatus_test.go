@@ -264,6 +264,8 @@ func TestMirroredStatusesStayOutOfTheLog(t *testing.T) {
 	sees("readyReplicas:3")
 	f.tell("east", 0, webKey, wire.Status{JSON: `{"readyReplicas":2}`})
 	sees("readyReplicas:2")
+	f.tell("east", 0, webKey, wire.Status{JSON: `{"readyReplicas":1}`}) // This time no event comes with it.
+	sees("readyReplicas:1")
 	for _, e := range f.logged(t, 0) {
 		if progress, ok := e.Data.(*events.Progressed); ok && len(progress.Entries[0].Outcome.Statuses) > 0 {
 			t.Errorf("event %d holds a status", e.Seq)
