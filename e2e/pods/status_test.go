@@ -97,7 +97,7 @@ func TestClientsOfTheHubWaitForTheWholeFleet(t *testing.T) {
 	}
 	rig.Eventually(t, func() error {
 		message, err := kubectl("get deployment web -o jsonpath={.status.conditions[0].message}")
-		if err == nil && !(strings.HasPrefix(message, "ready on 1 of 2 clusters; west: ") && strings.Contains(message, "mage")) {
+		if err == nil && (!strings.HasPrefix(message, "ready on 1 of 2 clusters; west: ") || !strings.Contains(message, "mage")) {
 			err = errors.New(message)
 		}
 		return err

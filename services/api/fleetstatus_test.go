@@ -54,7 +54,7 @@ func startLiveFleet(t *testing.T, outcome events.Outcome) liveFleet {
 		}), leave
 		check(t, f.members[name].Start(ctx, whole.Config, name, nil))
 	}
-	f.write(namespace("shop"))
+	f.write("%s", namespace("shop"))
 	return f
 }
 
