@@ -11,7 +11,7 @@ export RAPID_SEED ?= 1
 # The packages in which goroutines share state.
 CONCURRENT := ./events/... ./services/agent/... ./services/api ./services/members ./services/console/... \
 	./services/hub ./services/internal/net/bus/... ./services/internal/engine/runner/... \
-	./services/internal/log/eventlog/... ./services/internal/log/vault/...
+	./services/internal/log/eventlog/... ./services/internal/log/vault/... ./services/internal/net/relay
 
 .PHONY: build demo test race-build race e2e pods pods-all flux node-tools bench bench-small year lint generate release tools
 
