@@ -50,7 +50,7 @@ func (s *Service) checkFleetPlacement(ctx context.Context, a admission.Attribute
 	if kind := a.GetKind(); kind.Group != placement.Group || kind.Kind != placement.KindClusterResourcePlacement || updated == nil || old == nil {
 		return nil
 	}
-	for _, field := range []string{"resourceSelectors", "policy"} {
+	for _, field := range []string{"resourceSelectors", "dependencies", "policy"} {
 		before, _, _ := unstructured.NestedFieldNoCopy(old.Object, "spec", field)
 		after, _, _ := unstructured.NestedFieldNoCopy(updated.Object, "spec", field)
 		if !reflect.DeepEqual(before, after) && !s.fleetWide(request.WithUser(ctx, a.GetUserInfo())) {

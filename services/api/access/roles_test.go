@@ -114,6 +114,7 @@ func TestAnEditorOfAFleetPlacementChoosesNeitherWhatNorWhere(t *testing.T) {
 		role("", "ed", `{apiGroups: [placement.kubernetes-fleet.io], resources: [clusterresourceplacements], verbs: [get, patch], resourceNames: [p]}`))
 	editor.mustApply(t, placement("shop", "revisionHistoryLimit: 3"))
 	refused(t, editor.apply(t, placement("bank", "")), "spec.resourceSelectors needs fleet-wide rights")
+	refused(t, editor.apply(t, placement("shop", "dependencies: {include: true}")), "spec.dependencies needs fleet-wide rights")
 	refused(t, editor.apply(t, placement("shop", "policy: {tolerations: [{operator: Exists}]}")), "spec.policy needs fleet-wide rights")
 }
 
