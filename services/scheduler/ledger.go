@@ -112,9 +112,19 @@ func (l *ledger) deductAll(free *room.Cluster, c *state.Cluster, other promisee)
 }
 
 func (l *ledger) deductShare(free *room.Cluster, c *state.Cluster, p *state.Placement, division *state.Division) {
-	if share := division.Share(c.Name); share > 0 {
+	share := division.Share(c.Name)
+	if l.lapsed(p) {
+		share = min(share, p.Sent(c.Name, division))
+	}
+	if share > 0 {
 		l.deduct(free, c, p, division.Workload(), share-l.running(p, c, division))
 	}
+}
+
+// lapsed reports whether the shares that a placement has yet to release no longer keep room from this one.
+// Otherwise a tenant could hold all of a shared cluster, whatever its quota, by never releasing them.
+func (l *ledger) lapsed(p *state.Placement) bool {
+	return p.ID.Namespace() != l.d.p.ID.Namespace() && p.Tenancy != nil && p.Tenancy.All && !l.d.now.Before(p.Dividing.Time.Add(promiseLasts))
 }
 
 func (l *ledger) deduct(free *room.Cluster, c *state.Cluster, p *state.Placement, key events.Key, pods int32) {
