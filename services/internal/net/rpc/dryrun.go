@@ -30,36 +30,45 @@ var DryRun = Endpoint[[]Attempt, []bool]{
 	Needs: func([]Attempt) []query.Permission { return nil },
 }
 
+// Fold is what a dry run needs of a running hub.
+type Fold interface {
+	// Sync returns once the state holds every acknowledged write.
+	Sync(ctx context.Context) error
+	// Read calls read with the state, which holds still meanwhile.
+	Read(read func(*state.State))
+}
+
 // DryRunRoute serves [DryRun].
-func DryRunRoute(hub Hub, authz authorizer.Authorizer) Route {
+func DryRunRoute(fold Fold, authz authorizer.Authorizer) Route {
 	return DryRun.Answer(func(ctx context.Context, attempts []Attempt) ([]bool, error) {
-		if len(attempts) > maxAttempts {
-			return nil, fmt.Errorf("ask about at most %d attempts at once", maxAttempts)
-		}
-		works := make([]bool, len(attempts))
-		commands := map[int]query.Call{}
-		for i, attempt := range attempts {
-			var c query.Call
-			if attempt.Command != "" {
-				var err error
-				if c, err = query.LookUp(attempt.Command, attempt.Request); err != nil {
-					return nil, err
-				}
+		return dryRun(ctx, fold, authz, attempts)
+	})
+}
+
+func dryRun(ctx context.Context, fold Fold, authz authorizer.Authorizer, attempts []Attempt) ([]bool, error) {
+	if len(attempts) > maxAttempts {
+		return nil, fmt.Errorf("ask about at most %d attempts at once", maxAttempts)
+	}
+	if err := fold.Sync(ctx); err != nil {
+		return nil, apierrors.NewServiceUnavailable(err.Error())
+	}
+	works := make([]bool, len(attempts))
+	for i, attempt := range attempts {
+		var c query.Call
+		if attempt.Command != "" {
+			var err error
+			if c, err = query.LookUp(attempt.Command, attempt.Request); err != nil {
+				return nil, err
 			}
-			works[i] = Authorize(ctx, authz, append(c.Needs, attempt.Needs...)...) == nil
-			if works[i] && c.Decide != nil {
-				commands[i] = c
-			}
 		}
-		err := hub.View(ctx, func(s *state.State) {
-			for i, c := range commands {
+		works[i] = Authorize(ctx, authz, append(c.Needs, attempt.Needs...)...) == nil
+		if works[i] && c.Decide != nil {
+			// A command may visit every cluster, so the fold goes on between two of them.
+			fold.Read(func(s *state.State) {
 				commit, refusal := decide(ctx, s, c)
 				works[i] = refusal == nil && len(commit) > 0 && s.Features.Admit(commit) == nil
-			}
-		})
-		if err != nil {
-			return nil, apierrors.NewServiceUnavailable(err.Error())
+			})
 		}
-		return works, nil
-	})
+	}
+	return works, nil
 }
