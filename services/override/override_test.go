@@ -186,6 +186,22 @@ func joinMany(f *simtest.Fleet, n int) {
 	}
 }
 
+func TestAnEditCountsAllItsClustersAndNamesTheFirst(t *testing.T) {
+	f := newFleet(t)
+	joinMany(f, 30)
+	f.Apply(placement + configMap)
+	// The second rule parts the first one's clusters into two groups.
+	f.Apply(overrideOf(f, "each", app, "["+setData("", "all")+", "+setData("zone: z1", "some")+"]"))
+	p := f.State.Placements[web]
+	var got []string
+	for _, e := range render.New(f.State, p, p.Newest()).Edits(slices.Collect(maps.Values(f.State.Clusters))) {
+		got = append(got, fmt.Sprint(e.On, " and ", e.Unnamed()))
+	}
+	if want := []string{"[m0 m1 m10 m11 m12 m13 m14 m15 m16 m17] and 20", "[m1 m11 m21] and 0"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
 const bigObject = 3 << 20
 
 // answerForBigObject renders a large object in another form for each cluster, which level 1 stores whole.

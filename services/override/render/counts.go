@@ -27,9 +27,8 @@ func (r *Renderer) setsDividedCount(b *basis, c *state.Cluster) error {
 		}
 		for override, i := range b.reached[at].rulesOn(c) {
 			for _, patch := range override.rules[i].patches {
-				if key := override.ref.Key; patch.Path == "/spec" || patch.Path == "/spec/"+count.Field {
-					return fmt.Errorf("%s %s-%d, rule %d, on %s: it sets spec.%s, which policy.replicas divides; remove the patch, and use weights",
-						key.Kind(), key.Name(), override.ref.Index, i+1, count.Object, count.Field)
+				if patch.Path == "/spec" || patch.Path == "/spec/"+count.Field {
+					return override.blame(i, count.Object, fmt.Errorf("it sets spec.%s, which policy.replicas divides; remove the patch, and use weights", count.Field))
 				}
 			}
 		}

@@ -98,8 +98,7 @@ func (o *object) patchWith(c *state.Cluster, value valuer) (*events.Manifest, er
 		byTenant = byTenant || override.byTenant
 		var err error
 		if body, err = r.apply(o.ref.Key, body, value); err != nil {
-			key := override.ref.Key
-			return nil, fmt.Errorf("%s %s, rule %d, on %s: %w", key.Kind(), key.Name(), i+1, o.ref.Key, err)
+			return nil, override.blame(i, o.ref.Key, err)
 		}
 	}
 	// Encoding afresh sorts the keys, so equal objects get one digest.

@@ -63,6 +63,11 @@ func newOverride(stored *state.Override, level int) *override {
 	return o
 }
 
+// blame puts the override, one of its rules and the object in front of an error.
+func (o *override) blame(rule int, object events.Key, err error) error {
+	return fmt.Errorf("%s %s, rule %d, on %s: %w", o.ref.Key.Kind(), o.ref.Key.Name(), rule+1, object, err)
+}
+
 func newRule(spec placement.OverrideRule, level int, byTenant bool) rule {
 	r := rule{deletes: spec.OverrideType == placement.OverrideDelete, patches: spec.JSONPatchOverrides}
 	if selector := spec.ClusterSelector; selector != nil {

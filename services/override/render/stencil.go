@@ -46,14 +46,18 @@ func (o *object) stencil(c *state.Cluster, rules []*rule) *stencil {
 	sum := events.Sum([]byte(inputs))
 	if remembered, known := stencils.Get(sum); known {
 		t = remembered.(*stencil)
-	} else if t = o.cut(c, sum); t != nil && (splice.Manifest{Whole: o.base.Whole, Splices: t.splices}).Weight() <= maxRemembered {
-		stencils.Add(sum, t)
+	} else {
+		t = o.cut(c, sum)
+		if t != nil && (splice.Manifest{Whole: o.base.Whole, Splices: t.splices}).Weight() <= maxRemembered {
+			stencils.Add(sum, t)
+		}
 	}
 	state.Put(&o.stencils, inputs, t)
 	return t
 }
 
-// cut names the holes by the sum of the object and the rules, which neither can contain.
+// cut makes a stencil. Each hole is named by the sum of the object and the rules, so
+// neither of those can contain a text that would be taken for a hole.
 func (o *object) cut(c *state.Cluster, sum events.Digest) *stencil {
 	t := new(stencil)
 	manifest, err := o.patchWith(c, func(value variables.Template) ([]byte, error) {

@@ -45,41 +45,54 @@ func (e *Edit) Reveal() {
 	}
 }
 
+// coverage counts some clusters, and names the first of them.
+type coverage struct {
+	count int
+	first []string
+}
+
+func coverageOf(clusters []*state.Cluster) coverage {
+	all := coverage{count: len(clusters)}
+	for _, c := range clusters {
+		all.first = append(all.first, c.Name)
+	}
+	return all.plus(coverage{})
+}
+
+// plus adds other clusters. It keeps only the first names, so that its cost does not grow with the fleet.
+func (c coverage) plus(other coverage) coverage {
+	names := slices.Concat(c.first, other.first)
+	slices.Sort(names)
+	return coverage{count: c.count + other.count, first: names[:min(len(names), namedClusters)]}
+}
+
 // Edits lists what the overrides do for some clusters, by object and then in order.
 func (r *Renderer) Edits(clusters []*state.Cluster) (edits []Edit) {
 	// A chart can give clusters different manifests of one object, which all have the same overrides.
-	objects, reached := map[events.Key]*object{}, map[events.Key]map[*rule][]*state.Cluster{}
+	objects, reached := map[events.Key]*object{}, map[events.Key]map[*rule]coverage{}
 	for _, group := range r.groupByRules(clusters) {
+		covered := coverageOf(group)
 		for _, o := range r.basisOf(group[0]).reached {
 			if objects[o.ref.Key] == nil {
-				objects[o.ref.Key], reached[o.ref.Key] = o, map[*rule][]*state.Cluster{}
+				objects[o.ref.Key], reached[o.ref.Key] = o, map[*rule]coverage{}
 			}
 			for override, i := range o.rulesOn(group[0]) {
 				rule := &override.rules[i]
-				reached[o.ref.Key][rule] = append(reached[o.ref.Key][rule], group...)
+				reached[o.ref.Key][rule] = reached[o.ref.Key][rule].plus(covered)
 			}
 		}
 	}
 	for _, key := range state.SortedKeys(objects) {
-		o := objects[key]
-		for _, override := range o.overrides {
+		for _, override := range objects[key].overrides {
 			for i := range override.rules {
 				rule := &override.rules[i]
-				if on := reached[key][rule]; len(on) > 0 {
-					edits = append(edits, rule.edits(Edit{Object: key, Override: override.ref.Key, Rule: i + 1, Clusters: len(on), On: firstNames(on)})...)
+				if on := reached[key][rule]; on.count > 0 {
+					edits = append(edits, rule.edits(Edit{Object: key, Override: override.ref.Key, Rule: i + 1, Clusters: on.count, On: on.first})...)
 				}
 			}
 		}
 	}
 	return edits
-}
-
-func firstNames(clusters []*state.Cluster) (names []string) {
-	for _, c := range clusters {
-		names = append(names, c.Name)
-	}
-	slices.Sort(names)
-	return names[:min(len(names), namedClusters)]
 }
 
 // groupByRules puts together the clusters that have one basis and match the same rules.
