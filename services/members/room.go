@@ -19,14 +19,16 @@ const (
 	nodesPerPod = 100
 )
 
-// countsRoom reports whether any placement divides replicas by the room on nodes.
-func countsRoom(s *state.State) bool {
-	for _, p := range s.Placements {
-		if p.Spec.Policy.CountsRoom() {
-			return true
+// countsRoom reports whether any placement divides replicas by the room on nodes. It looks
+// once for all the clusters of a batch, since the fold waits meanwhile.
+func (b *batch) countsRoom(s *state.State) bool {
+	if b.roomCounted == nil {
+		b.roomCounted = new(false)
+		for _, p := range s.Placements {
+			*b.roomCounted = *b.roomCounted || p.Spec.Policy.CountsRoom()
 		}
 	}
-	return false
+	return *b.roomCounted
 }
 
 // trackRoom asks the agents to say hello when the first placement counts room. Each then

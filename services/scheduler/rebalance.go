@@ -58,26 +58,26 @@ func (r *round) rebalanceForArrivals() *events.RebalanceRequested {
 // be picked now stays, unless a user asks. A cluster is let go only when another takes its place.
 func (r *round) pickAfresh(wanted int) {
 	var contenders []candidate
-	var staying, unfit []string
+	var staying, fit, unfit []string
 	for _, name := range r.kept {
 		switch c := r.s.Clusters[name]; {
 		case r.whyExcluded(c).Reason == "":
-			contenders = append(contenders, candidate{Cluster: c, holds: true})
+			contenders, fit = append(contenders, candidate{Cluster: c, holds: true}), append(fit, name)
 		case r.p.Rebalance.ByUser > r.p.Rebalance.Picked:
 			unfit = append(unfit, name)
 		default:
 			staying = append(staying, name)
 		}
 	}
-	before := r.kept
 	r.kept = staying
 	r.pickBest(append(contenders, r.candidates(r.shortlist())...), max(0, wanted-len(staying)))
 
-	passedOver := slices.DeleteFunc(before, func(name string) bool {
-		return slices.Contains(staying, name) || slices.ContainsFunc(r.picked, func(c candidate) bool { return c.Name == name })
-	})
+	picked := map[string]bool{}
+	for _, c := range r.picked {
+		picked[c.Name] = true
+	}
 	// Those that are fit come first, and are the first to fill a place that is left.
-	slices.SortStableFunc(passedOver, func(a, b string) int { return slices.Index(unfit, a) - slices.Index(unfit, b) })
+	passedOver := slices.DeleteFunc(append(fit, unfit...), func(name string) bool { return picked[name] })
 	spare := min(len(passedOver), max(0, wanted-r.size()))
 	r.kept = append(r.kept, passedOver[:spare]...)
 	r.drop(events.DropRebalance, passedOver[spare:])
