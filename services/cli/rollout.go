@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -198,7 +197,7 @@ that has been deleted, it lets the deletion pass. The log records who allowed it
 		Example: `  pennant rollout hotfix shop --reason "checkout is down"`,
 	}
 	reason := cmd.Flags().String("reason", "", "why, for the log")
-	lasts := cmd.Flags().Duration("for", 24*time.Hour, "how long it lasts at most")
+	lasts := cmd.Flags().Duration("for", rollout.DefaultHotfix, "how long it lasts at most")
 	return app.onRollout(cmd, func(c rolloutCall) error {
 		done := fmt.Sprintf("the present change passes freezes and windows for %s", *lasts)
 		return sendRollout(app, c, rollout.AllowHotfix, rollout.HotfixRequest{Ref: c.req, Reason: *reason, For: *lasts}, done, done)

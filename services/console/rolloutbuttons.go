@@ -9,9 +9,6 @@ import (
 	"github.com/pennant-fleet/pennant/services/rollout"
 )
 
-// hotfixLasts is the default of pennant rollout hotfix.
-const hotfixLasts = 24 * time.Hour
-
 // shown ties a command to the content that a report is about.
 func shown(r *rollout.Report) rollout.Ref {
 	return rollout.Ref{Placement: r.Placement, Edition: r.Edition}
@@ -34,7 +31,7 @@ func rolloutButtons(r *rollout.Report) (list []button) {
 			asking("Go ahead with the removal %s, for %s?", held.Extent(), id).done("Confirmed the removal %s, for %s.", held.Extent(), id))
 	}
 	if r.Closed.Why != "" {
-		list = append(list, hotfixButton(shown(r), hotfixLasts, fmt.Sprintf("revision %d of %s", revision, id)))
+		list = append(list, hotfixButton(shown(r), rollout.DefaultHotfix, fmt.Sprintf("revision %d of %s", revision, id)))
 	}
 	list = append(list,
 		commandButton("Resume", rollout.Resume, rollout.ResumeRequest{Ref: shown(r)}).primary().

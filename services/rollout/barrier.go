@@ -13,6 +13,8 @@ import (
 	"github.com/pennant-fleet/pennant/services/rollout/facts"
 )
 
+var clusterHeld = stage.Obstacle{Why: "the cluster is held; see pennant resume"}
+
 // releaseBarrier says what, other than a budget or a gate, keeps a variant from
 // a cluster. A rollback passes all but windows, and an automatic one those too,
 // since it repairs.
@@ -53,7 +55,7 @@ func (rd *round) removalBarrier(cluster string) stage.Obstacle {
 	case rd.theBrake().holds(cluster):
 		return stage.Obstacle{Why: "a mass removal is held; " + confirmHint(rd.p)}
 	case rd.s.Clusters[cluster].Held:
-		return because("the cluster is held; see pennant resume")
+		return clusterHeld
 	}
 	return cmp.Or(rd.window(cluster), rd.replicasBarrier(cluster))
 }

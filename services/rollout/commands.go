@@ -18,8 +18,9 @@ import (
 
 const (
 	maxReason = 1000
-	// MaxHotfix bounds how long a hotfix passes freezes.
-	MaxHotfix = 7 * 24 * time.Hour
+	// A hotfix passes freezes for DefaultHotfix unless the user says otherwise, and for MaxHotfix at most.
+	DefaultHotfix = 24 * time.Hour
+	MaxHotfix     = 7 * 24 * time.Hour
 )
 
 var errSettling = errors.New("the hub is still working out the latest change to the placement; try again")

@@ -109,7 +109,7 @@ func (rd *round) resizeBarrier(cluster string) stage.Obstacle {
 	case rd.r.Paused != nil:
 		return rd.paused()
 	case rd.s.Clusters[cluster].Held:
-		return because("the cluster is held; see pennant resume")
+		return clusterHeld
 	}
 	return cmp.Or(stage.Obstacle{Why: tenancy.Barrier(rd.s, rd.p, cluster)}, rd.window(cluster))
 }

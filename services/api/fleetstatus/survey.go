@@ -43,13 +43,23 @@ type sighting struct {
 func (c *sighting) observed() bool { return c.current && !c.Behind }
 func (c *sighting) ready() bool    { return c.observed() && c.Health <= wire.HealthUntracked }
 
-// trouble ranks a sighting. A cluster that is at work on this version is worse than one that waits for its turn.
+// trouble ranks a sighting, from 0 for the best.
 func (c *sighting) trouble() int {
-	return slices.Index([]bool{
-		c.ready() && c.inferred, c.ready() && c.Health == wire.HealthAvailable, c.ready(),
-		!c.current && c.Health != wire.HealthUnapplied, c.current && c.Health != wire.HealthFailed,
-		c.Health == wire.HealthUnapplied, true,
-	}, true)
+	switch {
+	case c.ready() && c.inferred:
+		return 0
+	case c.ready() && c.Health == wire.HealthAvailable:
+		return 1
+	case c.ready():
+		return 2 // Its health cannot be tracked.
+	case !c.current && c.Health != wire.HealthUnapplied:
+		return 3 // It waits for its turn to get this version.
+	case c.current && c.Health != wire.HealthFailed:
+		return 4 // It is at work on this version.
+	case c.Health == wire.HealthUnapplied:
+		return 5
+	}
+	return 6 // This version has failed there.
 }
 
 // worstFirst orders sightings the same way on every replica.

@@ -119,7 +119,7 @@ func (f *follower) update(ctx context.Context, listing Listing) {
 }
 
 func (f *follower) read(ctx context.Context, c container, state *followed) {
-	options := LogOptions{Follow: true, Tail: -1, After: state.last}
+	options := logOptions{Follow: true, Tail: -1, After: state.last}
 	// Only a pod that was there before Follow began has lines to skip.
 	if state.last.IsZero() && c.created.Before(f.began) {
 		if state.whole {
@@ -131,7 +131,7 @@ func (f *follower) read(ctx context.Context, c container, state *followed) {
 	state.open, state.run = true, c.Restarts
 	f.open++
 	go func() {
-		err := ReadLog(ctx, f.Hub, c.source, options, func(line Line) {
+		err := readLog(ctx, f.Hub, c.source, options, func(line Line) {
 			f.do(ctx, func() {
 				if line.Time.After(state.last) {
 					state.last = line.Time

@@ -35,8 +35,8 @@ type Line struct {
 	Text string    `json:"text"`
 }
 
-// LogOptions choose the part of a log to read.
-type LogOptions struct {
+// logOptions choose the part of a log to read.
+type logOptions struct {
 	// Tail is the number of lines to start with, counted from the end. A negative one means all.
 	Tail int
 	// Previous reads the container's run before the present one.
@@ -47,8 +47,8 @@ type LogOptions struct {
 	After time.Time
 }
 
-// ReadLog calls each for every line of one container's log.
-func ReadLog(ctx context.Context, hub *rpc.Client, source Source, o LogOptions, each func(Line)) error {
+// readLog calls each for every line of one container's log.
+func readLog(ctx context.Context, hub *rpc.Client, source Source, o logOptions, each func(Line)) error {
 	if err := checkCluster(source.Cluster); err != nil {
 		return err
 	}

@@ -16,7 +16,7 @@ type Logs struct {
 	Hub *rpc.Client
 	// Container, if set, is the name of the only container to read in each pod.
 	Container string
-	// Tail is as in LogOptions.
+	// Tail is how many of each log's last lines to start with. A negative number means all.
 	Tail int
 	// Previous reads the last run that ended, and only of containers that have failed or restarted.
 	Previous bool
@@ -66,8 +66,8 @@ func (l *Logs) Read(ctx context.Context, listing Listing) int {
 			go func() {
 				defer close(r.lines)
 				// Until a container runs again, its last run is the present one to the kubelet, which may have dropped the one before.
-				options := LogOptions{Tail: l.Tail, Previous: l.Previous && c.Running}
-				r.err = ReadLog(ctx, l.Hub, r.source, options, func(line Line) { r.lines <- line })
+				options := logOptions{Tail: l.Tail, Previous: l.Previous && c.Running}
+				r.err = readLog(ctx, l.Hub, r.source, options, func(line Line) { r.lines <- line })
 			}()
 		}
 	}()

@@ -95,7 +95,8 @@ func grow(req Request, clusters []Cluster, ranks []int, n int64) []int32 {
 	if req.Division == placement.Packed {
 		pack(clusters, claims, n)
 	}
-	if n = apportion(claims, n); n > 0 {
+	n = apportion(claims, n)
+	if n > 0 {
 		// Only clusters without a weight still have room, as when they keep what they had.
 		for i := range claims {
 			claims[i].weight = 1
@@ -111,13 +112,22 @@ func grow(req Request, clusters []Cluster, ranks []int, n int64) []int32 {
 
 func (c Cluster) most() int64 { return min(int64(c.Has)+int64(c.Room), math.MaxInt32) }
 
-// pack closes every claim but the fewest that have room for n. Those that have replicas come first, then the roomiest.
+// pack closes every claim but the fewest that have room for n. Clusters that have replicas come
+// first and silent ones without any last. Among equals the roomiest comes first.
 func pack(clusters []Cluster, claims []claim, n int64) {
 	order := make([]int, len(clusters))
 	for i := range order {
 		order[i] = i
 	}
-	precedence := func(c Cluster) int { return slices.Index([]bool{c.Has > 0, !c.Silent, true}, true) }
+	precedence := func(c Cluster) int {
+		switch {
+		case c.Has > 0:
+			return 0
+		case !c.Silent:
+			return 1
+		}
+		return 2
+	}
 	slices.SortFunc(order, func(i, j int) int {
 		a, b := clusters[i], clusters[j]
 		return cmp.Or(cmp.Compare(precedence(a), precedence(b)), cmp.Compare(b.Room, a.Room), cmp.Compare(claims[i].rank, claims[j].rank))

@@ -32,17 +32,6 @@ type entry struct {
 // submodule is the mode of a Git submodule, which is not fetched.
 const submodule = fs.ModeIrregular
 
-// NewTree returns a tree of plain files.
-func NewTree(files map[string][]byte) (*Tree, error) {
-	t := emptyTree()
-	for name, data := range files {
-		if err := t.add(name, 0, data); err != nil {
-			return nil, err
-		}
-	}
-	return t, nil
-}
-
 func emptyTree() *Tree { return &Tree{entries: map[string]*entry{".": {mode: fs.ModeDir}}} }
 
 func (t *Tree) add(name string, mode fs.FileMode, data []byte) error {

@@ -23,6 +23,7 @@ import (
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/services/internal/engine/query"
 	"github.com/pennant-fleet/pennant/services/internal/net/pki"
+	"github.com/pennant-fleet/pennant/services/internal/net/rpc"
 )
 
 const (
@@ -51,10 +52,9 @@ func (b *Bus) Credentials(authz authorizer.Authorizer) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Type", "application/json")
 		w.Header().Set("Cache-Control", "no-store")
-		credential, failure := b.credential(r, authz)
-		if failure != nil {
-			status := failure.Status()
-			status.APIVersion, status.Kind = "v1", "Status"
+		credential, err := b.credential(r, authz)
+		if err != nil {
+			status := rpc.Status(err, apierrors.NewBadRequest(err.Error()))
 			w.WriteHeader(int(status.Code))
 			_ = json.NewEncoder(w).Encode(status)
 			return
@@ -63,7 +63,7 @@ func (b *Bus) Credentials(authz authorizer.Authorizer) http.Handler {
 	})
 }
 
-func (b *Bus) credential(r *http.Request, authz authorizer.Authorizer) (*events.Credential, *apierrors.StatusError) {
+func (b *Bus) credential(r *http.Request, authz authorizer.Authorizer) (*events.Credential, error) {
 	who, ok := request.UserFrom(r.Context())
 	if !ok || who.GetName() == "" || who.GetName() == user.Anonymous {
 		return nil, apierrors.NewUnauthorized("the bus is for authenticated users")
@@ -75,12 +75,8 @@ func (b *Bus) credential(r *http.Request, authz authorizer.Authorizer) (*events.
 		}
 		need := query.OnCluster("get", cluster)
 		need.Subresource = "stream"
-		decision, _, err := authz.Authorize(r.Context(), authorizer.AttributesRecord{
-			User: who, Verb: need.Verb, ResourceRequest: true, Name: cluster,
-			APIGroup: need.Group, Resource: need.Resource, Subresource: need.Subresource,
-		})
-		if decision != authorizer.DecisionAllow {
-			return nil, need.Refusal(who.GetName(), err)
+		if err := rpc.Authorize(r.Context(), authz, need); err != nil {
+			return nil, err
 		}
 	}
 	token, err := b.sign(ticket{
@@ -90,7 +86,7 @@ func (b *Bus) credential(r *http.Request, authz authorizer.Authorizer) (*events.
 		Expires:  time.Now().Add(credentialLifetime).Unix(),
 	})
 	if err != nil {
-		return nil, apierrors.NewBadRequest(err.Error())
+		return nil, err
 	}
 	return &events.Credential{
 		URLs: b.URLs(r.Host), CA: string(b.options.Keys.CAPEM()),
