@@ -24,7 +24,8 @@ func eventually(t *testing.T, what string, done func() bool) {
 }
 
 func TestWhatAMemberReportsIsServed(t *testing.T) {
-	ctx, config := t.Context(), hubtest.Start(t).Config
+	whole := hubtest.Start(t)
+	ctx, config := t.Context(), whole.Config
 	h := &hub{Clientset: kubernetes.NewForConfigOrDie(config), dynamic: dynamic.NewForConfigOrDie(config)}
 	east := must(h.apply(t, `{apiVersion: cluster.kubernetes-fleet.io/v1, kind: MemberCluster, metadata: {name: east},
  spec: {identity: {kind: User, name: a}, heartbeatPeriodSeconds: 1}}`))(t)
@@ -41,8 +42,10 @@ func TestWhatAMemberReportsIsServed(t *testing.T) {
 	eventually(t, "the mirrored status", func() bool {
 		return must(deployments.Get(ctx, "web", metav1.GetOptions{}))(t).Status.ReadyReplicas == 3
 	})
-	read := must(deployments.Get(ctx, "web", metav1.GetOptions{}))(t)
-	if written := must(deployments.Update(ctx, read, metav1.UpdateOptions{}))(t); written.ResourceVersion != read.ResourceVersion {
+	// The resourceVersion cannot tell, since it also moves with the status.
+	before, _ := whole.Runner.Object("Deployment.apps/default/web")
+	must(deployments.Update(ctx, must(deployments.Get(ctx, "web", metav1.GetOptions{}))(t), metav1.UpdateOptions{}))(t)
+	if after, _ := whole.Runner.Object("Deployment.apps/default/web"); before == 0 || after != before {
 		t.Error("writing the mirrored status back changed the object")
 	}
 

@@ -20,7 +20,7 @@ func init() { register(kubeconfigCommand) }
 func kubeconfigCommand(app *App) *cobra.Command {
 	var out string
 	cmd := &cobra.Command{
-		Use: "kubeconfig CLUSTER --out FILE", GroupID: groupInspect, Args: cobra.ExactArgs(1), ValidArgsFunction: app.CompleteClusters,
+		Use: "kubeconfig CLUSTER --out FILE", GroupID: groupOperate, Args: cobra.ExactArgs(1), ValidArgsFunction: app.CompleteClusters,
 		Short: "Write a kubeconfig that reads a member cluster through the hub",
 		Long: `Write a kubeconfig with which kubectl or k9s reads a member cluster through the hub.
 
