@@ -8,6 +8,8 @@ import (
 	"slices"
 
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/pennant-fleet/pennant/services/internal/log/streams"
 )
 
 // copyTries is how many consumers CheckCopies opens to reach every server. Each
@@ -22,9 +24,11 @@ type run struct{ first, last uint64 }
 // Unless the stream has gaps by design, a message that all lack counts too. NATS
 // itself mends no copy but at its end, and tells nobody of a hole.
 func (l *Log) CheckCopies(ctx context.Context, name string, hasGaps bool) (lacking map[string]uint64, _ error) {
-	attempt, cancel := context.WithTimeout(ctx, attemptTimeout)
-	defer cancel()
-	stream, err := l.js.Stream(attempt, name)
+	var stream jetstream.Stream
+	err := streams.Retry(ctx, func(ctx context.Context) (err error) {
+		stream, err = l.js.Stream(ctx, name)
+		return err
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -39,7 +43,9 @@ func (l *Log) CheckCopies(ctx context.Context, name string, hasGaps bool) (lacki
 			copies[feed.server], err = feed.runs(ctx, last, hasGaps)
 		}
 		feed.close()
-		if err != nil {
+		if streams.Unanswered(err) {
+			delete(copies, feed.server) // A server that is catching up can lose a consumer.
+		} else if err != nil {
 			return nil, err
 		}
 	}
