@@ -38,6 +38,9 @@ keys folder, again after each rotation, and keep it apart from the backups.`,
 			if info, err := os.Stat(out); out == "" || out == "-" || err == nil && !info.Mode().IsRegular() {
 				return fmt.Errorf("--out %q does not name a file", out)
 			}
+			if err := checkOut(out, nil); err != nil {
+				return err
+			}
 			summary, err := app.download(cmd.Context(), out)
 			if err != nil {
 				return err

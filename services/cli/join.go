@@ -5,15 +5,12 @@ import (
 	"fmt"
 	"net"
 	"net/url"
-	"os"
-	"path/filepath"
 	"regexp"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/pennant-fleet/pennant/services/internal/net/pki"
 	"github.com/pennant-fleet/pennant/services/internal/net/wire"
 	"github.com/pennant-fleet/pennant/services/members/join"
 )
@@ -47,7 +44,7 @@ the place of the cluster's earlier agent.`,
 			if err != nil {
 				return err
 			}
-			if err := checkOut(out); err != nil {
+			if err := checkOut(out, nil); err != nil {
 				return err
 			}
 			file, err := join.Register(cmd.Context(), config, options)
@@ -80,29 +77,6 @@ func parseLabels(pairs []string) (map[string]string, error) {
 		labels[key] = value
 	}
 	return labels, nil
-}
-
-// checkOut finds a file that cannot be written before the hub is changed.
-func checkOut(path string) error {
-	if path == "-" {
-		return nil
-	}
-	if info, err := os.Stat(path); path == "" || err == nil && info.IsDir() {
-		return fmt.Errorf("--out %q does not name a file", path)
-	}
-	if _, err := os.Stat(filepath.Dir(path)); err != nil {
-		return fmt.Errorf("--out: %w", err)
-	}
-	return nil
-}
-
-// writeSecretFile writes a file that only its owner can read, or standard output.
-func (a *App) writeSecretFile(path string, data []byte) error {
-	if path == "-" {
-		_, err := a.Out.Write(data)
-		return err
-	}
-	return pki.WriteFile(path, data)
 }
 
 func (a *App) adviseInstall(file *wire.JoinFile, path string) {

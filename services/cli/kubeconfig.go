@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -27,11 +26,11 @@ func kubeconfigCommand(app *App) *cobra.Command {
 The file holds your own credentials for the hub, so do not pass it on. It gives what
 the hub's policy lets you read on that cluster, and never Secrets, writes or exec.
 With -n, it has that namespace as its default.`,
-		Example: `  pennant kubeconfig east -n shop --out east.kubeconfig
-  kubectl --kubeconfig east.kubeconfig logs deploy/web --follow`,
+		Example: `  pennant kubeconfig east -n shop --out read-east.kubeconfig
+  kubectl --kubeconfig read-east.kubeconfig logs deploy/web --follow`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			cluster := args[0]
-			if err := cmp.Or(checkOut(out), app.checkNotOwnKubeconfig(out)); err != nil {
+			if err := checkOut(out, readsMember); err != nil {
 				return err
 			}
 			hub, err := app.Hub()
@@ -57,15 +56,14 @@ With -n, it has that namespace as its default.`,
 	return cmd
 }
 
-// checkNotOwnKubeconfig keeps the way to the hub from being overwritten.
-func (a *App) checkNotOwnKubeconfig(path string) error {
-	out, _ := os.Stat(path) // A file that is not there is no kubeconfig.
-	for _, own := range a.Loader().ConfigAccess().GetLoadingPrecedence() {
-		if info, err := os.Stat(own); err == nil && os.SameFile(info, out) {
-			return fmt.Errorf("--out %s is the kubeconfig in use, and would be lost: choose another file", path)
+// readsMember reports whether a kubeconfig leads to a member through a hub.
+func readsMember(config *clientcmdapi.Config) bool {
+	for _, cluster := range config.Clusters {
+		if strings.Contains(cluster.Server, pods.MembersPath) {
+			return true
 		}
 	}
-	return nil
+	return false
 }
 
 // memberKubeconfig returns the context in use, with every file that it names copied in and a member as its server.

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
 	"github.com/pennant-fleet/pennant/services/api/users"
 	"github.com/pennant-fleet/pennant/services/internal/net/pki"
@@ -32,7 +33,11 @@ need the right to impersonate both, or else the hub's keys folder.
   pennant user admin --group system:masters --keys ./hub/keys --server https://hub.example.com:6443 --out admin.kubeconfig`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			o.request.Name = args[0]
-			if err := checkOut(o.out); err != nil {
+			// pki.Kubeconfig calls the hub "pennant".
+			sameUser := func(old *clientcmdapi.Config) bool {
+				return old.Clusters["pennant"] != nil && old.AuthInfos[args[0]] != nil
+			}
+			if err := checkOut(o.out, sameUser); err != nil {
 				return err
 			}
 			kubeconfig, err := o.kubeconfig(cmd.Context(), app)

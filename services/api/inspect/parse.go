@@ -5,6 +5,7 @@ import (
 	"net/url"
 	"strings"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apiserver/pkg/endpoints/request"
@@ -26,7 +27,7 @@ func parse(r *http.Request, path string) (read wire.Read, _ error) {
 		read.Document = parseDocument(strings.Split(strings.Trim(path, "/"), "/"))
 		switch {
 		case strings.HasPrefix(path, "/pennant/"):
-			return read, wire.Forbid("this kubeconfig is for a member cluster, and pennant's commands need the hub's")
+			return read, apierrors.NewBadRequest("this kubeconfig is for a member cluster, and pennant's commands need the hub's")
 		case read.Document == nil || r.Method != http.MethodGet:
 			return read, wire.Forbid("%s %s is never served through the hub", r.Method, path)
 		}

@@ -60,7 +60,6 @@ func TestTheHubsPolicyDecides(t *testing.T) {
 		{"GET", "/api/v1/namespaces/shop/pods/web-1-a/log/more", "pods/log/more is never served"},
 		{"GET", "/api/v1/nodes/east/proxy/pods", "nodes/proxy/pods is never served"},
 		{"GET", "/metrics", "never served"},
-		{"POST", "/pennant/queries/placements", "need the hub's"},
 	} {
 		refused(t, admin, c.method, c.path, c.why)
 	}

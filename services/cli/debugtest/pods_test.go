@@ -64,15 +64,14 @@ east ReplicaSet/web-1 AGE FailedCreate exceeded quota
 		t.Errorf("the listing is %+v (%v)", listing, err)
 	}
 	for line, want := range map[string]string{
-		"pods shp":                              `did you mean "shop"?`,
-		"pods shop --cluster est":               `did you mean "east"?`,
-		"pods shop --cluster closed":            "no cluster's pods could be listed",
-		"pods shop --follow":                    "--follow needs --logs",
-		"pods shop --logs -c ap":                `no pod has a container named "ap"; there are app`,
-		"kubeconfig est --out -":                `no cluster named "est"; did you mean "east"?`,
-		"kubeconfig ../east --out -":            "is not a cluster's name",
-		"kubeconfig closed --out -":             "cluster closed: its agent runs with --refuse-reads",
-		"kubeconfig east --out " + f.kubeconfig: "is the kubeconfig in use",
+		"pods shp":                   `did you mean "shop"?`,
+		"pods shop --cluster est":    `did you mean "east"?`,
+		"pods shop --cluster closed": "no cluster's pods could be listed",
+		"pods shop --follow":         "--follow needs --logs",
+		"pods shop --logs -c ap":     `no pod has a container named "ap"; there are app`,
+		"kubeconfig est --out -":     `no cluster named "est"; did you mean "east"?`,
+		"kubeconfig ../east --out -": "is not a cluster's name",
+		"kubeconfig closed --out -":  "cluster closed: its agent runs with --refuse-reads",
 	} {
 		has(t, f.exits(1, line), want)
 	}

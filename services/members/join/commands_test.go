@@ -113,7 +113,7 @@ subjects: [{apiGroup: rbac.authorization.k8s.io, kind: Group, name: joiners}]
 	admin.expect(true, "registered", "join", "west", "--out", unused)
 	dev.expect(true, "registered", "join", "west", "--out", unused)
 	dev.expect(false, "forbidden", "join", "east", "--out", unused)
-	dev.expect(true, "valid until", "user", "robot", "--out", unused)
+	dev.expect(true, "valid until", "user", "robot", "--out", filepath.Join(dir, "robot"))
 	dev.expect(false, "forbidden", "user", "admin", "--out", unused)
 	dev.expect(false, "forbidden", "user", "robot", "--group", "system:masters", "--out", unused)
 
