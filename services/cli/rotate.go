@@ -191,7 +191,7 @@ func (r *rotator) await(ctx context.Context) error {
 		}
 		select {
 		case <-ctx.Done():
-			return ctx.Err()
+			return context.Cause(ctx)
 		case <-time.After(500 * time.Millisecond):
 		}
 	}

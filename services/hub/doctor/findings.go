@@ -114,7 +114,11 @@ func (v *survey) judgeDisks(f *Findings) {
 	for _, s := range v.storage {
 		text := fmt.Sprintf("server %s stores %d MiB and has room for %d MiB%s", s.Server, s.Used>>20, s.Free>>20, v.forecasts[s.Server])
 		if s.Free < lowSpace || s.Free < s.Used/5 || v.forecasts[s.Server].trustedFull() < fullSoon {
-			f.Add("disk", Warning, "%s; add space, or drop old history with `pennant compact`", text)
+			remedy := "drop old history with `pennant compact`"
+			if s.Used < v.forecasts[s.Server].lost/2 {
+				remedy = "see what else writes to that disk, since the server's data is not what fills it"
+			}
+			f.Add("disk", Warning, "%s; add space, or %s", text, remedy)
 		} else {
 			f.Add("disk", OK, "%s", text)
 		}

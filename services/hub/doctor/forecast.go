@@ -38,6 +38,8 @@ type trends struct {
 type forecast struct {
 	// over is how long the rate was measured for.
 	over time.Duration
+	// lost is how far the free space fell in that time.
+	lost uint64
 	// perDay is 0 if the free space has not fallen, and full is then farOff.
 	perDay float64
 	full   time.Duration
@@ -88,7 +90,8 @@ func (t *trends) forecasts(now time.Time, storage []bus.Storage) map[string]fore
 		}
 		f := forecast{over: now.Sub(from.at), full: farOff}
 		if from.free > s.Free {
-			f.perDay = float64(from.free-s.Free) / f.over.Hours() * 24
+			f.lost = from.free - s.Free
+			f.perDay = float64(f.lost) / f.over.Hours() * 24
 			f.full = time.Duration(min(float64(s.Free)/f.perDay*24, farOff.Hours()) * float64(time.Hour))
 		}
 		all[s.Server] = f

@@ -36,3 +36,18 @@ func TestDoctorSaysWhenTheDiskWillBeFull(t *testing.T) {
 		}
 	}
 }
+
+func TestCompactionIsAdvisedOnlyWhereTheServerFillsTheDisk(t *testing.T) {
+	const gib = 1 << 30
+	for used, want := range map[uint64]string{1 << 20: "what else writes to that disk", 4 * gib: "pennant compact"} {
+		var all trends
+		v := &survey{servers: 1, now: time.Unix(1e9, 0), storage: []bus.Storage{{Server: "a", Used: used, Free: 8 * gib}}}
+		all.add(v.now.Add(-time.Hour), []bus.Storage{{Server: "a", Free: 9 * gib}})
+		v.forecasts = all.forecasts(v.now, v.storage)
+		var f Findings
+		v.judgeDisks(&f)
+		if len(f) != 1 || !strings.Contains(f[0].Message, want) {
+			t.Errorf("with %d bytes stored: got %v; want %q", used, f, want)
+		}
+	}
+}

@@ -195,6 +195,7 @@ func (s *Status) checkAgents(st *state.State, keys *pki.Ring) {
 	lacking := Lag{What: "clusters that lack the new CA", Remedy: "bring each online with an agent of v0.2.0 or later, or else it must join again", Weight: LeftBehind}
 	if len(hubCAs) == 1 {
 		lacking.What, lacking.Weight = "clusters that may still trust a retired CA", Harmless
+		lacking.Remedy = "each drops it as soon as its agent connects, and must join again only if it never learnt the new one"
 	}
 	unrenewed := Lag{What: "clusters with a certificate from the old CA", Remedy: "each gets a new one when it next connects", Weight: Harmless}
 	for _, name := range state.SortedKeys(identities.Agents) {
