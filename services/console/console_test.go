@@ -41,6 +41,7 @@ func TestTheLinkAdmitsOneBrowser(t *testing.T) {
 	}{
 		"the link again":                 {send("GET", g.entry()), http.StatusUnauthorized},
 		"the link again, in its browser": {send("GET", g.entry(), "Cookie", session), http.StatusSeeOther},
+		"the link without its token":     {send("GET", g.prefix+"/", "Cookie", session), http.StatusSeeOther},
 		"no cookie":                      {send("GET", g.prefix+"/fleet"), http.StatusUnauthorized},
 		"another cookie":                 {send("POST", act, "Cookie", cookieName+"=x"), http.StatusUnauthorized},
 		"the page's own post":            {send("POST", act, "Cookie", session, "Sec-Fetch-Site", "same-origin"), http.StatusOK},

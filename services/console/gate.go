@@ -52,6 +52,8 @@ func (g *gate) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.Redirect(w, r, g.prefix+"/fleet", http.StatusSeeOther)
 	case !admitted:
 		http.Error(w, "The console's link admits one browser. Run pennant console for a new link.", http.StatusUnauthorized)
+	case r.URL.Path == g.prefix+"/":
+		http.Redirect(w, r, g.prefix+"/fleet", http.StatusSeeOther)
 	default:
 		g.pages.ServeHTTP(w, r)
 	}
