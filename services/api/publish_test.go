@@ -115,6 +115,8 @@ func testAllOrNothing(t *testing.T, p publisher) {
 		{configMap("default", "good", "other"), "", "two different manifests"},
 		{`{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, date: {}}`, "date", "not declared"},
 		{`{apiVersion: apps/v1, kind: Deployment, metadata: {name: a}, spec: {replicas: many}}`, "spec.replicas", "expected numeric"},
+		{`{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {port: 8080}}`, "data.port", "expected string; put a number, true or false in quotes"},
+		{`{apiVersion: v1, kind: Secret, metadata: {name: a}, stringData: "hunter2\nhunter2"}`, "stringData", "expected map"},
 		{`{apiVersion: v1, kind: Gadget, metadata: {name: a}}`, "", "does not serve the kind Gadget"},
 		{`{apiVersion: v1, kind: ConfigMap}`, "metadata.name", "Required"},
 		{`[]`, "", "not a JSON object"},
@@ -126,6 +128,9 @@ func testAllOrNothing(t *testing.T, p publisher) {
 		}
 		if e := answer.Errors[0]; e.Index == nil || *e.Index != 1 || e.Field != tc.field || !strings.Contains(e.Message, tc.message) || e.Code >= 500 {
 			t.Errorf("%s: %+v", tc.manifest, answer.Errors)
+		}
+		if text := fmt.Sprint(answer.Errors); strings.Contains(text, "hunter2") || strings.Contains(text, "got &") {
+			t.Errorf("the refusal dumps a value: %s", text)
 		}
 	}
 	expectActions(t, p.send(t, rand.Text(), &events.Apply{Objects: manifests(t, configMap("", "dry", "")), DryRun: true}), events.Created)

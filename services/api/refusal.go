@@ -58,11 +58,14 @@ func withoutResource(status metav1.Status, key events.Key) string {
 func typeRefusals(message string, index *int, key events.Key) (list []events.Refusal) {
 	_, problems, _ := strings.Cut(message, "): ")
 	for line := range strings.Lines(strings.TrimPrefix(problems, "errors:\n")) {
-		refusal := events.Refusal{Index: index, Key: key, Code: http.StatusUnprocessableEntity, Message: strings.TrimSpace(line)}
-		if at, problem, ok := strings.Cut(refusal.Message, ": "); ok && strings.HasPrefix(at, ".") {
-			refusal.Field, refusal.Message = at[1:], problem
+		// The value at fault follows in Go's notation. It may be secret, and go on over more lines.
+		line, _, _ = strings.Cut(strings.TrimSpace(line), ", got &")
+		if at, problem, ok := strings.Cut(line, ": "); ok && strings.HasPrefix(at, ".") {
+			if problem == "expected string" {
+				problem += "; put a number, true or false in quotes"
+			}
+			list = append(list, events.Refusal{Index: index, Key: key, Code: http.StatusUnprocessableEntity, Field: at[1:], Message: problem})
 		}
-		list = append(list, refusal)
 	}
 	if len(list) == 0 {
 		list = append(list, events.Refusal{Index: index, Key: key, Code: http.StatusUnprocessableEntity, Message: message})
