@@ -13,6 +13,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/pennant-fleet/pennant/events"
+	"github.com/pennant-fleet/pennant/services/internal/kube/room"
 )
 
 // These bounds keep the description of a cluster of any size within what a hub takes as facts.
@@ -52,11 +53,7 @@ type vacancy struct {
 func freeOn(allocatable, used quantities) amounts {
 	free := amounts{}
 	for name, quantity := range allocatable {
-		taken := used[name]
-		n := quantity.Value() - taken.Value()
-		if name == "cpu" {
-			n = quantity.MilliValue() - taken.MilliValue()
-		}
+		n := room.AmountOf(name, quantity) - room.AmountOf(name, used[name])
 		if n <= 0 {
 			continue
 		}

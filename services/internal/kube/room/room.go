@@ -43,15 +43,15 @@ func PodOf(spec *corev1.PodSpec) *Pod {
 	whole := &corev1.Pod{Spec: *spec}
 	pod := &Pod{requests: []request{{string(corev1.ResourcePods), 1}}, affinity: nodeaffinity.GetRequiredNodeAffinity(whole), tolerations: spec.Tolerations}
 	for name, quantity := range resourcehelper.PodRequests(whole, resourcehelper.PodResourcesOptions{}) {
-		if amount := amountOf(string(name), quantity); amount > 0 {
+		if amount := AmountOf(string(name), quantity); amount > 0 {
 			pod.requests = append(pod.requests, request{string(name), amount})
 		}
 	}
 	return pod
 }
 
-// amountOf converts a quantity to the units of events.FreeNodes.
-func amountOf(name string, quantity resource.Quantity) int64 {
+// AmountOf converts a quantity to the units of events.FreeNodes.
+func AmountOf(name string, quantity resource.Quantity) int64 {
 	if name == string(corev1.ResourceCPU) {
 		return quantity.MilliValue()
 	}
@@ -95,7 +95,7 @@ func Of(facts *events.Facts) *Cluster {
 	if len(facts.Nodes) == 0 {
 		sums := make(map[string]int64, len(facts.Available))
 		for name, quantity := range facts.Available {
-			sums[name] = amountOf(name, quantity)
+			sums[name] = AmountOf(name, quantity)
 		}
 		c.add(nil, events.FreeNodes{Nodes: 1, Resources: sums})
 	}
