@@ -100,9 +100,11 @@ func (r *Renderer) reach(b *basis) {
 // reaches keeps a tenant's override from the objects of a ClusterBundle, which the tenant cannot
 // write. A revision does not say which those are, so beside one it reaches only what a tenant wrote.
 func (r *Renderer) reaches(o *override, manifest splice.Manifest) bool {
-	clusterScoped := func(bundle events.BundleVersion) bool { return bundle.Key.Namespace() == "" }
-	return o.reaches(manifest.Whole) &&
-		(!o.byTenant || !slices.ContainsFunc(r.revision.Bundles, clusterScoped) || events.TenantWritten(manifest.Manifest().Body))
+	return o.reaches(manifest.Whole) && (!o.byTenant || !holdsClusterBundle(r.revision) || events.TenantWritten(manifest.Manifest().Body))
+}
+
+func holdsClusterBundle(revision *state.Revision) bool {
+	return slices.ContainsFunc(revision.Bundles, func(bundle events.BundleVersion) bool { return bundle.Key.Namespace() == "" })
 }
 
 // Variant returns what a cluster gets. An error names the override or the bundle,

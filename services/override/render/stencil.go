@@ -1,6 +1,7 @@
 package render
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -68,6 +69,10 @@ func (o *object) cut(c *state.Cluster, sum events.Digest) *stencil {
 		return []byte(t.holes[len(t.holes)-1]), nil
 	})
 	if err != nil || manifest.Key != o.base.Whole.Key || manifest.Version != o.base.Whole.Version {
+		return nil
+	}
+	// A tenant's mark, for one, takes the place of a hole that stands for all annotations.
+	if slices.ContainsFunc(t.holes, func(hole string) bool { return !bytes.Contains(manifest.Body, []byte(hole)) }) {
 		return nil
 	}
 	t.splices, t.depth, t.sealed = splice.Diff(o.base.Whole.Body, manifest.Body), jsonsize.Depth(manifest.Body), splice.Sealed(manifest.Body)

@@ -18,7 +18,7 @@ func TestAStencilGivesWhatPatchingGives(t *testing.T) {
 	patch := rapid.Custom(func(t *rapid.T) placement.JSONPatch {
 		return placement.JSONPatch{
 			Op:   rapid.SampledFrom([]placement.PatchOp{placement.PatchAdd, placement.PatchAdd, placement.PatchReplace, placement.PatchRemove}).Draw(t, "op"),
-			Path: rapid.SampledFrom([]string{"/data/a", "/data/b", "/data/b/c/0", "/data/b/z", "/data/b/c/-", "/z", "/metadata/labels"}).Draw(t, "path"),
+			Path: rapid.SampledFrom([]string{"/data/a", "/data/b", "/data/b/c/0", "/data/b/z", "/data/b/c/-", "/z", "/metadata/labels", "/metadata/annotations"}).Draw(t, "path"),
 			Value: []byte(rapid.SampledFrom([]string{
 				`"plain"`, `"<${MEMBER-CLUSTER-NAME}>"`, `"${MEMBER-CLUSTER-LABEL-KEY-n:number}"`, `"${MEMBER-CLUSTER-ANNOTATION-KEY-odd}"`,
 				`{"m": 1.0, "${MEMBER-CLUSTER-NAME}": [null], "c": ["${MEMBER-CLUSTER-LABEL-KEY-n}"]}`,
@@ -30,9 +30,9 @@ func TestAStencilGivesWhatPatchingGives(t *testing.T) {
 		{Name: "z", Labels: map[string]string{"n": "x"}},
 	}
 	rapid.Check(t, func(t *rapid.T) {
-		over := &override{ref: events.OverrideRef{Key: "Override/o"}}
+		over := &override{ref: events.OverrideRef{Key: "Override/o"}, byTenant: rapid.Bool().Draw(t, "byTenant")}
 		for _, patches := range rapid.SliceOfN(rapid.SliceOfN(patch, 1, 2), 1, 2).Draw(t, "rules") {
-			over.rules = append(over.rules, newRule(placement.OverrideRule{ClusterSelector: &placement.ClusterSelector{}, JSONPatchOverrides: patches}, deltaLevel, false))
+			over.rules = append(over.rules, newRule(placement.OverrideRule{ClusterSelector: &placement.ClusterSelector{}, JSONPatchOverrides: patches}, deltaLevel, over.byTenant))
 		}
 		o := &object{ref: base.Ref(), base: splice.Of(base), overrides: []*override{over}}
 		for _, c := range clusters {

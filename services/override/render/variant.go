@@ -99,7 +99,8 @@ func (r *Renderer) patch(variant *events.Variant, b *basis, c *state.Cluster) er
 // if there is one to continue, and the objects that are left to patch.
 func (r *Renderer) earlier(b *basis, c *state.Cluster) (*state.Variant, []*object) {
 	last := r.p.Current()
-	if !r.Deltas() || b.name != "" || last == nil {
+	// A ClusterBundle that comes or goes changes what overrides reach, even of unchanged objects.
+	if !r.Deltas() || b.name != "" || last == nil || holdsClusterBundle(last) != holdsClusterBundle(r.revision) {
 		return nil, b.reached
 	}
 	like := r.p.Variants[identify(last, b, c).ID]

@@ -236,6 +236,9 @@ func (r *Rollout) edit(s *state.Folding, p *state.Placement) {
 }
 
 func (r *Rollout) rendered(s *state.Folding, p *state.Placement, d *events.Rendered) {
+	if d.Partial {
+		return // It gives no cluster anything yet.
+	}
 	basis := s.Event.Basis.Seq
 	if p.OverridesChanged > r.Rerendered {
 		r.Rerendered = basis
