@@ -41,11 +41,7 @@ back to the hub's version of each placement.`,
 		verb := "held"
 		if !dryRun && len(held) > 0 {
 			// Only those that are listed, though others may have been held since.
-			var listed members.HeldRequest
-			for _, c := range held {
-				listed.Clusters = append(listed.Clusters, c.Name)
-			}
-			if _, err := members.Resume.Send(cmd.Context(), hub, listed); err != nil {
+			if _, err := members.Resume.Send(cmd.Context(), hub, members.AsShown(held...)); err != nil {
 				return err
 			}
 			verb = "resumed"

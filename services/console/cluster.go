@@ -113,10 +113,10 @@ func clusterButtons(p *page, c *queries.ClusterDetail, cordoned bool) *buttons {
 		toggle = editButton("Uncordon", cordon, cordonRequest{c.Name, false}, needs).
 			asking("Let %s be picked again?", c.Name).done("Uncordoned %s.", c.Name)
 	}
-	return p.offer("cluster-"+c.Name, "", resumeClusterButton(c.Name, len(c.Differences)), toggle)
+	return p.offer("cluster-"+c.Name, "", resumeClusterButton(members.HeldCluster{Name: c.Name, Differences: c.Differences}), toggle)
 }
 
-func resumeClusterButton(name string, differences int) button {
-	return commandButton("Resume", members.Resume, members.HeldRequest{Clusters: []string{name}}).primary().
-		asking("Let %s take what the hub has for it? It differs from the hub in %s.", name, prose.Count(differences, "placement")).done("Resumed %s.", name)
+func resumeClusterButton(c members.HeldCluster) button {
+	return commandButton("Resume", members.Resume, members.AsShown(c)).primary().
+		asking("Let %s take what the hub has for it? It differs from the hub in %s.", c.Name, prose.Count(len(c.Differences), "placement")).done("Resumed %s.", c.Name)
 }

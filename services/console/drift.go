@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/pennant-fleet/pennant/events"
-	"github.com/pennant-fleet/pennant/schemas/placement"
+	"github.com/pennant-fleet/pennant/services/api/edits"
 	"github.com/pennant-fleet/pennant/services/drift"
 	driftfacts "github.com/pennant-fleet/pennant/services/drift/facts"
 	"github.com/pennant-fleet/pennant/services/internal/engine/query"
@@ -67,8 +67,7 @@ func driftButtons(ctx context.Context, p *page, e driftfacts.Episode) *buttons {
 	// The hub makes no override of what cannot be accepted, such as a Secret's values.
 	if overrides, err := drift.Overrides.Ask(ctx, p.source, choice); err == nil && e.Resolution != events.ResolvedMatching {
 		o := overrides[0]
-		write := query.Permission{Verb: "create", Group: placement.Group, Resource: strings.ToLower(o.Kind) + "s", Namespace: o.Namespace}
-		list = append(list, editButton("Accept", accept, choice, write, query.OnPlacement("update", e.Placement)).
+		list = append(list, editButton("Accept", accept, choice, append(edits.NeedsToSave(&o), query.OnPlacement("update", e.Placement))...).
 			asking("Keep the member's values of %s, as the override %s?", what, o.Name).done("Wrote the override %s for %s.", o.Name, what))
 	}
 	var changes []string

@@ -51,7 +51,7 @@ func loadHeld(ctx context.Context, p *page) (*heldPage, error) {
 	}
 	clusters, d.ClusterPager = paged(p, "clusters", clusters, listPerPage)
 	for _, c := range clusters {
-		d.Clusters = append(d.Clusters, heldCluster{c, p.offer("cluster-"+c.Name, "", resumeClusterButton(c.Name, len(c.Differences)))})
+		d.Clusters = append(d.Clusters, heldCluster{c, p.offer("cluster-"+c.Name, "", resumeClusterButton(c))})
 	}
 	return d, nil
 }

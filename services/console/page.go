@@ -91,7 +91,7 @@ func explain(err error) (code int, message string) {
 		return http.StatusUnauthorized, refusedAdvice
 	}
 	if refusal := new(apierrors.StatusError); errors.As(err, &refusal) {
-		return int(refusal.ErrStatus.Code), err.Error()
+		return int(refusal.ErrStatus.Code), query.Reworded(err.Error())
 	}
 	if unreachable := new(url.Error); errors.As(err, &unreachable) {
 		return http.StatusBadGateway, "The hub does not answer: " + unreachable.Err.Error()

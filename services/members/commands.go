@@ -1,6 +1,8 @@
 package members
 
 import (
+	"errors"
+	"fmt"
 	"time"
 
 	"github.com/pennant-fleet/pennant/events"
@@ -12,6 +14,17 @@ import (
 // HeldRequest names held clusters. With none it stands for all.
 type HeldRequest struct {
 	Clusters []string `json:"clusters,omitempty"`
+	// Shown, if set, is the sum of what the user saw of them. A resume is refused once that has changed.
+	Shown events.Digest `json:"shown,omitempty"`
+}
+
+// AsShown returns the request for some listed clusters, as long as they differ from the hub as listed.
+func AsShown(held ...HeldCluster) HeldRequest {
+	req := HeldRequest{Shown: events.Sum(fmt.Append(nil, held))}
+	for _, c := range held {
+		req.Clusters = append(req.Clusters, c.Name)
+	}
+	return req
 }
 
 func (req HeldRequest) needs(verb, verbForAll string) (needs []query.Permission) {
@@ -25,8 +38,8 @@ func (req HeldRequest) needs(verb, verbForAll string) (needs []query.Permission)
 }
 
 // find returns those of the request's clusters that are held.
-func (req HeldRequest) find(s *state.State) (held []*state.Cluster, err error) {
-	names := req.Clusters
+func (req HeldRequest) find(s *state.State) ([]HeldCluster, error) {
+	held, names := []HeldCluster{}, req.Clusters
 	if len(names) == 0 {
 		names = s.ClusterNames()
 	}
@@ -36,7 +49,7 @@ func (req HeldRequest) find(s *state.State) (held []*state.Cluster, err error) {
 			return nil, err
 		}
 		if c.Held {
-			held = append(held, c)
+			held = append(held, HeldCluster{Name: c.Name, Differences: facts.HoldDifferences(s, c)})
 		}
 	}
 	return held, nil
@@ -53,12 +66,7 @@ var Held = query.NewQuery(query.Query[HeldRequest, []HeldCluster]{
 	Name:  "held",
 	Needs: func(req HeldRequest) []query.Permission { return req.needs("get", "list") },
 	Answer: func(s *state.State, req HeldRequest, _ time.Time) ([]HeldCluster, error) {
-		held, err := req.find(s)
-		list := make([]HeldCluster, len(held))
-		for i, c := range held {
-			list[i] = HeldCluster{Name: c.Name, Differences: facts.HoldDifferences(s, c)}
-		}
-		return list, err
+		return req.find(s)
 	},
 })
 
@@ -71,10 +79,10 @@ var Resume = query.NewCommand(query.Command[HeldRequest]{
 		if len(held) == 0 {
 			return nil, err
 		}
-		resumed := new(events.ClustersResumed)
-		for _, c := range held {
-			resumed.Clusters = append(resumed.Clusters, c.Name)
+		now := AsShown(held...)
+		if req.Shown != "" && req.Shown != now.Shown {
+			return nil, errors.New("nothing was resumed: what differs from the hub has changed since you looked")
 		}
-		return []events.Data{resumed}, nil
+		return []events.Data{&events.ClustersResumed{Clusters: now.Clusters}}, nil
 	},
 })

@@ -79,7 +79,10 @@ func TestAHubThatIsBehindDestroysNothing(t *testing.T) {
 			}
 
 			h.write(func(s *state.State) []events.Data {
-				return must(members.Resume.Decide(s, members.HeldRequest{}, time.Now()))
+				if _, err := members.Resume.Decide(s, members.AsShown(members.HeldCluster{Name: "east"}), time.Now()); err == nil {
+					t.Error("a cluster was resumed for someone who saw no difference")
+				}
+				return must(members.Resume.Decide(s, members.AsShown(held...), time.Now()))
 			})
 			east.awaitValue("shop", "three")
 			h.awaitPhase("shop", "east", events.PhaseAvailable)

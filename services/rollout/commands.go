@@ -160,7 +160,8 @@ var AllowHotfix = query.NewCommand(query.Command[HotfixRequest]{
 		return append(req.writes(), query.Permission{Verb: "create", Group: pennant.Group, Resource: "maintenancewindows", Subresource: "hotfix"})
 	},
 	Decide: func(s *state.State, req HotfixRequest, now time.Time) ([]events.Data, error) {
-		if deferred := deferredClusters(s, req.Placement); len(deferred) > 0 && s.Placements[req.Placement] == nil {
+		// A request that names an edition is about that content, and never about a deletion.
+		if deferred := deferredClusters(s, req.Placement); len(deferred) > 0 && s.Placements[req.Placement] == nil && req.Edition == 0 {
 			return []events.Data{&events.DeletionReleased{Placement: req.Placement, Clusters: deferred, Reason: req.Reason}}, checkReason(req.Reason, true)
 		}
 		return control(allowHotfix)(s, req, now)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/pennant-fleet/pennant/services/hub/simtest"
 	"github.com/pennant-fleet/pennant/services/rollout"
+	"github.com/pennant-fleet/pennant/services/rollout/facts"
 )
 
 func TestAtLevel1AFreezeRefusesADeletion(t *testing.T) {
@@ -26,4 +27,21 @@ func TestAtLevel1AFreezeRefusesADeletion(t *testing.T) {
 	f.Must(f.Advance(time.Hour))
 	raise(f, nil, "")
 	f.Must(admit())
+}
+
+func TestAHotfixForARevisionReleasesNoDeletion(t *testing.T) {
+	f := simtest.New(t, deciders...)
+	f.Join("a", nil)
+	f.Apply(place(string(shop), ""))
+	f.Converge()
+	freeze(f, nil, "")
+	seen := rollout.Ref{Placement: shop, Edition: facts.Of(f.State).For(shop).Edition}
+	f.Delete(shop.Key())
+
+	if got := send(f, rollout.AllowHotfix, rollout.HotfixRequest{Ref: seen, Reason: "a fix", For: time.Hour}); !strings.HasPrefix(got, "refused") {
+		t.Errorf("a hotfix for the revision gave %q", got)
+	}
+	if got := send(f, rollout.AllowHotfix, rollout.HotfixRequest{Ref: onShop, Reason: "it must go"}); got != "" {
+		t.Errorf("a hotfix for the deletion gave %q", got)
+	}
 }

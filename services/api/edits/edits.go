@@ -25,6 +25,7 @@ import (
 	"github.com/pennant-fleet/pennant/schemas/pennant"
 	"github.com/pennant-fleet/pennant/schemas/placement"
 	"github.com/pennant-fleet/pennant/services/drift"
+	"github.com/pennant-fleet/pennant/services/internal/engine/query"
 )
 
 // Cordon adds or removes a cluster's cordon taint, and leaves the others as they are.
@@ -81,9 +82,20 @@ func Fetch(ctx context.Context, client dynamic.Interface, key events.Key) error 
 	return err
 }
 
+func resourceOf(o *drift.Override) schema.GroupVersionResource {
+	return schema.GroupVersionResource{Group: placement.Group, Version: placement.Version, Resource: strings.ToLower(o.Kind) + "s"}
+}
+
 func overrides(client dynamic.Interface, o *drift.Override) dynamic.ResourceInterface {
-	resource := schema.GroupVersionResource{Group: placement.Group, Version: placement.Version, Resource: strings.ToLower(o.Kind) + "s"}
-	return client.Resource(resource).Namespace(o.Namespace)
+	return client.Resource(resourceOf(o)).Namespace(o.Namespace)
+}
+
+// NeedsToSave lists the permissions that SaveOverride may use.
+func NeedsToSave(o *drift.Override) (needs []query.Permission) {
+	for _, verb := range []string{"get", "create", "update"} {
+		needs = append(needs, query.Permission{Verb: verb, Group: placement.Group, Resource: resourceOf(o).Resource, Namespace: o.Namespace})
+	}
+	return needs
 }
 
 // ExtendOverride adds to the override for a drift the rules that the hub has under its name.
