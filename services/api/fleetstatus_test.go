@@ -230,7 +230,7 @@ func TestACustomResourceShowsItsLeastHealthyCopy(t *testing.T) {
 	f.write(shopPlacement, "", "")
 	f.tell("east", 0, key, wire.Status{JSON: `{"observedGeneration":7,"note":"fine"}`, Generation: 7})
 	f.tell("west", 0, key, wire.Status{JSON: `{"observedGeneration":4,"note":"slow"}`, Generation: 4, Health: wire.HealthStarting})
-	shows("map[note:slow observedGeneration:1]")
+	shows("type:Reconciling]] note:slow observedGeneration:1]")
 	seq := f.seq()
 	must(f.client(widget).Update(t.Context(), widget, metav1.UpdateOptions{}))(t)
 	if f.seq() != seq {

@@ -118,6 +118,9 @@ func (b *Board) Observe(s *state.State, change *state.Change) {
 	}
 	for id := range change.Placements {
 		b.duePlacements[id] = true
+		if p := s.Placements[id]; p != nil && overridesPending(p) {
+			b.outdate(b.contents[id].keys)
+		}
 	}
 	for _, c := range change.Objects {
 		if _, known := b.shown[c.Key]; known && !c.SameObject() {
@@ -133,6 +136,16 @@ func (b *Board) Observe(s *state.State, change *state.Change) {
 	}
 	if len(b.duePlacements)+len(b.dueObjects) > 0 {
 		b.news.Send()
+	}
+}
+
+// outdate treats objects as just written, so that their last status is shown no more.
+func (b *Board) outdate(keys []events.Key) {
+	for _, key := range keys {
+		if last, known := b.shown[key]; known {
+			last.written = 0
+			b.shown[key] = last
+		}
 	}
 }
 

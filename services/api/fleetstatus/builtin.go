@@ -14,6 +14,7 @@ import (
 	"github.com/pennant-fleet/pennant/services/internal/engine/display"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
 	"github.com/pennant-fleet/pennant/services/internal/kube/statuskind"
+	"github.com/pennant-fleet/pennant/services/internal/net/wire"
 )
 
 var builtIn = map[statuskind.Kind]func(*survey) json.RawMessage{
@@ -57,8 +58,12 @@ func (v *survey) job() json.RawMessage {
 		if i == 0 || v.divided {
 			status.Active, status.Succeeded, status.Failed = status.Active+own.Active, status.Succeeded+own.Succeeded, status.Failed+own.Failed
 		}
-		// A Job that is available and has no status has been removed by its TTL, or has an older agent.
-		done := c.ready() && c.JSON == "" && !state.Decode[workload](v.object).Spec.Suspend
+		// A Job that has a health and no status has been removed by its TTL, or has an older agent.
+		gone := c.observed() && c.JSON == ""
+		done := gone && c.Health == wire.HealthAvailable && !state.Decode[workload](v.object).Spec.Suspend
+		if gone && c.Health == wire.HealthFailed {
+			own = &batchv1.JobStatus{Conditions: []batchv1.JobCondition{{Type: batchv1.JobFailed, Status: corev1.ConditionTrue, Message: c.explain()}}}
+		}
 		for _, condition := range own.Conditions {
 			holds := c.current && condition.Status == corev1.ConditionTrue
 			done = done || holds && condition.Type == batchv1.JobComplete
@@ -78,7 +83,7 @@ func (v *survey) job() json.RawMessage {
 		}
 	}
 	conditions := []metav1.Condition{v.condition("Ready", v.allReady())}
-	if complete > 0 && complete == len(v.sightings) {
+	if complete > 0 && complete == len(v.sightings) && !v.unbalanced {
 		conditions, status.CompletionTime = append(conditions, v.condition(string(batchv1.JobComplete), true)), completion
 	}
 	status.Conditions = convert[batchv1.JobCondition](conditions)

@@ -15,13 +15,16 @@ import (
 	"github.com/pennant-fleet/pennant/services/internal/net/wire"
 )
 
-// mirror returns the copy's own status, if a placement asks to have it on the hub's object.
+// mirror returns the copy's own status, if a placement asks to have it on the hub's object
+// and it is not about an earlier version.
 func (v *survey) mirror(s *state.State) json.RawMessage {
-	if !v.mirrored {
+	if !v.mirrored || v.worst.outdated {
 		return nil
 	}
-	key, own := v.object.Key, v.copied()
-	if v.worst.Status == (wire.Status{}) {
+	key, own := v.object.Key, json.RawMessage(nil)
+	if copied := v.copied(); copied != nil {
+		own = encode(copied)
+	} else if v.worst.Status == (wire.Status{}) {
 		own = status.Mirrored(s, key) // An older agent reports it in the log.
 	}
 	// One that does not fit a built-in kind would break every list of that kind.

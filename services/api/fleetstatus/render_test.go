@@ -48,7 +48,7 @@ func drawSighting(t *rapid.T) sighting {
 	case "starting":
 		c.Health, c.Pods.All = wire.HealthStarting, count("all", wanted+2)
 		c.Pods.Updated, c.Pods.Ready = count("updated", c.Pods.All), count("ready", c.Pods.All)
-		c.Pods.Available = c.Pods.Ready
+		c.Pods.Available = count("available", c.Pods.Ready)
 	}
 	return c
 }
@@ -83,6 +83,10 @@ func TestClientsFindAWorkloadReadyExactlyWhenEveryClusterIs(t *testing.T) {
 		}
 		pods := v.pods()
 		done := v.observed == 5 && pods.Updated >= pods.Wanted && pods.All <= pods.Updated && pods.Available >= pods.Updated
+		if kind == "StatefulSet" {
+			ready, _, _ := unstructured.NestedInt64(obj.Object, "status", "readyReplicas")
+			done = v.observed == 5 && ready >= int64(replicas)
+		}
 		if done != want && (want || pods.Wanted > 0) {
 			t.Fatalf("kubectl finds the rollout done: %t, of %s", done, status)
 		}
@@ -122,35 +126,41 @@ func TestStatusesOfEachKind(t *testing.T) {
 		survey *survey
 		texts  string
 	}{
-		"least advanced":     {surveyOf("Deployment.apps", `"replicas":4`, running(4, 4), running(4, 1), running(4, 3)), `"readyReplicas":1|ready on 1 of 3`},
-		"another count":      {surveyOf("Deployment.apps", `"replicas":4`, running(10, 9)), `"replicas":4|"readyReplicas":3`},
-		"sums":               {divided(surveyOf("Deployment.apps", `"replicas":7`, running(4, 4), running(3, 1))), `"replicas":7|"readyReplicas":5`},
-		"one is behind":      {surveyOf("Deployment.apps", ``, running(1, 1), sighting{}), `"observedGeneration":3|b: it does not have this version yet`},
-		"stuck":              {surveyOf("Deployment.apps", ``, running(1, 1), stuck), `"observedGeneration":5|ProgressDeadlineExceeded`},
-		"placed nowhere":     {surveyOf("StatefulSet.apps", `"replicas":0`), `NotPlaced|Reconciling|!observedGeneration`},
-		"job running":        {surveyOf("Job.batch", ``, complete, active), `"active":1|"startTime":"2026-01-01|!Complete|!succeeded`},
-		"job not started":    {surveyOf("Job.batch", ``, complete, sighting{}), `!startTime|!Complete`},
-		"job nowhere":        {surveyOf("Job.batch", ``), `!startTime|!Complete`},
-		"job complete":       {surveyOf("Job.batch", ``, complete, complete), `"succeeded":1|"Complete"|completionTime`},
-		"job divided":        {divided(surveyOf("Job.batch", ``, complete, complete)), `"succeeded":2`},
-		"job failed":         {surveyOf("Job.batch", ``, complete, failed), `"Failed"|b: too many|!Complete`},
-		"claim bound":        {surveyOf("PersistentVolumeClaim", ``, bound, bound), `"Bound"|!Reconciling`},
-		"claim unreported":   {surveyOf("PersistentVolumeClaim", ``, bound, sighting{}), `"Pending"`},
-		"claim lost":         {surveyOf("PersistentVolumeClaim", ``, sighting{}, with(wire.HealthFailed, `{"phase":"Lost"}`)), `"Lost"`},
-		"claim out of range": {surveyOf("PersistentVolumeClaim", ``, with(0, `{"phase":"Bound","capacity":{"storage":"1e999999999"}}`)), `"Pending"`},
-		"addresses":          {surveyOf("Service", ``, balancer("2"), balancer("1"), balancer("2")), `[{"ip":"1"},{"ip":"2"}]|!Reconciling`},
-		"wrong type":         {surveyOf("Ingress.networking.k8s.io", ``, balancer("1"), with(0, `{"loadBalancer":3}`)), `[{"ip":"1"}]`},
+		"least advanced":        {surveyOf("Deployment.apps", `"replicas":4`, running(4, 4), running(4, 1), running(4, 3)), `"readyReplicas":1|ready on 1 of 3`},
+		"another count":         {surveyOf("Deployment.apps", `"replicas":4`, running(10, 9)), `"replicas":4|"readyReplicas":3`},
+		"sums":                  {divided(surveyOf("Deployment.apps", `"replicas":7`, running(4, 4), running(3, 1))), `"replicas":7|"readyReplicas":5`},
+		"one is behind":         {surveyOf("Deployment.apps", ``, running(1, 1), sighting{}), `"observedGeneration":3|b: it does not have this version yet`},
+		"stuck":                 {surveyOf("Deployment.apps", ``, running(1, 1), stuck), `"observedGeneration":5|ProgressDeadlineExceeded`},
+		"placed nowhere":        {surveyOf("StatefulSet.apps", `"replicas":0`), `NotPlaced|Reconciling|!observedGeneration`},
+		"job running":           {surveyOf("Job.batch", ``, complete, active), `"active":1|"startTime":"2026-01-01|!Complete|!succeeded`},
+		"job not started":       {surveyOf("Job.batch", ``, complete, sighting{}), `!startTime|!Complete`},
+		"job nowhere":           {surveyOf("Job.batch", ``), `!startTime|!Complete`},
+		"job complete":          {surveyOf("Job.batch", ``, complete, complete), `"succeeded":1|"Complete"|completionTime`},
+		"job divided":           {divided(surveyOf("Job.batch", ``, complete, complete)), `"succeeded":2`},
+		"job failed":            {surveyOf("Job.batch", ``, complete, failed), `"Failed"|b: too many|!Complete`},
+		"job failed and gone":   {surveyOf("Job.batch", ``, complete, with(wire.HealthFailed, "")), `"Failed"|!Complete`},
+		"job complete and gone": {surveyOf("Job.batch", ``, complete, with(wire.HealthAvailable, "")), `"Complete"`},
+		"job gone unseen":       {surveyOf("Job.batch", ``, complete, with(wire.HealthUntracked, "")), `!Complete|!Failed`},
+		"claim bound":           {surveyOf("PersistentVolumeClaim", ``, bound, bound), `"Bound"|!Reconciling`},
+		"claim unreported":      {surveyOf("PersistentVolumeClaim", ``, bound, sighting{}), `"Pending"`},
+		"claim lost":            {surveyOf("PersistentVolumeClaim", ``, sighting{}, with(wire.HealthFailed, `{"phase":"Lost"}`)), `"Lost"`},
+		"claim out of range":    {surveyOf("PersistentVolumeClaim", ``, with(0, `{"phase":"Bound","capacity":{"storage":"1e999999999"}}`)), `"Pending"`},
+		"addresses":             {surveyOf("Service", ``, balancer("2"), balancer("1"), balancer("2")), `[{"ip":"1"},{"ip":"2"}]|!Reconciling`},
+		"wrong type":            {surveyOf("Ingress.networking.k8s.io", ``, balancer("1"), with(0, `{"loadBalancer":3}`)), `[{"ip":"1"}]`},
 		"cron job": {surveyOf("CronJob.batch", ``, with(0, `{"lastScheduleTime":"2026-01-02T00:00:00Z","lastSuccessfulTime":"2026-01-02T00:00:00Z"}`),
 			with(0, `{}`)), `lastScheduleTime|!lastSuccessfulTime`},
 		"custom":        {surveyOf("Widget.example.com", ``, healthy, healthy), `{"note":"fine","observedGeneration":5}`},
-		"custom failed": {surveyOf("Widget.example.com", ``, healthy, with(wire.HealthFailed, `{"observedGeneration":2,"note":"bad"}`), sighting{}), `{"note":"bad","observedGeneration":3}`},
-		"custom behind": {surveyOf("Widget.example.com", ``, healthy, behind), `{"conditions":[{"observedGeneration":3}],"observedGeneration":"3"}`},
+		"custom failed": {surveyOf("Widget.example.com", ``, healthy, with(wire.HealthFailed, `{"observedGeneration":2,"note":"bad"}`), sighting{}), `"note":"bad","observedGeneration":3}|Reconciling`},
+		"custom wrongly ready": {surveyOf("Widget.example.com", ``, healthy, with(wire.HealthStarting, `{"conditions":[{"type":"Ready","status":"True","reason":"Own"}]}`)),
+			`"type":"Ready","status":"False"|Reconciling|!Own`},
+		"custom unready": {surveyOf("Widget.example.com", ``, with(wire.HealthFailed, `{"conditions":[{"type":"Ready","status":"False","reason":"Own"}]}`)), `Own|Reconciling`},
+		"custom behind":  {surveyOf("Widget.example.com", ``, healthy, behind), `{"conditions":[{"observedGeneration":3},|"observedGeneration":"3"}`},
 	} {
 		var status json.RawMessage
 		if render := builtIn[test.survey.kind]; render != nil {
 			status = render(test.survey)
 		} else {
-			status = test.survey.custom(nil)
+			status = test.survey.custom(stillHost{})
 		}
 		for text := range strings.SplitSeq(test.texts, "|") {
 			if text, absent := strings.CutPrefix(text, "!"); strings.Contains(string(status), text) == absent {

@@ -31,6 +31,8 @@ type sighting struct {
 	wire.Status
 	// current is set if the copy has the hub's present manifest, after overrides.
 	current bool
+	// outdated is set if that manifest is yet to be sent, or the agent's last word is about another.
+	outdated bool
 	// inferred is set if the agent has told nothing of the object, but that its whole
 	// release is available. So it is with an older agent, and just after a restart.
 	inferred bool
@@ -81,7 +83,7 @@ type survey struct {
 	divided            bool
 	// ready counts the sightings that are.
 	ready int
-	// unbalanced is set while the shares of a divided workload do not add up.
+	// unbalanced is set while the shares of a divided workload do not add up, or that of a Job is out of reach.
 	unbalanced bool
 	// observed is the status's observedGeneration.
 	observed int64
@@ -146,13 +148,13 @@ func (v *survey) tally(observed int64) {
 // sight adds the clusters of one placement to a survey.
 func (b *Board) sight(s *state.State, v *survey, p *state.Placement, holders []*state.Placement) {
 	key, handle := v.object.Key, unique.Make(v.object.Key)
-	// rendered stays empty while the placement's last rendering has an older version of the object.
+	// rendered stays empty while the placement's last rendering has an older version of the object, or of an override.
 	var rendered map[string]events.Digest
 	// After an edit that was taken back, a copy may still tell of the time before it. So if the
 	// object is new in this revision, its copies count only once their members have reported.
 	edited := true
 	if revision := p.Current(); revision != nil {
-		if ref, _ := revision.Find(key); ref == v.object.Placed[0] {
+		if ref, _ := revision.Find(key); ref == v.object.Placed[0] && !overridesPending(p) {
 			rendered = revision.Rendered
 		}
 		if i := slices.Index(p.Revisions, revision); i > 0 {
@@ -177,9 +179,13 @@ func (b *Board) sight(s *state.State, v *survey, p *state.Placement, holders []*
 		}
 		if !s.Clusters[name].Reachable() {
 			v.unreachable[name] = true
+			if v.kind == statuskind.Job && v.divided && sent != "" && target.Phase() != events.PhaseAvailable {
+				v.unbalanced = true // The other clusters do not make up for its completions.
+			}
 			continue
 		}
 		told, known := b.copyOn(name, handle)
+		c.outdated = !released || known && told.Digest != sent || !known && target.Outcome == nil
 		switch {
 		case !known && released && target.Phase() == events.PhaseAvailable:
 			c.current, c.inferred = true, true
@@ -194,6 +200,11 @@ func (b *Board) sight(s *state.State, v *survey, p *state.Placement, holders []*
 		}
 		v.sightings = append(v.sightings, c)
 	}
+}
+
+// overridesPending is true from an edit of one of a placement's overrides until that is rendered.
+func overridesPending(p *state.Placement) bool {
+	return p.Rendering.Pending() && p.Rendering.Answered < p.OverridesChanged
 }
 
 // allReady is never true of an object that is placed nowhere.

@@ -3,6 +3,7 @@ package fleetstatus
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -22,7 +23,12 @@ func (h stillHost) Step(_ context.Context, work func(*state.State) []*state.Obje
 	return nil
 }
 
-func (stillHost) Definition(schema.GroupKind) *apiextensionsv1.CustomResourceDefinition { return nil }
+func (stillHost) Definition(schema.GroupKind) *apiextensionsv1.CustomResourceDefinition {
+	return &apiextensionsv1.CustomResourceDefinition{Spec: apiextensionsv1.CustomResourceDefinitionSpec{Versions: []apiextensionsv1.CustomResourceDefinitionVersion{{
+		Storage: true, Schema: &apiextensionsv1.CustomResourceValidation{OpenAPIV3Schema: &apiextensionsv1.JSONSchemaProps{}},
+		Subresources: &apiextensionsv1.CustomResourceSubresources{Status: &apiextensionsv1.CustomResourceSubresourceStatus{}},
+	}}}}
+}
 
 const webKey = "Deployment.apps/shop/web"
 
@@ -80,5 +86,47 @@ func TestAStatusThatIsMirroredInTheLogMustFitItsKind(t *testing.T) {
 	for reported, want := range map[string]string{`{"replicas":2}`: `{"replicas":2}`, `{"replicas":"two"}`: `"replicas":3`} {
 		f.Report("one", events.Outcome{Phase: events.PhaseAvailable, Statuses: []events.ObjectStatus{{Key: webKey, Status: []byte(reported)}}}, "east")
 		f.shows(want)
+	}
+
+	f.Apply(`{apiVersion: apps/v1, kind: Deployment, metadata: {name: web, namespace: shop}, spec: {replicas: 3, paused: true}}`)
+	f.shows("east: it does not have this version yet")
+}
+
+func TestAnEditOfAnOverrideEndsTheOldHealthAtOnce(t *testing.T) {
+	f := newShop(t)
+	f.place("all", "")
+	f.Converge()
+	board := New(stillHost{f.State})
+	board.Observe(f.State, nil)
+	f.Must(board.round(t.Context()))
+	var shown []bool
+	f.OnCommit = func(change *state.Change) {
+		board.Observe(f.State, change)
+		shown = append(shown, strings.Contains(string(board.Status(f.State, f.State.Objects[webKey])), reasonReady))
+		f.Must(board.round(t.Context()))
+	}
+	f.Apply(`{apiVersion: placement.kubernetes-fleet.io/v1, kind: ResourceOverride, metadata: {name: more, namespace: shop},
+ spec: {resourceSelectors: [{group: apps, version: v1, kind: Deployment, name: web}],
+ policy: {overrideRules: [{clusterSelector: {}, jsonPatchOverrides: [{op: replace, path: /spec/replicas, value: 4}]}]}}}`)
+	if len(shown) < 2 || slices.Contains(shown, true) {
+		t.Errorf("after each commit the object read as ready: %v", shown)
+	}
+}
+
+func TestADividedJobIsNotCompleteWithoutALostClustersPart(t *testing.T) {
+	f := newShop(t)
+	f.Apply(`{apiVersion: batch/v1, kind: Job, metadata: {name: work, namespace: shop}, spec: {parallelism: 2, completions: 8}}`)
+	f.place("all", "policy: {replicas: {division: Weighted}}")
+	f.Report("all", events.Outcome{Phase: events.PhaseAvailable}, "east")
+	f.Emit("members", &events.ClustersLost{Clusters: []string{"west"}})
+	status := func() string {
+		return string(New(stillHost{f.State}).Status(f.State, f.State.Objects["Job.batch/shop/work"]))
+	}
+	if got := status(); strings.Contains(got, "Complete") {
+		t.Errorf("with half of the work undone: %s", got)
+	}
+	f.Report("all", events.Outcome{Phase: events.PhaseAvailable}, "west")
+	if got := status(); !strings.Contains(got, "Complete") {
+		t.Errorf("with all of the work done: %s", got)
 	}
 }

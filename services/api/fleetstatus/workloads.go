@@ -122,6 +122,11 @@ func (v *survey) deployment() json.RawMessage {
 
 func (v *survey) statefulSet() json.RawMessage {
 	pods := v.pods()
+	// For this kind kubectl goes by the pods that are ready, even if they are not available or up to date.
+	if !v.allReady() && v.observed == v.object.Generation {
+		pods.Ready = min(pods.Ready, max(pods.Wanted-1, 0))
+		pods.Available = min(pods.Available, pods.Ready)
+	}
 	return encode(appsv1.StatefulSetStatus{
 		ObservedGeneration: v.observed, Replicas: pods.All, CurrentReplicas: pods.All, UpdatedReplicas: pods.Updated,
 		ReadyReplicas: pods.Ready, AvailableReplicas: pods.Available, Conditions: convert[appsv1.StatefulSetCondition](v.conditions()),
