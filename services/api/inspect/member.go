@@ -150,7 +150,7 @@ func (f *flushingWriter) Write(p []byte) (int, error) {
 // writeLine writes a line of its own. A failure shows in gone.
 func (f *flushingWriter) writeLine(line string) {
 	if f.midLine {
-		line = "\n" + line
+		line = pods.Torn + "\n" + line
 	}
 	_, _ = f.Write([]byte(line + "\n"))
 }

@@ -58,7 +58,8 @@ type containerID struct{ cluster, podUID, name string }
 
 // followed is what is remembered of one container.
 type followed struct {
-	open bool
+	// open is set while the log is read, and opened once it has been.
+	open, opened bool
 	// run is the count of restarts when the log was last opened. whole is set if that log was read to its end.
 	run   int32
 	whole bool
@@ -122,13 +123,14 @@ func (f *follower) read(ctx context.Context, c container, state *followed) {
 	options := logOptions{Follow: true, Tail: -1, After: state.last}
 	// Only a pod that was there before Follow began has lines to skip.
 	if state.last.IsZero() && c.created.Before(f.began) {
-		if state.whole {
+		// With no tail, all that has come since is new. The same holds once a run has been read to its end.
+		if state.whole || state.opened && f.Tail == 0 {
 			options.After = f.began
 		} else {
 			options.Tail = f.Tail
 		}
 	}
-	state.open, state.run = true, c.Restarts
+	state.open, state.opened, state.run = true, true, c.Restarts
 	f.open++
 	go func() {
 		err := readLog(ctx, f.Hub, c.source, options, func(line Line) {

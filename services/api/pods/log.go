@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"strconv"
 	"strings"
@@ -17,6 +18,8 @@ const (
 	maxLine = 64 << 10
 	// CutOff starts the line with which the hub ends a log that it cannot send whole.
 	CutOff = "pennant: the log was cut off: "
+	// Torn ends the line before that, if it is not whole.
+	Torn = " [pennant: the rest of this line is missing]"
 )
 
 // Source names one container's log.
@@ -83,12 +86,20 @@ func readLines(log io.Reader, each func(at time.Time, text string)) error {
 		piece, err := reader.ReadSlice('\n')
 		full := errors.Is(err, bufio.ErrBufferFull)
 		if err != nil && !full && !errors.Is(err, io.EOF) {
-			return err // The rest of this line is lost, so none of it is passed on.
+			// The rest of this line is lost, so none of it is passed on.
+			return fmt.Errorf("the connection to the hub broke, or the output went unread for too long: %w", err)
 		}
 		text := strings.TrimSuffix(strings.TrimSuffix(string(piece), "\n"), "\r")
 		// A container cannot write this line, since its own start with a time.
 		if why, cut := strings.CutPrefix(text, CutOff); cut && !continued {
 			return errors.New(why)
+		}
+		// A log that is read again goes on after the last line that was passed on, so that must be whole.
+		if strings.HasSuffix(text, Torn) {
+			if next, _ := reader.Peek(len(CutOff)); string(next) == CutOff {
+				continued = false
+				continue
+			}
 		}
 		if !continued {
 			at, text = cutTime(text)

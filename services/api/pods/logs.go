@@ -8,8 +8,12 @@ import (
 	"github.com/pennant-fleet/pennant/services/internal/net/wire"
 )
 
-// readAhead is how many logs are fetched while an earlier one is passed on.
-const readAhead = 8
+const (
+	// readAhead is how many logs are fetched while an earlier one is passed on.
+	readAhead = 8
+	// buffered is how many lines of each are held meanwhile.
+	buffered = 1000
+)
 
 // Logs reads the logs of many pods. Its functions are called one at a time.
 type Logs struct {
@@ -61,14 +65,20 @@ func (l *Logs) Read(ctx context.Context, listing Listing) int {
 	go func() {
 		defer close(queue)
 		for _, c := range all {
-			r := &reading{source: c.source, lines: make(chan Line, 1000)}
+			r := &reading{source: c.source, lines: make(chan Line, buffered)}
 			queue <- r
-			go func() {
+			read := func() {
 				defer close(r.lines)
 				// Until a container runs again, its last run is the present one to the kubelet, which may have dropped the one before.
 				options := logOptions{Tail: l.Tail, Previous: l.Previous && c.Running}
 				r.err = readLog(ctx, l.Hub, r.source, options, func(line Line) { r.lines <- line })
-			}()
+			}
+			// The hub ends a stream that nobody reads, so only a log that fits its buffer is read ahead.
+			if l.Tail >= 0 && l.Tail <= buffered {
+				go read()
+			} else {
+				read()
+			}
 		}
 	}()
 	for r := range queue {
