@@ -156,7 +156,7 @@ func (o restoreOptions) restore(ctx context.Context, file *backup.File) error {
 	}
 	defer unlock()
 	store := filepath.Join(o.data, hub.StoreFolder)
-	if err := adoptKeys(keys, keysDir, filepath.Join(o.data, hub.KeysFolder)); err != nil {
+	if err := adoptKeys(keys, filepath.Join(o.data, hub.KeysFolder)); err != nil {
 		return err
 	}
 	if err := restoreTo(ctx, file, bus.Options{Keys: keys, StoreDir: store, Listen: "127.0.0.1:0"}); err != nil {
@@ -167,17 +167,13 @@ func (o restoreOptions) restore(ctx context.Context, file *backup.File) error {
 }
 
 // adoptKeys copies the keys to where a hub looks for them, unless they are there.
-func adoptKeys(keys *pki.Keys, from, to string) error {
+func adoptKeys(keys *pki.Keys, to string) error {
 	if present, err := pki.Load(to); err == nil && (present.Ring().Origin != keys.Ring().Origin || present.Ring().Stamp(pki.Kinds...) != keys.Ring().Stamp(pki.Kinds...)) {
 		return fmt.Errorf("%s holds another hub's keys, or those of another time: restore into a new folder", to)
 	} else if !errors.Is(err, os.ErrNotExist) {
 		return err
 	}
-	data, err := os.ReadFile(filepath.Join(from, pki.FileName))
-	if err = errors.Join(err, os.MkdirAll(to, 0o700)); err != nil {
-		return err
-	}
-	return pki.WriteFile(filepath.Join(to, pki.FileName), data)
+	return keys.CopyTo(to)
 }
 
 func restoreTo(ctx context.Context, file *backup.File, options bus.Options) error {

@@ -69,7 +69,7 @@ pennant:auditor:
   - {apiGroups: [rbac.authorization.k8s.io], resources: [clusterrolebindings, clusterroles, rolebindings, roles], verbs: *read}
   - {apiGroups: [pennant.dev], resources: [users], verbs: [list]}
 
-# The wildcard leaves out a backup, which holds the hub's keys, and no verb here issues, revokes or escalates.
+# The wildcard leaves out a backup, which holds the sealed secret values, and no verb here issues, revokes or escalates.
 pennant:operator:
   - {apiGroups: ["*"], resources: ["*"], verbs: *write}
   - {apiGroups: [""], resources: [limitranges, namespaces, resourcequotas], verbs: *write}

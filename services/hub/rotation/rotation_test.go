@@ -165,6 +165,7 @@ func TestAllKeysAreReplaced(t *testing.T) {
 		wantPassword(t, restored, password)
 		wantNoValueUnder(t, restored, leaked)
 		restored.Stop()
+		admin.does(t, "restore "+backups+"/before --dry-run --keys "+filepath.Join(data, hub.KeysFolder))
 	}
 	check(t, os.RemoveAll(filepath.Join(present, "retired-"+must(pki.Load(leaked))(t).Ring().Origin)))
 	admin.cannot(t, "restore "+backups+"/before --dry-run --keys "+present, "retired-")

@@ -60,7 +60,7 @@ func (k *Keys) Advance(kinds ...Kind) error {
 	} else if k.Ring() != r {
 		return fmt.Errorf("%s has changed meanwhile; run the command again", k.path)
 	}
-	if err := next.write(k.path); err != nil {
+	if err := k.write(&next, k.path); err != nil {
 		return err
 	}
 	return k.Reload()
@@ -89,7 +89,27 @@ func newSecret() []byte {
 // retiredFolder returns where the key for secret values with that id is kept once
 // it is retired. No running hub reads it; an older backup needs it.
 func (k *Keys) retiredFolder(id string) string {
-	return filepath.Join(filepath.Dir(k.path), "retired-"+id)
+	return filepath.Join(filepath.Dir(k.path), retiredPrefix+id)
+}
+
+const retiredPrefix = "retired-"
+
+// CopyTo copies the keys to another folder, with the retired ones that older backups need.
+func (k *Keys) CopyTo(dir string) error {
+	from := os.DirFS(filepath.Dir(k.path))
+	retired, _ := fs.Glob(from, retiredPrefix+"*/"+FileName) // The pattern is well formed.
+	// The present keys come last, so that a copy which was cut short is not taken for a whole one.
+	for _, name := range append(retired, FileName) {
+		data, err := fs.ReadFile(from, name)
+		path := filepath.Join(dir, name)
+		if err = errors.Join(err, os.MkdirAll(filepath.Dir(path), 0o700)); err == nil {
+			err = WriteFile(path, data)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // ValuesKey returns the hub's key for secret values that has an id, even if it is retired.
@@ -126,5 +146,20 @@ func (k *Keys) keepForBackups() error {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return fmt.Errorf("keep the old key for secret values: %w", err)
 	}
-	return before.write(filepath.Join(dir, FileName))
+	return k.write(&before, filepath.Join(dir, FileName), dir)
+}
+
+// write gives the file, and any folders named, to the owner of the keys, so that
+// a hub can still read them after root has taken a step.
+func (k *Keys) write(r *Ring, path string, folders ...string) error {
+	present, err := os.Stat(k.path)
+	if err == nil {
+		err = r.write(path)
+	}
+	for _, written := range append(folders, path) {
+		if err == nil {
+			err = ownLike(written, present)
+		}
+	}
+	return err
 }
