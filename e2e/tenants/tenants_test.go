@@ -101,6 +101,7 @@ func (f *fleet) namespaceAndQuota(t *testing.T) {
 	for _, kind := range []string{"resourceenvelope", "resourceoverride", "bundle"} {
 		olga.kubectlRefused("it would .* ResourceQuota/shop/", "delete -n shop "+kind+" limits")
 		olga.kubectlRefused("it would .* ResourceQuota/shop/", "label -n shop "+kind+" limits a=b")
+		olga.kubectlRefused("it would .* ResourceQuota/shop/", "annotate -n shop "+kind+" limits a=b")
 	}
 	olga.kubectlRefused("it would delete ResourceQuota/shop/", "delete --raw /apis/placement.kubernetes-fleet.io/v1beta1/namespaces/shop/resourceenvelopes")
 	olga.cannotApply("would delete ResourceQuota/shop/wrapped", envelope("limits", configMap("other", "a")))

@@ -14,6 +14,7 @@ import (
 	"k8s.io/apiserver/pkg/endpoints/request"
 
 	"github.com/pennant-fleet/pennant/events"
+	"github.com/pennant-fleet/pennant/schemas/pennant"
 	"github.com/pennant-fleet/pennant/schemas/placement"
 	"github.com/pennant-fleet/pennant/services/api/kubeapi"
 	"github.com/pennant-fleet/pennant/services/api/placed"
@@ -39,7 +40,12 @@ func (s *Service) checkEffects(ctx context.Context, a admission.Attributes) erro
 	}
 	// The request has no name if it deletes a collection.
 	key := events.NewKey(a.GetKind().Group, a.GetKind().Kind, a.GetNamespace(), cmp.Or(updated, old).GetName())
-	if !state.IsOverride(key) && !isEnvelope(key) && !key.IsBundle() || old != nil && updated != nil && sameReach(old, updated) {
+	if !state.IsOverride(key) && !isEnvelope(key) && !key.IsBundle() {
+		return nil
+	}
+	ctx = request.WithUser(ctx, a.GetUserInfo())
+	// A tenant's first write, however small, has members apply all that it reaches with a tenant's rights.
+	if old != nil && updated != nil && sameReach(old, updated) && (old.GetAnnotations()[pennant.AnnotationTenantWritten] == "true" || s.fleetWide(ctx)) {
 		return nil
 	}
 	var kinds *bundled.Kinds
@@ -60,7 +66,6 @@ func (s *Service) checkEffects(ctx context.Context, a admission.Attributes) erro
 		// Taking an override away changes its objects as much as adding it.
 		effects = append(overrideEffects(old), overrideEffects(updated)...)
 	}
-	ctx = request.WithUser(ctx, a.GetUserInfo())
 	for _, e := range effects {
 		resource, _ := kinds.Of(schema.ParseGroupKind(e.key.GroupKind()))
 		needs := []query.Permission{{Verb: e.verb, Group: e.key.Group(), Resource: resource, Namespace: e.key.Namespace(), Name: e.key.Name()}}

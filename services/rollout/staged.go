@@ -11,6 +11,7 @@ import (
 	"github.com/pennant-fleet/pennant/schemas/placement"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
 	"github.com/pennant-fleet/pennant/services/internal/gates/stage"
+	"github.com/pennant-fleet/pennant/services/internal/gates/tenancy"
 	"github.com/pennant-fleet/pennant/services/rollout/facts"
 )
 
@@ -111,6 +112,8 @@ func (rd *round) stages(run *facts.Run) []stage.Stage {
 			ApproveBefore: placement.FindTask(spec.BeforeStageTasks, placement.Approval) != nil,
 			ApproveAfter:  placement.FindTask(spec.AfterStageTasks, placement.Approval) != nil,
 		}
+		// A tenant chooses its clusters, and could otherwise leave out those of a stage that needs an approval.
+		stages[i].Required = tenancy.StagedOnly(rd.s, rd.p) && (stages[i].ApproveBefore || stages[i].ApproveAfter)
 		for _, cluster := range clusters {
 			if !rd.overtaken(run, cluster) {
 				stages[i].Members = append(stages[i].Members, rd.runMember(run, cluster))

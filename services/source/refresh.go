@@ -113,7 +113,11 @@ func (j *job) begin() (r *refreshing) {
 }
 
 func (j *job) newReader(s *state.State, namespace string, author pennant.Author, clusterScoped []string) *contents.Reader {
-	return &contents.Reader{Hub: j.hub, Bundle: j.key, Namespace: namespace, Author: author, Kinds: contents.KindsOf(s, j.hub, j.key, clusterScoped)}
+	bundle := s.Objects[j.key]
+	return &contents.Reader{
+		Hub: j.hub, Bundle: j.key, Namespace: namespace, Author: author, ByTenant: bundle != nil && events.TenantWritten(bundle.JSON),
+		Kinds: contents.KindsOf(s, j.hub, j.key, clusterScoped),
+	}
 }
 
 var errNoNews = errors.New("the source is as it was")

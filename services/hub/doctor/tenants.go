@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/pennant-fleet/pennant/schemas/pennant"
 	"github.com/pennant-fleet/pennant/services/api/access"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
 	"github.com/pennant-fleet/pennant/services/internal/gates/tenancy"
@@ -26,7 +27,23 @@ func tenantGaps(s *state.State) (lines []string) {
 	for _, namespace := range state.SortedKeys(lacking) {
 		needs = append(needs, fmt.Sprintf("namespace %s needs a Tenant, for %s", namespace, some(lacking[namespace])))
 	}
-	return append(needs, lines...)
+	return slices.Concat(needs, lines, mistypedTenants(s))
+}
+
+// mistypedTenants describes the Tenants that name what does not exist.
+func mistypedTenants(s *state.State) (lines []string) {
+	for _, key := range s.OfKind(tenancy.Kind) {
+		namespaces := state.Decode[pennant.Tenant](s.Objects[key]).Spec.Namespaces
+		for _, namespace := range namespaces {
+			if s.Objects[state.NamespaceKey(namespace)] == nil {
+				lines = append(lines, fmt.Sprintf("Tenant %s names the namespace %s, which does not exist", key.Name(), namespace))
+			}
+		}
+		if len(s.Clusters) > 0 && len(tenancy.Clusters(s, namespaces[0])) == 0 {
+			lines = append(lines, fmt.Sprintf("Tenant %s selects no cluster", key.Name()))
+		}
+	}
+	return lines
 }
 
 // strays describes the clusters on which a placement has a tenant's objects, and which its Tenant does not allow.

@@ -73,7 +73,9 @@ type Reader struct {
 	// Namespace is for the objects that name none.
 	Namespace string
 	Author    pennant.Author
-	Kinds     *Kinds
+	// ByTenant is set once a tenant has written the Bundle. An administrator's later edit lends it no rights.
+	ByTenant bool
+	Kinds    *Kinds
 
 	// parsed holds the objects of each input by the address of its JSON, which a chart's renderings share.
 	parsed     map[*byte][]*Object
@@ -227,7 +229,7 @@ func (r *Reader) locate(ctx context.Context, o *Object) error {
 		return fmt.Errorf("the bundle's author may not place %s: %w", key, err)
 	}
 	// Members apply a Bundle's objects with no more rights than they would its author's own.
-	if r.Bundle.Namespace() != "" && r.may(ctx, query.FleetWide) != nil {
+	if r.Bundle.Namespace() != "" && (r.ByTenant || r.may(ctx, query.FleetWide) != nil) {
 		events.MarkTenantWritten(o.Object)
 	}
 	o.Key = key

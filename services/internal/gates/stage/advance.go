@@ -77,7 +77,7 @@ func (e *engine) advance() bool {
 			return e.wait(paused)
 		case hold != "":
 			return e.wait(Obstacle{Why: "cannot start: " + hold})
-		case len(e.stage().Members) == 0 && e.Policy.SkipEmpty:
+		case len(e.stage().Members) == 0 && e.Policy.SkipEmpty && !e.stage().Required:
 			e.take(events.StageSkipped)
 			return true
 		case !e.approvedToStart():
@@ -160,7 +160,7 @@ func (e *engine) update() Obstacle {
 		return Obstacle{Why: "waits for offline " + describe(t.offline)}
 	case len(t.offline) > 0 && t.done == 0:
 		return Obstacle{Why: "has no cluster that could be verified; offline: " + describe(t.offline)}
-	case t.done == 0 && e.Policy.SkipEmpty:
+	case t.done == 0 && e.Policy.SkipEmpty && (len(e.stage().Members) > 0 || !e.stage().Required):
 		return Obstacle{Why: "has no cluster left that could be verified"}
 	}
 	return Obstacle{}

@@ -72,6 +72,9 @@ type Stage struct {
 	// Hold, unless empty, says why the stage may not start yet.
 	Hold string
 
+	// Required keeps a stage, and so its approvals, from being skipped for lack of members.
+	Required bool
+
 	ApproveBefore, ApproveAfter bool
 	Soak                        time.Duration
 	Metrics                     []pennant.MetricGate

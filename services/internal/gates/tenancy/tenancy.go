@@ -103,10 +103,20 @@ func (b *Bounds) String() string {
 	return "only the clusters of Tenant " + b.Tenant.Name + " are considered"
 }
 
+// StagedOnly reports whether a placement's Tenant holds it to staged runs.
+func StagedOnly(s *state.State, p *state.Placement) bool {
+	tenant := Of(s, p.ID.Namespace())
+	return tenant != nil && tenant.Spec.StagedOnly
+}
+
 // Barrier says why a placement's Tenant keeps releases from a cluster, or returns "".
 func Barrier(s *state.State, p *state.Placement, cluster string) string {
 	switch b := BoundsOf(s, p); {
-	case b == nil || b.Tenant == nil:
+	case b == nil:
+	case b.Tenant == nil:
+		if t := p.Targets[cluster]; t == nil || !t.Released() {
+			return b.Refusal()
+		}
 	case b.Expels(s.Clusters[cluster]): // The scheduler has yet to let go of it.
 		return "it is " + b.Refusal()
 	case b.Tenant.Spec.StagedOnly && !p.External():
