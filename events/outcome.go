@@ -45,6 +45,8 @@ type Outcome struct {
 	Statuses []ObjectStatus `json:"statuses,omitempty"`
 	// Warnings lists what the member warned of, and the fields that it discarded. They need level 2.
 	Warnings []Warning `json:"warnings,omitempty"`
+	// Held is set while some objects wait for a hook or an earlier sync wave. Problems leaves those out. It needs level 2.
+	Held bool `json:"held,omitempty"`
 }
 
 // Warning is something about an object that its author should know, and that fails nothing.
@@ -56,6 +58,16 @@ type Warning struct {
 // Lingering reports whether any problem of o, which may be nil, lingers.
 func (o *Outcome) Lingering() bool {
 	return o != nil && slices.ContainsFunc(o.Problems, Problem.Lingers)
+}
+
+// ProblemOf returns what o, which may be nil, has against an object.
+func (o *Outcome) ProblemOf(key Key) (Problem, bool) {
+	if o != nil {
+		if i := slices.IndexFunc(o.Problems, func(p Problem) bool { return p.Key == key }); i >= 0 {
+			return o.Problems[i], true
+		}
+	}
+	return Problem{}, false
 }
 
 // Problem says what is wrong with one object.

@@ -35,7 +35,7 @@ func (*Progressed) EventType() string { return "dev.pennant.progressed.v1" }
 // FeatureLevel implements Leveled.
 func (d *Progressed) FeatureLevel() int {
 	return level2If(slices.ContainsFunc(d.Entries, func(p Progress) bool {
-		return len(p.Outcome.Warnings) > 0 || slices.ContainsFunc(p.Outcome.Problems, func(p Problem) bool { return p.Replicas != Replicas{} })
+		return len(p.Outcome.Warnings) > 0 || p.Outcome.Held || slices.ContainsFunc(p.Outcome.Problems, func(p Problem) bool { return p.Replicas != Replicas{} })
 	}))
 }
 

@@ -19,9 +19,9 @@ func inWave(name string, wave int) string {
 }
 
 // running waits until the placement says that it runs a hook's Job.
-func (m *member) running(phase events.Phase, name, as string) {
+func (m *member) running(phase events.Phase, name, as string) events.Outcome {
 	m.t.Helper()
-	m.Await("p", phase, m.expand("Job.batch/NS/"+name+": the "+as+" hook is running"))
+	return m.Await("p", phase, m.expand("Job.batch/NS/"+name+": the "+as+" hook is running"))
 }
 
 // finish gives a running hook's Job the status that its controller would.
@@ -60,14 +60,14 @@ func TestHooksRunInOrderAtInstallUpgradeRollbackAndRemoval(t *testing.T) {
 		m.Send(u)
 	}
 	release(1, "one")
-	m.running(events.PhaseApplied, "first", "pre-install")
+	expectEqual(t, m.running(events.PhaseApplied, "first", "pre-install").Held, true)
 	m.uid(namespacePath + "/serviceaccounts/account")
 	m.expectGone(jobs + "second")
 	m.finish(events.PhaseApplied, "first", "pre-install", jobComplete)
 	m.running(events.PhaseApplied, "second", "pre-install")
 	m.expectGone(configMaps + "app")
 	m.finish(events.PhaseApplied, "second", "pre-install", jobComplete)
-	m.running(events.PhaseApplied, "after", "post-install")
+	expectEqual(t, m.running(events.PhaseApplied, "after", "post-install").Held, false)
 	m.expect(configMaps+"app", "/data/k", "one")
 	m.expect(jobs+"after", "/spec/ttlSecondsAfterFinished", none)
 	m.finish(events.PhaseApplied, "after", "post-install", jobComplete)

@@ -76,16 +76,21 @@ func (r rules) validate(ctx context.Context, a admission.Attributes) error {
 	if len(errs) > 0 {
 		return apierrors.NewInvalid(a.GetKind().GroupKind(), obj.GetName(), errs)
 	}
-	switch a.GetKind().GroupKind().String() {
-	case window.Kind:
-		r.service.backend.runner.Read(func(s *state.State) { warnings = append(warnings, validate.WindowReach(obj, s)...) })
-	case tenancy.Kind:
-		r.service.backend.runner.Read(func(s *state.State) { warnings = append(warnings, validate.TenantReach(obj, s)...) })
+	if reach := reaches[a.GetKind().GroupKind().String()]; reach != nil {
+		r.service.backend.runner.Read(func(s *state.State) { warnings = append(warnings, reach(obj, s)...) })
 	}
 	for _, text := range append(warnings, validate.SelectedKinds(obj, r.service.server.Namespaced)...) {
 		warning.AddWarning(ctx, "", text)
 	}
 	return nil
+}
+
+// reaches has, by kind, the checks that compare an object's selectors with the fleet.
+var reaches = map[string]func(*unstructured.Unstructured, *state.State) []string{
+	window.Kind:  validate.WindowReach,
+	tenancy.Kind: validate.TenantReach,
+	placement.KindClusterResourcePlacement + "." + placement.Group: validate.WeightsReach,
+	placement.KindResourcePlacement + "." + placement.Group:        validate.WeightsReach,
 }
 
 func isApprovalRequest(kind schema.GroupKind) bool {

@@ -108,6 +108,7 @@ func (b *batch) progress(s *state.State, cluster string, reported events.Placeme
 	}
 	if s.Features.Level() < 2 {
 		reported.Outcome.Warnings = nil // The outcome's message has the first.
+		reported.Outcome.Held = false
 		for i := range reported.Outcome.Problems {
 			reported.Outcome.Problems[i].Replicas = events.Replicas{}
 		}

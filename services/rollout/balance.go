@@ -6,6 +6,7 @@ import (
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
 	"github.com/pennant-fleet/pennant/services/internal/gates/stage"
+	"github.com/pennant-fleet/pennant/services/internal/gates/stopwatch"
 	"github.com/pennant-fleet/pennant/services/internal/gates/tenancy"
 )
 
@@ -32,12 +33,14 @@ func (rd *round) divisionOn(t *state.Target, workload events.Key) *state.Divisio
 func (rd *round) excess(cluster string, division *state.Division) int64 {
 	c, t, workload := rd.s.Clusters[cluster], rd.p.Targets[cluster], division.Workload()
 	var ready int32
-	if rd.r.Ready(c, t, workload) {
+	switch problem, _ := t.Outcome.ProblemOf(workload); {
+	case !c.Reachable():
+	case t.Since.Before(c.Returned) && !rd.due(c.Returned.Add(stopwatch.ReconnectGrace)):
+		// Its report is from before its absence. If that still holds, no other will come.
+	case rd.r.Ready(c, t, workload):
 		ready = rd.p.Sent(cluster, division)
-	} else if c.Reachable() && t.Outcome != nil {
-		if i := slices.IndexFunc(t.Outcome.Problems, func(p events.Problem) bool { return p.Key == workload }); i >= 0 {
-			ready = max(0, min(t.Outcome.Problems[i].Available, rd.p.Sent(cluster, division)))
-		}
+	default:
+		ready = max(0, min(problem.Available, rd.p.Sent(cluster, division)))
 	}
 	return int64(ready) - rd.share(cluster, division)
 }
@@ -106,9 +109,26 @@ func (rd *round) replicasBarrier(cluster string) stage.Obstacle {
 		rd.findNeeded()
 	}
 	if workload, needed := rd.needed[cluster]; needed {
-		return because("its replicas of %s stay until those that replace them are ready", workload)
+		return staying(workload)
 	}
 	return stage.Obstacle{}
+}
+
+// droppingBarrier keeps a variant that lacks a workload from a cluster until its replicas have moved, if they have anywhere to go.
+func (rd *round) droppingBarrier(cluster string, to *state.Variant) stage.Obstacle {
+	for _, next := range rd.p.Dividing.Of(to.Revision) {
+		if to.DigestOf(next.Workload()) != "" || next.Unplaced > 0 {
+			continue
+		}
+		if present := rd.divisionOn(rd.p.Targets[cluster], next.Workload()); present != nil && present.Share(cluster) == 0 && rd.p.Sent(cluster, present) > 0 {
+			return staying(next.Workload())
+		}
+	}
+	return stage.Obstacle{}
+}
+
+func staying(workload events.Key) stage.Obstacle {
+	return because("its replicas of %s stay until those that replace them are ready", workload)
 }
 
 // findNeeded goes through the clusters that were let go by name, since each that may leave makes the next more needed.
@@ -134,6 +154,8 @@ func (rd *round) findNeeded() {
 
 // mayServe reports whether a cluster that was let go has replicas, and has not said that none of them is available.
 func (rd *round) mayServe(cluster string, division *state.Division) bool {
-	unreported := rd.p.Targets[cluster].Outcome == nil
-	return rd.p.Sent(cluster, division) > 0 && (unreported || rd.r.Worked(cluster, division.Workload()) || rd.excess(cluster, division) > 0)
+	problem, listed := rd.p.Targets[cluster].Outcome.ProblemOf(division.Workload())
+	// A manifest that could not be applied leaves the pods of the one before.
+	noneAvailable := listed && problem.Applied && problem.Available == 0
+	return rd.p.Sent(cluster, division) > 0 && !noneAvailable
 }

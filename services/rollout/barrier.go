@@ -44,7 +44,7 @@ func (rd *round) releaseBarrier(cluster string, variant events.Digest) stage.Obs
 	if why := rd.order(cluster); why != "" {
 		return stage.Obstacle{Why: why}
 	}
-	return rd.window(cluster)
+	return cmp.Or(rd.window(cluster), rd.droppingBarrier(cluster, rd.p.Variants[variant]))
 }
 
 // removalBarrier says what keeps the placement on a cluster that was let go.

@@ -77,6 +77,7 @@ func newRound(s *state.State, id events.PlacementID, now time.Time) *round {
 		rd.holdRuns("the hub is working out the latest change")
 	case rd.p.Invalid != "":
 		rd.holdRuns("the resource selectors are invalid: " + rd.p.Invalid)
+		rd.resize() // What is placed stays, so it must still fail over.
 	case rd.p.External() && rd.theBrake().holdsAll():
 		// A run would find every stage empty and skip its gates, for good.
 		rd.holdRuns("the placement would be left on no cluster; " + confirmHint(rd.p))

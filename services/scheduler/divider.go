@@ -65,6 +65,9 @@ func (r *round) newDivider() *divider {
 
 func (d *divider) judge(cluster *state.Cluster) pickedCluster {
 	c := pickedCluster{Cluster: cluster, target: d.p.Targets[cluster.Name], closed: cmp.Or(d.ineligible(cluster), d.untolerated(cluster))}
+	if !d.afresh && d.unreleasable(c) {
+		c.closed = cmp.Or(c.closed, "cannot be released to yet")
+	}
 	switch due := d.failoverTime(cluster); {
 	case d.leftOutOfRun(c):
 		c.closed, c.leaving = "in no stage of the staged run", true
@@ -78,9 +81,21 @@ func (d *divider) judge(cluster *state.Cluster) pickedCluster {
 	return c
 }
 
+func (d *divider) latestRun() *rolloutfacts.Run {
+	return rolloutfacts.Of(d.s).Runs[cmp.Or(d.rollout.Active, d.rollout.Last)]
+}
+
+// unreleasable reports whether a cluster has nothing of the placement, and gets nothing until a user acts.
+func (d *divider) unreleasable(c pickedCluster) bool {
+	run := d.latestRun()
+	needsRun := d.p.External() && run != nil && run.Result != "" && run.Members[c.Name] == nil && run.Policy != rolloutfacts.PolicyOf(d.p)
+	fails := d.p.Newest() != nil && d.p.Newest().Failures[c.Name] != ""
+	return !c.target.Released() && (needsRun || fails || d.p.Invalid != "")
+}
+
 // leftOutOfRun reports whether a cluster has nothing of the placement, and the latest run will bring it nothing.
 func (d *divider) leftOutOfRun(c pickedCluster) bool {
-	run := rolloutfacts.Of(d.s).Runs[cmp.Or(d.rollout.Active, d.rollout.Last)]
+	run := d.latestRun()
 	return run != nil && !c.target.Released() && run.Members[c.Name] != nil && run.Members[c.Name].Stage == events.NoStage
 }
 

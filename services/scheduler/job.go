@@ -42,9 +42,8 @@ func (sp *split) holdJob() {
 	moving := false
 	for i := range sp.slots {
 		s := &sp.slots[i]
-		finished := sp.hasJob(s.Name) && sp.rollout.Worked(s.Name, sp.w.Key)
 		// A rebalance does not interrupt a Job on a cluster that can be reached.
-		if s.leaving && parts[s.Name] > 0 && !finished && (!s.Reachable() || !s.target.Released()) {
+		if s.leaving && parts[s.Name] > 0 && !sp.finished(s) && (!s.Reachable() || !s.target.Released()) {
 			moving = true
 		} else {
 			s.leaving, s.keeps = false, s.had
@@ -58,6 +57,15 @@ func (sp *split) holdJob() {
 			s.closed = cmp.Or(s.closed, "the Job has started without it")
 		}
 	}
+}
+
+// finished reports whether a cluster has said that its part of the Job is done.
+func (sp *split) finished(s *slot) bool {
+	if !sp.hasJob(s.Name) || !sp.rollout.Worked(s.Name, sp.w.Key) {
+		return false
+	}
+	// Otherwise that report is about an earlier release, which must have had the Job too.
+	return s.target.Outcome != nil && !s.target.Outcome.Held || s.target.Grown[sp.w.Key] < sp.p.Sent(s.Name, sp.before)
 }
 
 // hasJob reports whether a cluster has been sent the Job.

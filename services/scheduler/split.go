@@ -168,6 +168,9 @@ func (sp *split) divide() events.Shortfall {
 		has, most := s.keeps, s.keeps
 		if sp.afresh && s.Reachable() {
 			has = 0
+		} else if sp.afresh && has > 0 && total < sp.before.Replicas() {
+			// With the others starting from nothing, a silent cluster would keep all of a lower count.
+			has = int32(int64(has) * int64(total) / int64(sp.before.Replicas()))
 		}
 		switch {
 		case s.closed != "" || !mayGrow:

@@ -236,12 +236,15 @@ func (s *Sequence) moving() bool {
 
 // outcome sums up a placement that has not come to the end of its sequence.
 func (s *Sequence) outcome(entries []result.Entry) events.Outcome {
+	isHeld := func(e result.Entry) bool { return s.held[e.Key] && e.Result.Reason == reasonHeld }
+	held := slices.ContainsFunc(entries, func(e result.Entry) bool { return isHeld(e) && e.Manifest != nil })
 	// What the held objects wait for says more than they do.
-	entries = slices.DeleteFunc(entries, func(e result.Entry) bool { return s.held[e.Key] && e.Result.Reason == reasonHeld })
+	entries = slices.DeleteFunc(entries, isHeld)
 	if s.hook != nil {
 		entries = append(entries, *s.hook)
 	}
 	outcome := result.Outcome(s.p.goal(), entries)
+	outcome.Held = held
 	switch outcome.Phase {
 	case events.PhaseAvailable:
 		outcome.Phase = events.PhaseApplied

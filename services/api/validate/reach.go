@@ -1,10 +1,13 @@
 package validate
 
 import (
+	"slices"
+
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/pennant-fleet/pennant/schemas/pennant"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
+	"github.com/pennant-fleet/pennant/services/internal/gates/tenancy"
 	"github.com/pennant-fleet/pennant/services/internal/kube/match"
 )
 
@@ -17,6 +20,26 @@ func WindowReach(object *unstructured.Unstructured, s *state.State) []string {
 	}
 	var r report
 	r.warn(specPath.Child("clusterSelector"), "it selects no cluster, so nothing is held")
+	return r.warnings
+}
+
+// WeightsReach warns of each weight that selects no cluster. With a mistyped label, the clusters that it means get no replicas.
+func WeightsReach(object *unstructured.Unstructured, s *state.State) []string {
+	p, err := decode[anyPlacement](object)
+	if err != nil || !p.Spec.Policy.Divides() {
+		return nil // Object reports the error.
+	}
+	names := s.ClusterNames()
+	if p.Namespace != "" { // A tenant learns nothing of other clusters.
+		names = tenancy.Clusters(s, p.Namespace)
+	}
+	var r report
+	for i, weight := range p.Spec.Policy.Replicas.Weights {
+		selector := match.NewLabels(&weight.ClusterSelector)
+		if len(names) > 0 && !slices.ContainsFunc(names, func(name string) bool { return selector.Matches(s.Clusters[name].Labels) }) {
+			r.warn(policyPath.Child("replicas", "weights").Index(i).Child("clusterSelector"), "it selects no cluster")
+		}
+	}
 	return r.warnings
 }
 

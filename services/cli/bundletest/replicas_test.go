@@ -1,6 +1,9 @@
 package bundletest
 
-import "testing"
+import (
+	"strings"
+	"testing"
+)
 
 func TestAChartsWorkloadIsDividedByItsLargestCount(t *testing.T) {
 	t.Parallel()
@@ -36,4 +39,16 @@ spec:
 	f.run(0, "", "explain app",
 		`web: 6 of 6 replicas placed\s+CLUSTER.*\ndev-1 +1 +\S+ +3 +3 +yes.*\neast +1 +\S+ +3 +3 +yes`,
 		`worker: 3 of 3 replicas placed\s+CLUSTER.*\ndev-1 +1 +\S+ +0 +- +- +does not get this workload\neast +1 +\S+ +3 +3 +yes`)
+}
+
+func TestAMistypedWeightIsNamed(t *testing.T) {
+	t.Parallel()
+	f := newFleet(t)
+	f.join("east", "dev")
+	out := f.run(0, `{apiVersion: placement.kubernetes-fleet.io/v1, kind: ClusterResourcePlacement, metadata: {name: p}, spec: {
+ resourceSelectors: [{group: "", version: v1, kind: Namespace, name: default}], policy: {replicas: {division: Weighted, weights: [
+ {clusterSelector: {matchLabels: {env: dev}}, weight: 1}, {clusterSelector: {matchLabels: {evn: dev}}, weight: 2}]}}}}`, "apply -f -")
+	if !strings.Contains(out, "weights[1].clusterSelector: it selects no cluster") || strings.Contains(out, "weights[0]") {
+		t.Errorf("the warnings are wrong:\n%s", out)
+	}
 }

@@ -16,5 +16,5 @@ func (r *Rollout) Worked(cluster string, key events.Key) bool {
 
 // Ready reports whether a cluster is known to have an object available as it was last released.
 func (r *Rollout) Ready(c *state.Cluster, t *state.Target, key events.Key) bool {
-	return c.Reachable() && t.Outcome != nil && r.Worked(c.Name, key)
+	return c.Reachable() && t.Outcome != nil && !t.Outcome.Held && r.Worked(c.Name, key)
 }

@@ -138,6 +138,14 @@ func TestTranscripts(t *testing.T) {
 			}
 			unavailable(f, args[0], key, events.Replicas{Available: int32(number(f, args[1])), Unschedulable: len(args) > 2})
 		}),
+		// hooked CLUSTER has a hook hold everything back, and refused CLUSTER has the Deployment fail to apply.
+		"hooked": quiet(func(f *simtest.Fleet, args []string, _ string) {
+			hook := events.Problem{Key: "Job.batch/shop/migrate", Applied: true, Reason: "ManifestNotAvailableYet"}
+			f.Report(shop, events.Outcome{Phase: events.PhaseApplied, Held: true, Problems: []events.Problem{hook}}, args...)
+		}),
+		"refused": quiet(func(f *simtest.Fleet, args []string, _ string) {
+			f.Report(shop, events.Outcome{Phase: events.PhaseApplyFailed, Problems: []events.Problem{{Key: web, Reason: "FailedToApply"}}}, args...)
+		}),
 		// sent [PLACEMENT...]
 		"sent": func(f *simtest.Fleet, args []string, _ string) (text string) {
 			for _, id := range args {

@@ -26,6 +26,8 @@ type Cluster struct {
 	Joined time.Time `json:",omitzero"`
 	// Lost is when the agent was found silent; zero while it is heard.
 	Lost time.Time `json:",omitzero"`
+	// Returned is when it last came back from being silent or unhealthy. Level 1 does not keep it.
+	Returned time.Time `json:",omitzero"`
 	// Held is set while the agent knows events that this log does not.
 	Held bool `json:",omitempty"`
 	// Hold describes the cluster's latest hold. It stays after a resume, so that the
@@ -146,6 +148,9 @@ func (s *Folding) observeClusters(d *events.ClustersObserved) {
 			continue
 		}
 		now := s.Event.Time
+		if away := !c.Lost.IsZero() || !c.Facts.Healthy && observed.Facts.Healthy; away && !c.Joined.IsZero() && s.Features.Level() >= 2 {
+			c.Returned = now
+		}
 		if c.Joined.IsZero() || c.Facts.Healthy != observed.Facts.Healthy {
 			c.HealthSince = now
 		}
