@@ -1,6 +1,8 @@
 package scheduler
 
 import (
+	"cmp"
+	"slices"
 	"time"
 
 	"github.com/pennant-fleet/pennant/events"
@@ -18,12 +20,19 @@ type ledger struct {
 	// others are the placements that may have been promised room. They are found when first needed.
 	others []promisee
 	// left holds each cluster's room after those.
-	left map[string]*room.Cluster
-	// own holds the newest division of each of this placement's workloads, and noted those made in this round.
-	own   map[events.Key]*state.Division
+	left map[string]*remainder
+	// own holds the newest division of each of this placement's workloads, by key, and noted those made in this round.
+	own   []*state.Division
 	noted map[events.Key]bool
 	// deducted is set once a promise has been taken off some room.
 	deducted bool
+}
+
+// remainder is a cluster's room after this placement's first workloads too, up to the key last.
+// Workloads are divided in the order of their keys, so each is taken off only once.
+type remainder struct {
+	*room.Cluster
+	last events.Key
 }
 
 // promisee is a placement with its divisions or, if it has none, with its workloads.
@@ -34,11 +43,11 @@ type promisee struct {
 }
 
 func newLedger(d *divider) *ledger {
-	l := &ledger{d: d, own: map[events.Key]*state.Division{}, noted: map[events.Key]bool{}}
+	l := &ledger{d: d, noted: map[events.Key]bool{}}
 	if newest := d.p.Newest(); newest != nil {
 		for _, division := range newestDivisions(d.p) {
 			if newest.MayHold(division.Workload()) {
-				l.own[division.Workload()] = division
+				l.own = append(l.own, division)
 			}
 		}
 	}
@@ -56,28 +65,44 @@ func newestDivisions(p *state.Placement) []*state.Division {
 // note takes a division of this round into account. Those of the newest revision come first.
 func (l *ledger) note(division *state.Division) {
 	if key := division.Workload(); !l.noted[key] {
-		l.own[key], l.noted[key] = division, true
+		l.noted[key] = true
+		if i, found := l.find(key); found {
+			l.own[i] = division
+		} else {
+			l.own = slices.Insert(l.own, i, division)
+		}
 	}
+}
+
+func (l *ledger) find(key events.Key) (int, bool) {
+	return slices.BinarySearchFunc(l.own, key, func(d *state.Division, key events.Key) int { return cmp.Compare(d.Workload(), key) })
 }
 
 // free returns the room that a cluster has for one of this placement's workloads.
 func (l *ledger) free(c *state.Cluster, key events.Key) *room.Cluster {
 	if l.left == nil {
-		l.left = map[string]*room.Cluster{}
+		l.left = map[string]*remainder{}
 		l.findOthers()
 	}
-	free, known := l.left[c.Name]
-	if !known {
-		free = room.Of(&c.Facts)
+	left := l.left[c.Name]
+	if left == nil || left.last >= key {
+		left = &remainder{Cluster: room.Of(&c.Facts)}
 		for _, other := range l.others {
-			l.deductAll(free, c, other)
+			l.deductAll(left.Cluster, c, other)
 		}
-		l.left[c.Name] = free
+		l.left[c.Name] = left
 	}
-	free = free.Clone()
-	for _, other := range state.SortedKeys(l.own) {
-		if other != key {
-			l.deductShare(free, c, l.d.p, l.own[other])
+	at, _ := l.find(key)
+	for _, earlier := range l.own[:at] {
+		if earlier.Workload() > left.last {
+			l.deductShare(left.Cluster, c, l.d.p, earlier)
+			left.last = earlier.Workload()
+		}
+	}
+	free := left.Clone()
+	for _, later := range l.own[at:] {
+		if later.Workload() != key {
+			l.deductShare(free, c, l.d.p, later)
 		}
 	}
 	return free

@@ -3,6 +3,7 @@ package divisiontest
 import (
 	"encoding/json"
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/pennant-fleet/pennant/events"
@@ -88,5 +89,22 @@ func BenchmarkDivide(b *testing.B) {
 			b.ReportMetric(float64(sizes[dividedType]), "division-bytes")
 			b.ReportMetric(float64(sizes[scheduledType]), "schedule-bytes")
 		})
+	}
+}
+
+// BenchmarkManyWorkloads measures the same for a placement of 50 Deployments, each of which takes room from the next.
+func BenchmarkManyWorkloads(b *testing.B) {
+	f, documents := largeFleet(b), []string{place("shop", "policy: {replicas: {division: Capacity}}")}
+	for i := range 50 {
+		documents = append(documents, strings.Replace(deployment("shop", 1000, "v1"), "name: web", fmt.Sprint("name: web", i), 1))
+	}
+	f.Delay = func(service string) bool {
+		return service == "scheduler" && !f.State.Placements[shop].SchedulePending()
+	}
+	f.Apply(strings.Join(documents, "---\n"))
+	for b.Loop() {
+		if _, divided := scheduler.Decider.Decide(f.State, string(shop), f.Now).Events[0].(*events.Divided); !divided {
+			b.Fatal("no division")
+		}
 	}
 }
