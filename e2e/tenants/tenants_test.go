@@ -311,6 +311,14 @@ func (f *fleet) takeover(t *testing.T) {
 	admin.kubectl("delete clusterresourceplacement shared")
 	east.shows("NotFound", "get -n shop resourcequota shared")
 
+	// Nor does it keep the quota from going, if the platform is the first to let go.
+	admin.place(quota("outlived", "9"), platformPlacement("outlived", inShop, selector("ResourceQuota/outlived")))
+	dana.place(placement("outlived", "ResourceQuota/outlived", "strategy: {deleteStrategy: {propagationPolicy: Abandon}}"))
+	admin.kubectl("delete clusterresourceplacement outlived")
+	dana.reports(byMember, "status shop/outlived")
+	dana.leave("outlived")
+	east.shows("NotFound", "get -n shop resourcequota outlived")
+
 	// One that was made on the member can be neither adopted nor read through a comparison.
 	east.kubectl("create -n shop rolebinding local --clusterrole cluster-admin --user " + classified)
 	for name, strategy := range map[string]string{

@@ -44,8 +44,9 @@ func (s *Service) checkEffects(ctx context.Context, a admission.Attributes) erro
 		return nil
 	}
 	ctx = request.WithUser(ctx, a.GetUserInfo())
-	// A tenant's first write, however small, has members apply all that it reaches with a tenant's rights.
-	if old != nil && updated != nil && sameReach(old, updated) && (old.GetAnnotations()[pennant.AnnotationTenantWritten] == "true" || s.fleetWide(ctx)) {
+	// A tenant's first write in a namespace, however small, has members apply all that it reaches with a tenant's rights.
+	if old != nil && updated != nil && sameReach(old, updated) &&
+		(key.Namespace() == "" || old.GetAnnotations()[pennant.AnnotationTenantWritten] == "true" || s.fleetWide(ctx)) {
 		return nil
 	}
 	var kinds *bundled.Kinds

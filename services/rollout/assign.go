@@ -11,6 +11,7 @@ import (
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/schemas/placement"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
+	"github.com/pennant-fleet/pennant/services/internal/gates/tenancy"
 	"github.com/pennant-fleet/pennant/services/internal/kube/match"
 	"github.com/pennant-fleet/pennant/services/override/render"
 	"github.com/pennant-fleet/pennant/services/rollout/facts"
@@ -97,6 +98,9 @@ func (rd *round) assign(run *facts.Run) {
 			if to.variant == "" {
 				to.stage = events.NoStage
 			}
+		} else if gated != nil && (run.Strategy.IndependentApproval || tenancy.StagedOnly(rd.s, rd.p)) {
+			// Elsewhere an edit may repair overrides that failed. Here it would pass under approvals that were given before it.
+			to.variant = ""
 		}
 		if member == nil || to != (slot{member.Stage, member.Variant}) {
 			groups[to] = append(groups[to], cluster)

@@ -9,6 +9,8 @@ import (
 	"github.com/pennant-fleet/pennant/schemas/placement"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
 	"github.com/pennant-fleet/pennant/services/internal/gates/stage"
+	"github.com/pennant-fleet/pennant/services/internal/gates/tenancy"
+	"github.com/pennant-fleet/pennant/services/rollout/facts"
 )
 
 var defaultBudget = intstr.FromString("25%")
@@ -231,6 +233,9 @@ func (rd *round) want(cluster string, t *state.Target) events.Digest {
 		if rd.p.Variants[t.Variant].Revision == back.To {
 			return t.Variant
 		}
+	}
+	if last := facts.Of(rd.s).Runs[rd.r.Last]; tenancy.StagedOnly(rd.s, rd.p) && (last == nil || last.OverridesChanged != rd.p.OverridesChanged) {
+		return "" // The present overrides have passed no gate.
 	}
 	return rd.p.Revision(back.To).Rendered[cluster]
 }

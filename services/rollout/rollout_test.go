@@ -160,6 +160,9 @@ var commands = map[string]simtest.Command{
 		}
 		return send(f, rollout.Undo, req)
 	},
+	"undo-of": func(f *simtest.Fleet, args []string, _ string) string {
+		return send(f, rollout.Undo, rollout.UndoRequest{Ref: rollout.Ref{Placement: events.PlacementID(args[0])}})
+	},
 	"confirm": func(f *simtest.Fleet, _ []string, _ string) string { return confirm(f) },
 	"hotfix": func(f *simtest.Fleet, _ []string, input string) string {
 		return send(f, rollout.AllowHotfix, rollout.HotfixRequest{Ref: onShop, Reason: input, For: time.Hour})

@@ -114,6 +114,9 @@ func (rd *round) stages(run *facts.Run) []stage.Stage {
 		}
 		// A tenant chooses its clusters, and could otherwise leave out those of a stage that needs an approval.
 		stages[i].Required = tenancy.StagedOnly(rd.s, rd.p) && (stages[i].ApproveBefore || stages[i].ApproveAfter)
+		if stages[i].Required && len(clusters) == 0 {
+			stages[i].Metrics, stages[i].Soak = nil, 0 // There is nothing to measure.
+		}
 		for _, cluster := range clusters {
 			if !rd.overtaken(run, cluster) {
 				stages[i].Members = append(stages[i].Members, rd.runMember(run, cluster))
@@ -163,8 +166,10 @@ func (rd *round) runMember(run *facts.Run, cluster string) stage.Member {
 		return m
 	}
 	var barrier stage.Obstacle
-	if variant == "" {
-		barrier = because("its overrides fail: %s", rd.p.Revision(run.Revision).Failures[cluster])
+	if failure := rd.p.Revision(run.Revision).Failures[cluster]; variant == "" && failure == "" {
+		barrier = because("its overrides failed when the run began, and their edit needs a new run")
+	} else if variant == "" {
+		barrier = because("its overrides fail: %s", failure)
 	} else {
 		barrier = rd.releaseBarrier(cluster, variant)
 	}

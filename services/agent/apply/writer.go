@@ -148,7 +148,7 @@ func (w *Writer) applied(d *Desired, live *kube.Object, schema string) {
 	matching, warnings := d.Comparison(false).Print(live.Object), w.warnings(d, live)
 	w.Turn.Applied(d.Manifest, func(r *inventory.Record) {
 		r.UID, r.Digest, r.Schema, r.Definition = live.GetUID(), d.Manifest.Digest, schema, definition
-		r.Print, r.FullPrint, r.Warnings, r.Role = matching, "", warnings, d.Role
+		r.Print, r.FullPrint, r.Warnings, r.Role, r.LetGo = matching, "", warnings, d.Role, false
 	})
 }
 

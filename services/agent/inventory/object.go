@@ -137,6 +137,7 @@ func (o *object) elect() {
 	}
 	if i := slices.IndexFunc(o.claims, o.claims.decides); i >= 0 {
 		o.record.Owner, o.record.Role = o.claims[i].Placement, o.claims[i].Role
+		o.record.LetGo = o.record.LetGo && o.record.Role != ""
 	}
 }
 

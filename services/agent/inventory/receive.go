@@ -158,7 +158,12 @@ func (inv *Inventory) claim(o *object, c Claim) {
 func (inv *Inventory) unclaim(o *object, id events.PlacementID, prune bool) {
 	inv.reclaim(o, id, func() {
 		o.claims = slices.DeleteFunc(o.claims, func(c Claim) bool { return c.Placement == id })
+		platforms := o.record.Owner == id && o.record.Role == "" && !o.record.Keep
 		o.elect()
+		if prune && platforms && o.record.Role != "" {
+			// Without the digest, the tenant has to apply the object with its own rights to make it its own.
+			o.record.LetGo, o.record.Digest = true, ""
+		}
 		if !prune && o.record.Owner == id {
 			o.record = Record{}
 		}
@@ -203,7 +208,7 @@ func (inv *Inventory) reclaim(o *object, id events.PlacementID, change func()) {
 func (inv *Inventory) abandon(p *placed, all bool) {
 	for _, key := range slices.Collect(p.keys()) {
 		o := inv.objects[key]
-		if c, ok := o.claims.Of(p.id); (all || o.record.Inherited) && (o.record.Owner == p.id || ok && o.claims.decides(c)) {
+		if c, ok := o.claims.Of(p.id); (all && !o.record.LetGo || o.record.Inherited) && (o.record.Owner == p.id || ok && o.claims.decides(c)) {
 			inv.reclaim(o, p.id, func() { o.record.Keep, o.record.Inherited = true, false })
 		}
 	}

@@ -19,6 +19,9 @@ type Record struct {
 	// Role is the Claim.Role with which the object is deleted: the one that last applied
 	// it, or that its owner had on taking it from another.
 	Role string `json:"role,omitempty"`
+	// LetGo is set if the platform would have removed the object, but for a tenant that also wants it
+	// and has not applied it since. Once that tenant is done with it, it goes on the platform's behalf.
+	LetGo bool `json:"letGo,omitempty"`
 	// Token is stored before the object is created, and put on it. After a crash
 	// that lost the UID it proves who made the object. An adopted object has none.
 	Token string    `json:"token,omitempty"`

@@ -63,8 +63,11 @@ func (m *Remover) Remove(ctx context.Context) (*result.Result, error) {
 	if !m.Turn.Current() {
 		return result.Superseded, nil
 	}
-	owner := m.Client.With(kube.Rights{Namespace: m.Turn.Key.Namespace(), Role: m.Turn.Record.Role})
-	if err := owner.Delete(ctx, r, m.Turn.Key, live.GetUID()); err != nil {
+	rights := kube.Rights{Namespace: m.Turn.Key.Namespace(), Role: m.Turn.Record.Role}
+	if m.Turn.Record.LetGo && m.Turn.Order.Disposal == "" {
+		rights.Role = ""
+	}
+	if err := m.Client.With(rights).Delete(ctx, r, m.Turn.Key, live.GetUID()); err != nil {
 		return nil, err
 	}
 	m.Turn.Deleted()

@@ -73,3 +73,18 @@ func TestABundleHoldsOnlyWhatItsAuthorMayPlace(t *testing.T) {
 	team.run(0, "", "fetch shop/app --wait")
 	f.wantKeys("east", "shop/app", "ConfigMap/shop/a Secret/shop/login")
 }
+
+func TestAFetchOfAClusterBundleNeedsNoRightToItsObjects(t *testing.T) {
+	t.Parallel()
+	f := newFleet(t)
+	f.git.Commit("First", files{"a.yaml": configMap("a", "1")})
+	f.run(0, `{apiVersion: pennant.dev/v1alpha1, kind: ClusterBundle, metadata: {name: app}, spec: {namespace: shop, source: {git: {url: "$GIT"}}}}
+---
+{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: ci, labels: {pennant.dev/hub-policy: "true"}},
+ rules: [{apiGroups: [pennant.dev], resources: [clusterbundles], verbs: [get, patch, list, watch]}]}
+---
+{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {name: ci, labels: {pennant.dev/hub-policy: "true"}},
+ roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: ci}, subjects: [{apiGroup: rbac.authorization.k8s.io, kind: Group, name: ci}]}`, "apply -f -")
+	f.run(0, "", "fetch app --wait")
+	f.as("pipeline", "ci").run(0, "", "fetch app")
+}

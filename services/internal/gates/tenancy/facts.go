@@ -106,7 +106,7 @@ func (f *facts) confine(s *state.Folding, p *state.Placement, namespaces ...stri
 		maps.Copy(tenancy.Roles, p.Tenancy.Roles)
 	}
 	for _, namespace := range namespaces {
-		var role string
+		role := tenancy.Roles[namespace]
 		if key := f.Tenants[namespace]; key != "" {
 			role = state.Decode[pennant.Tenant](s.Objects[key]).Spec.MemberRole
 		}
