@@ -85,6 +85,6 @@ func TestAFetchOfAClusterBundleNeedsNoRightToItsObjects(t *testing.T) {
 ---
 {apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {name: ci, labels: {pennant.dev/hub-policy: "true"}},
  roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: ci}, subjects: [{apiGroup: rbac.authorization.k8s.io, kind: Group, name: ci}]}`, "apply -f -")
-	f.run(0, "", "fetch app --wait")
+	f.run(0, "", "fetch app")
 	f.as("pipeline", "ci").run(0, "", "fetch app")
 }
