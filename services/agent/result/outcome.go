@@ -102,7 +102,7 @@ func summarize(problems []events.Problem) ([]events.Problem, string) {
 	if len(problems) > 1 {
 		message += fmt.Sprintf(" (and %d more)", len(problems)-1)
 	}
-	return problems[:min(len(problems), maxListed)], message
+	return problems[:min(len(problems), events.MaxProblems)], message
 }
 
 // appendDiff lists a difference. Once the budget is spent, it keeps one path of each object and no values.

@@ -83,17 +83,14 @@ func (b *Board) Listen(ctx context.Context, conn *nats.Conn, fold *runner.Runner
 	}
 }
 
+// reader is a runner, as far as hearing needs it.
+type reader interface{ Read(func(*state.State)) }
+
 // hear takes one message, and reports whether to ask the agent for everything.
-func (b *Board) hear(fold *runner.Runner, request wire.Request, data []byte) (lacks bool) {
+func (b *Board) hear(fold reader, request wire.Request, data []byte) (lacks bool) {
 	if request.Kind == wire.KindHeartbeat {
 		var beat wire.Heartbeat
-		if json.Unmarshal(data, &beat) != nil || beat.Copies == 0 {
-			return false
-		}
-		b.mu.RLock()
-		defer b.mu.RUnlock()
-		m := b.members[request.Cluster]
-		return m == nil || !m.complete || m.session != request.Session || m.number < beat.Copies
+		return json.Unmarshal(data, &beat) == nil && b.hearBeat(fold, request, beat.Copies)
 	}
 	var message wire.Copies
 	if err := json.Unmarshal(data, &message); err != nil {
@@ -113,6 +110,25 @@ func (b *Board) hear(fold *runner.Runner, request wire.Request, data []byte) (la
 		}
 	})
 	b.news.Send()
+	return lacks
+}
+
+// hearBeat takes a heartbeat, which counts the messages that its session has sent.
+func (b *Board) hearBeat(fold reader, request wire.Request, sent uint64) (lacks bool) {
+	b.mu.RLock()
+	m := b.members[request.Cluster]
+	replaced := m != nil && m.session != request.Session
+	lacks = sent > 0 && (m == nil || replaced || !m.complete || m.number < sent)
+	b.mu.RUnlock()
+	// What an earlier run of the agent said is void, and an older release will say nothing in its place.
+	if replaced && sent == 0 {
+		fold.Read(func(s *state.State) {
+			b.mu.Lock()
+			defer b.mu.Unlock()
+			b.forget(s, request.Cluster)
+		})
+		b.news.Send()
+	}
 	return lacks
 }
 

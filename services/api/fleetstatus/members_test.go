@@ -20,7 +20,7 @@ func TestAMissingMessageIsAskedForAgain(t *testing.T) {
 			t.Errorf("%s: asked is %t", what, got)
 		}
 	}
-	beat := func(number int) bool { return b.hear(nil, from, fmt.Appendf(nil, `{"copies":%d}`, number)) }
+	beat := func(number int) bool { return b.hear(stillHost{s}, from, fmt.Appendf(nil, `{"copies":%d}`, number)) }
 	step("an agent that sends none", beat(0), false)
 	step("a replica that has heard nothing", beat(1), true)
 	step("everything", b.record(s, from, &wire.Copies{Number: 2, Anew: true}), false)
@@ -33,6 +33,10 @@ func TestAMissingMessageIsAskedForAgain(t *testing.T) {
 	step("everything again", b.record(s, from, &wire.Copies{Number: 7, Anew: true}), false)
 	from.Session = "second"
 	step("a new session's first message is lost", beat(1), true)
+	step("an older release takes over", beat(0), false)
+	if b.members["east"] != nil {
+		t.Error("what the earlier agent said is still shown")
+	}
 }
 
 func TestAMemberCannotFillTheHub(t *testing.T) {

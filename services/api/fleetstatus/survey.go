@@ -31,7 +31,7 @@ type sighting struct {
 	wire.Status
 	// current is set if the copy has the hub's present manifest, after overrides.
 	current bool
-	// outdated is set if that manifest is yet to be sent, or the agent's last word is about another.
+	// outdated is set if that manifest is yet to be sent or applied, or the agent's last word is about another.
 	outdated bool
 	// inferred is set if the agent has told nothing of the object, but that its whole
 	// release is available. So it is with an older agent, and just after a restart.
@@ -174,18 +174,20 @@ func (b *Board) sight(s *state.State, v *survey, p *state.Placement, holders []*
 		if share, divided := p.Share(name, key); divided {
 			c.share, v.divided = share, true
 		}
+		// No other cluster makes up for a part that is yet to be sent, or unfinished and out of reach.
+		if v.kind == statuskind.Job && hasPart(p, name, key) &&
+			(sent == "" || !s.Clusters[name].Reachable() && (!released || target.Phase() != events.PhaseAvailable)) {
+			v.unbalanced = true
+		}
 		if released && sent == "" {
 			continue // A Job is not sent to a cluster that has no share of it.
 		}
 		if !s.Clusters[name].Reachable() {
 			v.unreachable[name] = true
-			if v.kind == statuskind.Job && v.divided && sent != "" && target.Phase() != events.PhaseAvailable {
-				v.unbalanced = true // The other clusters do not make up for its completions.
-			}
 			continue
 		}
 		told, known := b.copyOn(name, handle)
-		c.outdated = !released || known && told.Digest != sent || !known && target.Outcome == nil
+		c.outdated = !released || known && (told.Digest != sent || told.Health == wire.HealthUnapplied) || !known && target.Outcome == nil
 		switch {
 		case !known && released && target.Phase() == events.PhaseAvailable:
 			c.current, c.inferred = true, true
@@ -200,6 +202,16 @@ func (b *Board) sight(s *state.State, v *survey, p *state.Placement, holders []*
 		}
 		v.sightings = append(v.sightings, c)
 	}
+}
+
+// hasPart reports whether a cluster should run some of a Job, by the newest revision that has been divided.
+func hasPart(p *state.Placement, cluster string, job events.Key) bool {
+	for _, revision := range slices.Backward(p.Revisions) {
+		if division := p.Dividing.Find(revision.Index, job); division != nil {
+			return slices.ContainsFunc(division.Counts, func(count state.DividedCount) bool { return count.Shares[cluster] > 0 })
+		}
+	}
+	return false
 }
 
 // overridesPending is true from an edit of one of a placement's overrides until that is rendered.

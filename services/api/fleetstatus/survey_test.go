@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -14,6 +15,7 @@ import (
 	"github.com/pennant-fleet/pennant/services/hub/deciders"
 	"github.com/pennant-fleet/pennant/services/hub/simtest"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
+	"github.com/pennant-fleet/pennant/services/internal/net/wire"
 )
 
 type stillHost struct{ *state.State }
@@ -22,6 +24,8 @@ func (h stillHost) Step(_ context.Context, work func(*state.State) []*state.Obje
 	work(h.State)
 	return nil
 }
+
+func (h stillHost) Read(read func(*state.State)) { read(h.State) }
 
 func (stillHost) Definition(schema.GroupKind) *apiextensionsv1.CustomResourceDefinition {
 	return &apiextensionsv1.CustomResourceDefinition{Spec: apiextensionsv1.CustomResourceDefinitionSpec{Versions: []apiextensionsv1.CustomResourceDefinitionVersion{{
@@ -119,14 +123,41 @@ func TestADividedJobIsNotCompleteWithoutALostClustersPart(t *testing.T) {
 	f.place("all", "policy: {replicas: {division: Weighted}}")
 	f.Report("all", events.Outcome{Phase: events.PhaseAvailable}, "east")
 	f.Emit("members", &events.ClustersLost{Clusters: []string{"west"}})
-	status := func() string {
-		return string(New(stillHost{f.State}).Status(f.State, f.State.Objects["Job.batch/shop/work"]))
-	}
-	if got := status(); strings.Contains(got, "Complete") {
+	if got := f.jobStatus(); strings.Contains(got, "Complete") {
 		t.Errorf("with half of the work undone: %s", got)
 	}
 	f.Report("all", events.Outcome{Phase: events.PhaseAvailable}, "west")
-	if got := status(); !strings.Contains(got, "Complete") {
+	if got := f.jobStatus(); !strings.Contains(got, "Complete") {
 		t.Errorf("with all of the work done: %s", got)
+	}
+}
+
+func TestADividedJobIsCompleteOnceALostPartHasRunElsewhere(t *testing.T) {
+	f := newShop(t)
+	f.Apply(`{apiVersion: batch/v1, kind: Job, metadata: {name: work, namespace: shop}, spec: {parallelism: 2, completions: 8}}`)
+	f.place("all", "policy: {failover: {afterSeconds: 2}, replicas: {division: Weighted}}")
+	f.Join("north", nil)
+	f.Emit("members", &events.ClustersLost{Clusters: []string{"west"}})
+	f.Must(f.Advance(time.Minute))
+	f.Converge()
+	if got := f.jobStatus(); !strings.Contains(got, "Complete") {
+		t.Errorf("with all of the work done: %s", got)
+	}
+}
+
+func (f shop) jobStatus() string {
+	return string(New(stillHost{f.State}).Status(f.State, f.State.Objects["Job.batch/shop/work"]))
+}
+
+func TestARefusedVersionIsNotMirroredAsTheOneBefore(t *testing.T) {
+	f := newShop(t)
+	f.place("one", "policy: {placementType: PickFixed, clusterNames: [east]}, strategy: {reportBackStrategy: {type: Mirror, destination: OriginalResource}}")
+	board, web := New(stillHost{f.State}), f.State.Objects[webKey]
+	board.record(f.State, wire.Request{Agent: wire.Agent{Cluster: "east"}}, &wire.Copies{Anew: true, Groups: []wire.CopyGroup{{
+		Status:  wire.Status{Health: wire.HealthUnapplied, JSON: `{"readyReplicas":3}`},
+		Objects: map[events.Key]wire.Origin{webKey: {Placement: "one", Digest: web.Placed[0].Digest}},
+	}}})
+	if got := string(board.Status(f.State, web)); !strings.Contains(got, "it could not be applied") {
+		t.Errorf("the status is %s", got)
 	}
 }

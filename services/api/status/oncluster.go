@@ -46,6 +46,8 @@ type ObjectReport struct {
 	Problem  *events.Problem    `json:"problem,omitempty"`
 	Warnings []string           `json:"warnings,omitempty"`
 	Fields   []events.FieldDiff `json:"fields,omitempty"`
+	// Unknown is set if the member has listed as many problems as it may, and none of this object.
+	Unknown bool `json:"unknown,omitempty"`
 }
 
 // ObjectReports lists the objects that a cluster was last sent of a placement, and those that
@@ -60,7 +62,8 @@ func ObjectReports(s *state.State, id events.PlacementID, cluster string) []*Obj
 		}
 		return byKey[key]
 	}
-	if _, outcome := membersfacts.LastReport(s, id, cluster); outcome != nil {
+	_, outcome := membersfacts.LastReport(s, id, cluster)
+	if outcome != nil {
 		for _, problem := range outcome.Problems {
 			of(problem.Key).Problem = &problem
 		}
@@ -73,7 +76,8 @@ func ObjectReports(s *state.State, id events.PlacementID, cluster string) []*Obj
 	}
 	if target := s.ReleasedTo(id, cluster); target != nil {
 		for _, ref := range s.Placements[id].Variants[target.Variant].Objects() {
-			of(ref.Key)
+			report := of(ref.Key)
+			report.Unknown = report.Problem == nil && outcome != nil && len(outcome.Problems) >= events.MaxProblems
 		}
 	}
 	return list
