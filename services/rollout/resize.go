@@ -15,27 +15,26 @@ import (
 // there: a share that grows goes first, and one that shrinks waits until the replicas
 // which replace it are ready. Neither changes the variant, so neither needs a run.
 
-// sizesOf returns a cluster's shares in a division. With hold, none is less than what the cluster has, up to the total.
-func (rd *round) sizesOf(cluster string, division *state.Division, hold bool) []events.Size {
-	present := rd.p.Sizes(rd.p.Targets[cluster])
+// sizesOf returns a cluster's shares in a division. None is less than in held, up to the total.
+func sizesOf(cluster string, division *state.Division, held []events.Size) []events.Size {
 	sizes := make([]events.Size, len(division.Counts))
 	for i, count := range division.Counts {
 		sizes[i] = events.Size{Counted: count.Counted, Count: count.Shares[cluster]}
-		if hold {
-			sizes[i].Count = max(sizes[i].Count, min(count.Total, countIn(present, count)))
+		if kept, found := countIn(held, count); found {
+			sizes[i].Count = max(sizes[i].Count, min(count.Total, kept))
 		}
 	}
 	return sizes
 }
 
-// countIn returns what some sizes make of a number.
-func countIn(sizes []events.Size, count state.DividedCount) int32 {
+// countIn returns what some sizes make of a number, which is its total if they lack it.
+func countIn(sizes []events.Size, count state.DividedCount) (n int32, found bool) {
 	for _, size := range sizes {
 		if size.Object == count.Object && size.Field == count.Field {
-			return size.Count
+			return size.Count, true
 		}
 	}
-	return count.Total
+	return count.Total, false
 }
 
 // sizesWith returns the shares that go to a cluster with a variant. Only a new count goes
@@ -46,11 +45,13 @@ func (rd *round) sizesWith(cluster string, variant events.Digest) (sizes []event
 		present := rd.divisionOn(t, division.Workload())
 		switch {
 		case !t.Released() || present == nil:
-			sizes = append(sizes, rd.sizesOf(cluster, division, false)...)
+			sizes = append(sizes, sizesOf(cluster, division, nil)...)
 		case present.ID == division.ID:
 			sizes = append(sizes, rd.presentSizes(cluster, division)...)
+		case rd.p.Sent(cluster, present) > present.Share(cluster):
+			sizes = append(sizes, sizesOf(cluster, division, rd.presentSizes(cluster, present))...)
 		default:
-			sizes = append(sizes, rd.sizesOf(cluster, division, rd.p.Sent(cluster, present) > present.Share(cluster))...)
+			sizes = append(sizes, sizesOf(cluster, division, nil)...)
 		}
 	}
 	return sizes
@@ -58,7 +59,8 @@ func (rd *round) sizesWith(cluster string, variant events.Digest) (sizes []event
 
 func (rd *round) presentSizes(cluster string, division *state.Division) (sizes []events.Size) {
 	for _, count := range division.Counts {
-		sizes = append(sizes, events.Size{Counted: count.Counted, Count: countIn(rd.p.Sizes(rd.p.Targets[cluster]), count)})
+		n, _ := countIn(rd.p.Sizes(rd.p.Targets[cluster]), count)
+		sizes = append(sizes, events.Size{Counted: count.Counted, Count: n})
 	}
 	return sizes
 }
@@ -165,6 +167,8 @@ func (z *resizing) step(cluster string) {
 		case change > 0:
 			grows = grows || z.spend(cluster, &z.growths)
 			goes = grows
+		case change < 0 && z.awaitsTotal(cluster, division):
+			goes = false
 		case change < 0 && !z.covered(cluster, division):
 			goes = false
 			if reachable {
@@ -178,7 +182,7 @@ func (z *resizing) step(cluster string) {
 			}
 		}
 		if goes {
-			sizes, moves = append(sizes, z.sizesOf(cluster, division, false)...), true
+			sizes, moves = append(sizes, sizesOf(cluster, division, nil)...), true
 		} else {
 			sizes = append(sizes, z.presentSizes(cluster, division)...)
 		}
@@ -186,6 +190,13 @@ func (z *resizing) step(cluster string) {
 	if moves && !slices.Equal(sizes, z.p.Sizes(t)) {
 		z.send(cluster, sizes)
 	}
+}
+
+// awaitsTotal reports whether a cluster still has a whole count, and a larger share is on its way with another revision.
+// So it is when one edit has the replicas divided and raises their count to the fleet's total.
+func (z *resizing) awaitsTotal(cluster string, division *state.Division) bool {
+	next := z.p.Dividing.Find(WantedRevision(z.s, z.p).Index, division.Workload())
+	return next != nil && z.p.Sent(cluster, division) == division.Replicas() && next.Share(cluster) > division.Share(cluster)
 }
 
 func (z *resizing) spend(cluster string, budget *int) bool {

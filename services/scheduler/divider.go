@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"maps"
+	"math"
 	"reflect"
 	"slices"
 
@@ -176,7 +177,8 @@ func (d *divider) fill(divided *events.Divided) {
 	divided.TakesRoom = divided.Promises && d.policy.CountsRoom()
 }
 
-// liveRevisions returns the revisions that clusters have or may get next, the newest first.
+// liveRevisions returns the revisions that clusters have or may get next. Revisions with the same counts share a division,
+// which goes by the pods of the first. So the one that the clusters are headed for leads, and then the newest.
 func (d *divider) liveRevisions() []*state.Revision {
 	live := map[int]*state.Revision{}
 	for _, revision := range d.p.ToRender() {
@@ -187,7 +189,13 @@ func (d *divider) liveRevisions() []*state.Revision {
 			live[variant.Revision] = d.p.Revision(variant.Revision)
 		}
 	}
-	return slices.SortedFunc(maps.Values(live), func(a, b *state.Revision) int { return cmp.Compare(b.Index, a.Index) })
+	rank := func(r *state.Revision) int {
+		if back, run := d.rollout.Rollback, d.latestRun(); back != nil && back.To == r.Index || back == nil && d.p.External() && run != nil && run.Revision == r.Index {
+			return math.MaxInt
+		}
+		return r.Index
+	}
+	return slices.SortedFunc(maps.Values(live), func(a, b *state.Revision) int { return cmp.Compare(rank(b), rank(a)) })
 }
 
 // variantOf returns what a cluster has or would get of a revision, or nil if that is not known.
@@ -233,5 +241,5 @@ func divisionID(w workload.Workload) events.Digest {
 }
 
 func sameDivision(a, b *state.Division) bool {
-	return b != nil && a.Shortfall == b.Shortfall && slices.Equal(a.Barred, b.Barred) && reflect.DeepEqual(a.Counts, b.Counts)
+	return b != nil && a.Shortfall == b.Shortfall && a.Started == b.Started && slices.Equal(a.Barred, b.Barred) && reflect.DeepEqual(a.Counts, b.Counts)
 }

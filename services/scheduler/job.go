@@ -28,7 +28,8 @@ func jobParts(d *state.Division) map[string]int32 {
 func (sp *split) holdJob() {
 	parts := jobParts(sp.before)
 	holders := state.SortedKeys(parts)
-	if !slices.ContainsFunc(holders, sp.hasJob) {
+	had := func(cluster string) bool { return sp.hasJob(cluster) || sp.s.Leftovers[sp.p.ID][cluster] != nil }
+	if sp.before == nil || sp.before.Started != sp.w.Digest && !slices.ContainsFunc(holders, had) {
 		return
 	}
 	sp.started, sp.afresh, sp.least = true, false, 0

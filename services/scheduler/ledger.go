@@ -62,7 +62,7 @@ func newestDivisions(p *state.Placement) []*state.Division {
 	return p.Dividing.Of(newest)
 }
 
-// note takes a division of this round into account. Those of the newest revision come first.
+// note takes a division of this round into account. The first of each workload counts.
 func (l *ledger) note(division *state.Division) {
 	if key := division.Workload(); !l.noted[key] {
 		l.noted[key] = true

@@ -84,8 +84,10 @@ func (d *divider) newSplit(revision *state.Revision, w workload.Workload) *split
 
 func (s *slot) bar() { s.barred, s.closed = true, cmp.Or(s.closed, wasBarred) }
 
-// predecessor returns the recorded division of a workload with the same count, or else its newest.
-func (d *divider) predecessor(w workload.Workload) (found *state.Division) {
+// predecessor returns the recorded division of a workload with the same count, or else the newest that
+// a cluster has, or else its newest.
+func (d *divider) predecessor(w workload.Workload) *state.Division {
+	var found, used *state.Division
 	for _, index := range slices.Sorted(maps.Keys(d.p.Dividing.Revisions)) {
 		division := d.p.Dividing.Find(index, w.Key)
 		if division == nil {
@@ -95,6 +97,12 @@ func (d *divider) predecessor(w workload.Workload) (found *state.Division) {
 		if found == nil || division.Replicas() == w.Replicas() || found.Replicas() != w.Replicas() || !d.inUse(found) {
 			found = division
 		}
+		if d.inUse(division) {
+			used = division
+		}
+	}
+	if used != nil && found.Replicas() != w.Replicas() {
+		return used
 	}
 	return found
 }
@@ -129,6 +137,9 @@ func (sp *split) weigh() {
 // division divides the workload, unless a division made in this round has the same replicas.
 func (sp *split) division(id events.Digest, made []*state.Division) *state.Division {
 	division := &state.Division{ID: id}
+	if sp.started {
+		division.Started = sp.w.Digest
+	}
 	same := slices.IndexFunc(made, func(other *state.Division) bool {
 		return other.Workload() == sp.w.Key && other.Replicas() == sp.w.Replicas() && !workload.IsJob(sp.w.Key)
 	})

@@ -1,6 +1,7 @@
 package apply
 
 import (
+	"context"
 	"strconv"
 
 	"github.com/pennant-fleet/pennant/events"
@@ -15,10 +16,27 @@ var sharePath = fields.Path{"metadata", "annotations", events.ShareAnnotation}
 // never go to 0 or leave it, and the hub counts on a larger share before it takes replicas from another cluster.
 func newShare(d *Desired, live *kube.Object) (replicas int64, due bool) {
 	text, divided := sharePath.In(d.Object).(string)
-	if !divided || !d.Scaled || text == live.GetAnnotations()[events.ShareAnnotation] {
+	running, _ := replicasPath.In(live.Object).(int64)
+	last := live.GetAnnotations()[events.ShareAnnotation]
+	if !divided && last == "0" && running == 0 {
+		// The workload is no longer divided, and starts as a new one would.
+		if n, set := replicasPath.In(d.Object).(int64); set {
+			return n, true
+		}
+		return 1, true
+	}
+	if !divided || !d.Scaled || text == last {
 		return 0, false
 	}
 	share, err := strconv.ParseInt(text, 10, 32)
-	running, _ := replicasPath.In(live.Object).(int64)
 	return share, err == nil && (share == 0 || share > running)
+}
+
+// takeReplicas writes a new share by itself, since an apply without force would conflict with the autoscaler that owns the count.
+func (w *Writer) takeReplicas(ctx context.Context, d *Desired, live *kube.Object) (*kube.Object, error) {
+	share, due := newShare(d, live)
+	if !due || d.Forces() {
+		return live, nil
+	}
+	return w.Patch(ctx, d.Resource, fields.Map{"metadata": fields.Map{"uid": string(live.GetUID())}, "spec": fields.Map{"replicas": share}})
 }

@@ -102,7 +102,10 @@ func (w *Writer) Create(ctx context.Context, d *Desired) (*kube.Object, *result.
 // Change gives an existing object a manifest that it does not have yet. It returns
 // the changed object, or else a result if the object is being replaced.
 func (w *Writer) Change(ctx context.Context, d *Desired, live *kube.Object) (*kube.Object, *result.Result, error) {
-	live, err := w.ownUpdates(ctx, d, live)
+	live, err := w.takeReplicas(ctx, d, live)
+	if err == nil {
+		live, err = w.ownUpdates(ctx, d, live)
+	}
 	if err == nil {
 		live, err = w.mendOwnership(ctx, d, live)
 	}

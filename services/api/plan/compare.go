@@ -9,6 +9,7 @@ import (
 	"github.com/pennant-fleet/pennant/internal/prose"
 	"github.com/pennant-fleet/pennant/schemas/placement"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
+	"github.com/pennant-fleet/pennant/services/internal/kube/workload"
 )
 
 // comparison compares two states, one placement at a time.
@@ -40,7 +41,7 @@ func (c *comparison) placement(id events.PlacementID, withDiffs bool) (change Pl
 		change.Failures = append(change.Failures, events.RenderFailure{Message: failure, Clusters: failures.members[failure]})
 	}
 	c.describe(&change, moves, withDiffs)
-	change.Shares = shareChanges(old, updated)
+	change.Shares = shareChanges(workload.NewReader(c.before.Manifest), old, updated)
 	change.Overwrites = overwrites(old, updated, withDiffs)
 	changed = change.Action != events.Unchanged || change.changesClusters() || len(change.Failures) > 0
 	if deferred := slices.DeleteFunc(slices.Clone(change.Lost), func(name string) bool { return !c.after.Deferred(id, name) }); len(deferred) > 0 {

@@ -1,11 +1,11 @@
 package plan
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
+	"github.com/pennant-fleet/pennant/services/internal/kube/workload"
 )
 
 // ShareChange is how the replicas of one workload would be spread over the clusters.
@@ -23,7 +23,7 @@ type ShareStep struct {
 }
 
 // shareChanges compares the counts that clusters have been sent with the shares that they are headed for.
-func shareChanges(old, updated *state.Placement) (changes []ShareChange) {
+func shareChanges(before *workload.Reader, old, updated *state.Placement) (changes []ShareChange) {
 	if updated == nil || updated.Current() == nil {
 		return nil
 	}
@@ -34,7 +34,7 @@ func shareChanges(old, updated *state.Placement) (changes []ShareChange) {
 	for _, division := range divisions {
 		var steps groups[[2]int32]
 		for _, cluster := range sortedUnion(releasedTo(old), scheduled(updated)) {
-			step := [2]int32{sentBefore(old, cluster, division), division.Share(cluster)}
+			step := [2]int32{sentBefore(before, old, cluster, division), division.Share(cluster)}
 			if !divided && headedFor(updated, cluster) != nil {
 				step[1] = division.Replicas()
 			} else if !divided {
@@ -57,10 +57,19 @@ func shareChanges(old, updated *state.Placement) (changes []ShareChange) {
 }
 
 // sentBefore returns how many replicas of a workload a cluster has been sent.
-func sentBefore(old *state.Placement, cluster string, division *state.Division) int32 {
+func sentBefore(reader *workload.Reader, old *state.Placement, cluster string, division *state.Division) int32 {
 	variant := released(old, cluster)
 	if variant == nil {
 		return 0
 	}
-	return old.Sent(cluster, cmp.Or(old.Dividing.Find(variant.Revision, division.Workload()), division))
+	if share, divided := old.Share(cluster, division.Workload()); divided {
+		return share
+	}
+	// The whole count is that of the cluster's own manifest, which may be of another revision.
+	if digest := variant.DigestOf(division.Workload()); digest != "" {
+		if found := reader.Find([]events.ManifestRef{{Key: division.Workload(), Digest: digest}}); len(found) > 0 {
+			return found[0].Replicas()
+		}
+	}
+	return 0
 }

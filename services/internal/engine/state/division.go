@@ -26,7 +26,8 @@ type Division struct {
 	// Counts begins with the replicas.
 	Counts []DividedCount
 	events.Shortfall
-	Barred []string `json:",omitempty"`
+	Barred  []string      `json:",omitempty"`
+	Started events.Digest `json:",omitempty"`
 }
 
 // DividedCount is one number, with the share of each cluster that has more than 0.
@@ -119,7 +120,7 @@ func (s *Folding) Divide(p *Placement, d *events.Divided) bool {
 }
 
 func (s *State) indexDivision(d events.Division) *Division {
-	division := &Division{ID: d.ID, Shortfall: d.Shortfall, Barred: d.Barred}
+	division := &Division{ID: d.ID, Shortfall: d.Shortfall, Barred: d.Barred, Started: d.Started}
 	for _, count := range d.Counts {
 		indexed := DividedCount{Counted: count.Counted, Total: count.Total}
 		for _, share := range count.Shares {
@@ -137,7 +138,7 @@ func (s *State) indexDivision(d events.Division) *Division {
 
 // Event returns the division as an event holds it.
 func (d *Division) Event() events.Division {
-	division := events.Division{ID: d.ID, Shortfall: d.Shortfall, Barred: d.Barred}
+	division := events.Division{ID: d.ID, Shortfall: d.Shortfall, Barred: d.Barred, Started: d.Started}
 	for _, count := range d.Counts {
 		byCount := map[int32][]string{}
 		for name, share := range count.Shares {
