@@ -25,8 +25,11 @@ func WindowReach(object *unstructured.Unstructured, s *state.State) []string {
 
 // WeightsReach warns of each weight that selects no cluster. With a mistyped label, the clusters that it means get no replicas.
 func WeightsReach(object *unstructured.Unstructured, s *state.State) []string {
+	if weights, _, _ := unstructured.NestedFieldNoCopy(object.Object, "spec", "policy", "replicas", "weights"); weights == nil {
+		return nil
+	}
 	p, err := decode[anyPlacement](object)
-	if err != nil || !p.Spec.Policy.Divides() {
+	if err != nil {
 		return nil // Object reports the error.
 	}
 	names := s.ClusterNames()

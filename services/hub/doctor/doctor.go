@@ -79,7 +79,7 @@ type survey struct {
 	// owed is how long each service's oldest question has gone unanswered.
 	owed     map[string]time.Duration
 	drifting int
-	// mismatches describes the placements that stay on relabelled clusters.
+	// mismatches describes the placements that stay on relabelled clusters. The metrics do without it and the next.
 	mismatches []string
 	tenantGaps []string
 	setAside   []state.Trouble
@@ -116,8 +116,7 @@ func (v *survey) read(s *state.State) {
 			v.agents[c.Facts.Agent]++
 		}
 	}
-	v.setAside, v.mismatches = s.SetAside.All(), mismatchesOf(s)
-	v.tenantGaps = tenantGaps(s)
+	v.setAside = s.SetAside.All()
 	v.owed = map[string]time.Duration{"selector": 0, "scheduler": 0, "override": 0}
 	owe := func(service string, pending bool, since time.Time) {
 		if pending {

@@ -72,7 +72,10 @@ func (m *Monitor) Route() rpc.Route {
 		// Both may wait for NATS.
 		keys := make(chan rotation.Status, 1)
 		go func() { keys <- m.rotation.Status(ctx) }()
-		findings := m.survey(ctx).findings()
+		v := m.survey(ctx)
+		v.mismatches = mismatchesOf(m.runner)
+		m.runner.Read(func(s *state.State) { v.tenantGaps = tenantGaps(s) })
+		findings := v.findings()
 		judgeKeys(&findings, <-keys, time.Now())
 		return findings, nil
 	})

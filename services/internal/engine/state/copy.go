@@ -107,9 +107,11 @@ func (p *Placement) detach() {
 }
 
 func cloneValues[K comparable, V any](m map[K]*V) map[K]*V {
-	clone := make(map[K]*V, len(m))
+	// One allocation for all the values leaves the garbage collector far less to do.
+	clone, values := make(map[K]*V, len(m)), make([]V, 0, len(m))
 	for key, value := range m {
-		clone[key] = new(*value)
+		values = append(values, *value)
+		clone[key] = &values[len(values)-1]
 	}
 	return clone
 }
