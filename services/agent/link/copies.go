@@ -2,6 +2,7 @@ package link
 
 import (
 	"encoding/json"
+	"math/rand/v2"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -15,7 +16,8 @@ import (
 
 const (
 	// A change of status waits for copiesGather, so that it follows the report that a
-	// rollout waits for and shares a message. The next waits for copiesPause as well.
+	// rollout waits for and shares a message. The next waits for copiesPause as well,
+	// or longer in a large fleet.
 	copiesGather = 200 * time.Millisecond
 	copiesPause  = 800 * time.Millisecond
 	// copiesBudget is where a message is full. Escaping can triple the size of a status.
@@ -27,6 +29,8 @@ type copies struct {
 	wake wake.Signal
 	// sent is the number of the last message.
 	sent atomic.Uint64
+	// spread is that of the last welcome.
+	spread atomic.Int64
 
 	mu   sync.Mutex
 	all  map[events.Key]wire.Copy
@@ -111,10 +115,16 @@ func (l *Link) sendCopies(s *session) {
 		return
 	}
 	l.copies.repeat()
-	for l.copies.wake.Wait(s.ctx) && sleep(s.ctx, copiesGather) {
+	for first := true; l.copies.wake.Wait(s.ctx) && sleep(s.ctx, copiesGather); {
 		if !s.welcomed.Load() {
 			continue // The welcome wakes this loop again.
 		}
+		spread := time.Duration(l.copies.spread.Load())
+		// After a hub's restart, the whole fleet gets its work back before it tells of every copy.
+		if first && !sleep(s.ctx, 2*spread+rand.N(2*spread+1)) {
+			return
+		}
+		first = false
 		for _, message := range l.copies.take() {
 			message.Number = l.copies.sent.Load() + 1
 			data, _ := json.Marshal(message) // It is plain data.
@@ -122,6 +132,6 @@ func (l *Link) sendCopies(s *session) {
 			_ = s.conn.Publish(s.request(wire.KindCopies, "0").Subject(), data)
 			l.copies.sent.Store(message.Number)
 		}
-		sleep(s.ctx, copiesPause)
+		sleep(s.ctx, max(copiesPause, spread))
 	}
 }

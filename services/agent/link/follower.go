@@ -123,6 +123,7 @@ func (f *follower) hello(ctx context.Context) error {
 		return fmt.Errorf("the hub chose protocol %d and a heartbeat of %s, which this agent cannot follow", welcome.Protocol, welcome.Heartbeat)
 	}
 	f.spread = max(welcome.Spread, 0)
+	f.copies.spread.Store(int64(f.spread))
 	select {
 	case f.interval <- welcome.Heartbeat:
 	case <-ctx.Done():

@@ -2,11 +2,11 @@ package fleetstatus
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"log/slog"
 	"unique"
 
+	fastjson "github.com/go-json-experiment/json/v1"
 	"github.com/nats-io/nats.go"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 
@@ -90,10 +90,10 @@ type reader interface{ Read(func(*state.State)) }
 func (b *Board) hear(fold reader, request wire.Request, data []byte) (lacks bool) {
 	if request.Kind == wire.KindHeartbeat {
 		var beat wire.Heartbeat
-		return json.Unmarshal(data, &beat) == nil && b.hearBeat(fold, request, beat.Copies)
+		return fastjson.Unmarshal(data, &beat) == nil && b.hearBeat(fold, request, beat.Copies)
 	}
 	var message wire.Copies
-	if err := json.Unmarshal(data, &message); err != nil {
+	if err := fastjson.Unmarshal(data, &message); err != nil {
 		slog.Debug("cannot read an agent's statuses", "cluster", request.Cluster, "err", err)
 		return false
 	}
