@@ -117,10 +117,11 @@ func (rd *round) replicasBarrier(cluster string) stage.Obstacle {
 // droppingBarrier keeps a variant that lacks a workload from a cluster until its replicas have moved, if they have anywhere to go.
 func (rd *round) droppingBarrier(cluster string, to *state.Variant) stage.Obstacle {
 	for _, next := range rd.p.Dividing.Of(to.Revision) {
-		if to.DigestOf(next.Workload()) != "" || !rd.canMove(next) || rd.p.Targets[cluster].AwaitsAdoption() {
+		if to.DigestOf(next.Workload()) != "" || rd.p.Targets[cluster].AwaitsAdoption() {
 			continue
 		}
-		if present := rd.divisionOn(rd.p.Targets[cluster], next.Workload()); present != nil && present.Share(cluster) == 0 && rd.p.Sent(cluster, present) > 0 {
+		present := rd.divisionOn(rd.p.Targets[cluster], next.Workload())
+		if present != nil && present.Share(cluster) == 0 && rd.p.Sent(cluster, present) > 0 && rd.canMove(next) {
 			return staying(next.Workload())
 		}
 	}
@@ -129,9 +130,11 @@ func (rd *round) droppingBarrier(cluster string, to *state.Variant) stage.Obstac
 
 // canMove is false if some replicas have no cluster, or one that gets their workload only in a later stage of a run.
 func (rd *round) canMove(division *state.Division) bool {
-	for name := range division.Counts[0].Shares {
-		if t := rd.p.Targets[name]; rd.p.External() && t != nil && rd.p.Variants[t.Variant].DigestOf(division.Workload()) == "" {
-			return false
+	if rd.p.External() {
+		for name := range division.Counts[0].Shares {
+			if t := rd.p.Targets[name]; t != nil && rd.p.Variants[t.Variant].DigestOf(division.Workload()) == "" {
+				return false
+			}
 		}
 	}
 	return division.Unplaced == 0
