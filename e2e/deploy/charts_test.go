@@ -15,6 +15,7 @@ import (
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
 	"github.com/pennant-fleet/pennant/e2e/rig"
+	"github.com/pennant-fleet/pennant/internal/porttest"
 )
 
 // kubelet runs what a chart asks for as processes, since the cluster has no nodes.
@@ -102,7 +103,7 @@ func TestCharts(t *testing.T) {
 }
 
 func installHub(t *testing.T, k kubelet, keys string) rig.API {
-	addresses := rig.Must(rig.FreeAddresses(3))(t)
+	addresses := rig.Must(porttest.Reserve(3))(t)
 	rig.Must(k.helm(t, "install", "pennant", "deploy/charts/pennant-hub", "--namespace", "hub", "--create-namespace",
 		"--set-file", "keys="+filepath.Join(keys, "keys.pem"), "--set", "archive.keep=720h", "--set", "busURLs={wss://"+addresses[2]+"}"))(t)
 	pod := k.statefulSet(t, "hub", "pennant")
@@ -134,7 +135,7 @@ func installAgent(t *testing.T, k kubelet, hub rig.API) {
 
 	template := rig.Must(k.cluster.Client.AppsV1().Deployments(namespace).Get(ctx, name, metav1.GetOptions{}))(t).Spec.Template
 	k.admit(t, namespace, template)
-	args := k.args(t, namespace, template.Spec, template.Spec.Containers[0], "=:7480", "="+rig.Must(rig.FreeAddresses(1))(t)[0])
+	args := k.args(t, namespace, template.Spec, template.Spec.Containers[0], "=:7480", "="+porttest.One(t))
 	agent := rig.Must(k.rig.Start("agent", rig.Must(rig.Binary(name))(t), append(args, "--kubeconfig", kubeconfig)...))(t)
 	rig.Must(hub.Apply(ctx, placement("shop", "one")))(t)
 	awaitValue(t, k.cluster, "shop", "one")

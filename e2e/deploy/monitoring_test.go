@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/pennant-fleet/pennant/e2e/rig"
+	"github.com/pennant-fleet/pennant/internal/porttest"
 )
 
 type prometheus struct{ address string }
@@ -40,7 +41,7 @@ scrape_configs:
 func runPrometheus(t *testing.T, r *rig.Rig, configuration string) prometheus {
 	config := filepath.Join(r.Dir, "prometheus.yaml")
 	rig.Check(t, os.WriteFile(config, []byte(configuration), 0o600))
-	p := prometheus{rig.Must(rig.FreeAddresses(1))(t)[0]}
+	p := prometheus{porttest.One(t)}
 	process := rig.Must(r.Start("prometheus", rig.Must(rig.Tool("prometheus"))(t),
 		"--config.file", config, "--web.listen-address", p.address, "--storage.tsdb.path", filepath.Join(r.Dir, "tsdb")))(t)
 	rig.Check(t, process.Await(t.Context(), func() error { return p.has(`up == 1`) }))

@@ -18,6 +18,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/pennant-fleet/pennant/e2e/rig"
+	"github.com/pennant-fleet/pennant/internal/porttest"
 )
 
 // composeService is as much of the Compose format as deploy/compose.yaml uses.
@@ -107,7 +108,7 @@ func (d *deployment) request(t *testing.T, name string, s composeService, net st
 	}
 	for _, port := range s.Ports {
 		// The file's own ports may be taken on this machine.
-		d.addresses[name] = rig.Must(rig.FreeAddresses(1))(t)[0]
+		d.addresses[name] = porttest.One(t)
 		publish(&request, &host, port[strings.LastIndex(port, ":")+1:], d.addresses[name])
 	}
 	request.HostConfigModifier = func(config *container.HostConfig) { *config = host }

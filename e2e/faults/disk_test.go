@@ -14,6 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/pennant-fleet/pennant/e2e/rig"
+	"github.com/pennant-fleet/pennant/internal/porttest"
 )
 
 const diskSize = 64 << 20
@@ -26,7 +27,7 @@ func TestFullDiskRefusesWritesUntilThereIsRoom(t *testing.T) {
 	disk := newVolume(t, client.VolumeCreateOptions{DriverOpts: map[string]string{
 		"type": "tmpfs", "device": "tmpfs", "o": fmt.Sprintf("size=%d,uid=65532", diskSize),
 	}})
-	address := rig.Must(rig.FreeAddresses(1))(t)[0]
+	address := porttest.One(t)
 	request := testcontainers.ContainerRequest{Image: image, Cmd: []string{"hub", "--data=/data", "--listen=:7443"}}
 	host := container.HostConfig{Binds: []string{disk + ":/data"}}
 	publish(&request, &host, "7443", address)

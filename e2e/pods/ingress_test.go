@@ -17,13 +17,14 @@ import (
 	"k8s.io/client-go/util/cert"
 
 	"github.com/pennant-fleet/pennant/e2e/rig"
+	"github.com/pennant-fleet/pennant/internal/porttest"
 )
 
 // The cluster cannot even resolve the ingress's name, so the only way to it is the proxy.
 func TestAnAgentJoinsThroughAProxyAndAnIngress(t *testing.T) {
 	const host = "bus.fleet.invalid"
 	o, ctx := newOperator(t), t.Context()
-	websocket := rig.Must(rig.FreeAddresses(1))(t)[0]
+	websocket := porttest.One(t)
 	hub := rig.Must(o.rig.Hub(ctx, "--bus-websocket-listen", websocket))(t)
 	rig.Must(hub.Pennant(ctx, "join", "east", "--bus-url", "wss://"+host+":443", "--out", filepath.Join(o.Dir, "east.join")))(t)
 

@@ -12,6 +12,8 @@ import (
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"k8s.io/client-go/util/cert"
 	"k8s.io/client-go/util/keyutil"
+
+	"github.com/pennant-fleet/pennant/internal/porttest"
 )
 
 // ClusterOptions vary a member cluster. The zero value is an API server alone.
@@ -43,7 +45,7 @@ func (r *Rig) Cluster(ctx context.Context, name string, o ClusterOptions) (*Clus
 	if err != nil {
 		return nil, err
 	}
-	addresses, err := FreeAddresses(1)
+	addresses, err := porttest.Reserve(1)
 	if err != nil {
 		return nil, err
 	}

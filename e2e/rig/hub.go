@@ -4,6 +4,8 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+
+	"github.com/pennant-fleet/pennant/internal/porttest"
 )
 
 // A Hub is a running `pennant hub`.
@@ -25,7 +27,7 @@ func (r *Rig) Hub(ctx context.Context, flags ...string) (*Hub, error) {
 	if err != nil {
 		return nil, err
 	}
-	addresses, err := FreeAddresses(2)
+	addresses, err := porttest.Reserve(2)
 	if err != nil {
 		return nil, err
 	}

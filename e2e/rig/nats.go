@@ -8,6 +8,8 @@ import (
 	"net/http"
 	"path/filepath"
 	"strings"
+
+	"github.com/pennant-fleet/pennant/internal/porttest"
 )
 
 const natsServers = 3
@@ -42,7 +44,7 @@ func (r *Rig) NATSCluster(ctx context.Context) (c *NATSCluster, err error) {
 	if c.binary, err = r.NATSServer(ctx); err != nil {
 		return c, err
 	}
-	addresses, err := FreeAddresses(3 * natsServers)
+	addresses, err := porttest.Reserve(3 * natsServers)
 	if err != nil {
 		return c, err
 	}

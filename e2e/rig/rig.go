@@ -22,6 +22,8 @@ import (
 	"strconv"
 	"sync"
 	"time"
+
+	"github.com/pennant-fleet/pennant/internal/porttest"
 )
 
 // Patience bounds every wait. It is long because test machines are often busy.
@@ -92,7 +94,7 @@ func (r *Rig) startEtcd(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	addresses, err := FreeAddresses(2)
+	addresses, err := porttest.Reserve(2)
 	if err != nil {
 		return "", err
 	}
@@ -114,27 +116,6 @@ func (r *Rig) startEtcd(ctx context.Context) (string, error) {
 		}
 		return conn.Close()
 	})
-}
-
-// handedOut remembers addresses, since the kernel may offer one again before its server binds it.
-var handedOut sync.Map
-
-// FreeAddresses returns n distinct loopback HOST:PORT pairs on which nothing listens.
-func FreeAddresses(n int) ([]string, error) {
-	var addresses []string
-	for len(addresses) < n {
-		l, err := net.Listen("tcp", "127.0.0.1:0")
-		if err != nil {
-			return nil, err
-		}
-		if _, seen := handedOut.LoadOrStore(l.Addr().String(), true); !seen {
-			addresses = append(addresses, l.Addr().String())
-		}
-		if err := l.Close(); err != nil {
-			return nil, err
-		}
-	}
-	return addresses, nil
 }
 
 // Poll calls check until it returns nil. After Patience it gives up with the last error.

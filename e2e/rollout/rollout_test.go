@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/pennant-fleet/pennant/e2e/rig"
+	"github.com/pennant-fleet/pennant/internal/porttest"
 )
 
 const examples = "../../docs/examples/"
@@ -56,7 +57,7 @@ func startPrometheus(t *testing.T, r *rig.Rig, errorRate *atomic.Pointer[float64
 	config := filepath.Join(r.Dir, "prometheus.yaml")
 	rig.Check(t, os.WriteFile(config, fmt.Appendf(nil,
 		"scrape_configs: [{job_name: app, scrape_interval: 1s, static_configs: [{targets: [%q]}]}]", app.Listener.Addr()), 0o600))
-	address := rig.Must(rig.FreeAddresses(1))(t)[0]
+	address := porttest.One(t)
 	rig.Must(r.Start("prometheus", rig.Must(rig.Tool("prometheus"))(t),
 		"--config.file", config, "--web.listen-address", address, "--storage.tsdb.path", filepath.Join(r.Dir, "prometheus")))(t)
 	return "http://" + address

@@ -15,6 +15,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/pennant-fleet/pennant/e2e/rig"
+	"github.com/pennant-fleet/pennant/internal/porttest"
 )
 
 func TestEveryAcknowledgedWriteSurvivesAKill(t *testing.T) {
@@ -62,7 +63,7 @@ func TestEveryAcknowledgedWriteSurvivesAKill(t *testing.T) {
 
 func TestAHubThatCannotStartSaysWhyInOneLine(t *testing.T) {
 	hub := rig.Must(rig.ForTest(t).Hub(t.Context()))(t)
-	free := rig.Must(rig.FreeAddresses(2))(t)
+	free := rig.Must(porttest.Reserve(2))(t)
 	file := filepath.Join(t.TempDir(), "file")
 	rig.Check(t, os.WriteFile(file, nil, 0o600))
 	for want, flags := range map[string][]string{

@@ -7,6 +7,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/gofrs/flock"
 
@@ -53,9 +54,15 @@ func openKeys(o *Options) (*pki.Keys, error) {
 	return keys, err
 }
 
-// keepPort turns port 0 into a free port that stays the same over restarts,
-// since kubeconfigs and join files hold it.
-func keepPort(data, name, address string) (string, error) {
+// keptPort is a file that holds the port which the system chose for port 0. That
+// must stay the same over restarts, since kubeconfigs and join files hold it.
+type keptPort string
+
+func (o *Options) apiPort() keptPort { return keptPort(filepath.Join(o.Data, "api.port")) }
+func (o *Options) busPort() keptPort { return keptPort(filepath.Join(o.Data, "bus.port")) }
+
+// apply replaces port 0 in address with the kept port, if there is one.
+func (k keptPort) apply(name, address string) (string, error) {
 	host, port, err := net.SplitHostPort(address)
 	if err != nil {
 		return "", fmt.Errorf("the %s address %q is not HOST:PORT", name, address)
@@ -63,14 +70,19 @@ func keepPort(data, name, address string) (string, error) {
 	if port != "0" {
 		return address, nil
 	}
-	file := filepath.Join(data, name+".port")
-	if kept, err := os.ReadFile(file); !errors.Is(err, fs.ErrNotExist) {
-		return net.JoinHostPort(host, string(kept)), err
+	kept, err := os.ReadFile(string(k))
+	if errors.Is(err, fs.ErrNotExist) {
+		return address, nil
 	}
-	probe, err := net.Listen("tcp", address)
-	if err != nil {
-		return "", err
+	return net.JoinHostPort(host, string(kept)), err
+}
+
+// keep stores the port that was bound, if the address that was asked for left it open.
+// Choosing one before listening would let another program take it in between.
+func (k keptPort) keep(asked string, bound net.Addr) error {
+	if !strings.HasSuffix(asked, ":0") {
+		return nil
 	}
-	_, port, _ = net.SplitHostPort(probe.Addr().String())
-	return net.JoinHostPort(host, port), errors.Join(probe.Close(), pki.WriteFile(file, []byte(port)))
+	_, port, _ := net.SplitHostPort(bound.String())
+	return pki.WriteFile(string(k), []byte(port))
 }

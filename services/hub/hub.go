@@ -130,10 +130,10 @@ func (h *Hub) claim(context.Context) error {
 			return err
 		}
 	}
-	if o.Listen, err = keepPort(o.Data, "api", o.Listen); err != nil {
+	if o.Listen, err = o.apiPort().apply("api", o.Listen); err != nil {
 		return err
 	}
-	if o.BusListen, err = keepPort(o.Data, "bus", o.BusListen); err != nil {
+	if o.BusListen, err = o.busPort().apply("bus", o.BusListen); err != nil {
 		return err
 	}
 	if h.listener, err = net.Listen("tcp", o.Listen); err != nil {
@@ -144,7 +144,11 @@ func (h *Hub) claim(context.Context) error {
 		return fmt.Errorf("the API cannot listen on %s (%w): choose another address with --listen", o.Listen, err)
 	}
 	h.closers = append(h.closers, func() { _ = h.listener.Close() }) // a server that ran has closed it
-	host, port, _ := net.SplitHostPort(o.Listen)
+	if err := o.apiPort().keep(o.Listen, h.listener.Addr()); err != nil {
+		return err
+	}
+	host, _, _ := net.SplitHostPort(o.Listen)
+	_, port, _ := net.SplitHostPort(h.listener.Addr().String())
 	if host == "" || net.ParseIP(host).IsUnspecified() {
 		host = "127.0.0.1"
 	}
@@ -166,6 +170,11 @@ func (h *Hub) connect(ctx context.Context) (err error) {
 		return err
 	}
 	h.closers = append(h.closers, h.Bus.Close)
+	if o.NATS == "" {
+		if err := o.busPort().keep(o.BusListen, h.Bus.Addr()); err != nil {
+			return err
+		}
+	}
 	if err := h.Bus.AwaitStorage(ctx); err != nil {
 		return err
 	}

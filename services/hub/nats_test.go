@@ -8,12 +8,12 @@ import (
 
 	"github.com/nats-io/nats-server/v2/server"
 
-	"github.com/pennant-fleet/pennant/services/internal/net/bus/bustest"
+	"github.com/pennant-fleet/pennant/internal/porttest"
 )
 
 // startNATS runs three servers on what pennant nats-config writes.
 func startNATS(t *testing.T, keys string) (servers []*server.Server, url string) {
-	addresses := bustest.FreeAddresses(t, 6)
+	addresses := must(porttest.Reserve(6))(t)
 	for i := range 3 {
 		dir := t.TempDir()
 		must(pennant(t, "", "nats-config", "--keys", keys, "--out", dir, "--store", filepath.Join(dir, "store"),

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/pennant-fleet/pennant/events"
+	"github.com/pennant-fleet/pennant/internal/porttest"
 	"github.com/pennant-fleet/pennant/services/hub/simtest"
 	"github.com/pennant-fleet/pennant/services/internal/engine/decide"
 	"github.com/pennant-fleet/pennant/services/internal/engine/runner"
@@ -75,7 +76,7 @@ type hub struct {
 
 func newHub(t *testing.T, adjust ...func(*hub)) *hub {
 	h := &hub{t: t, deciders: deciders, busOptions: bus.Options{
-		Keys: must(pki.Open(t.TempDir())), StoreDir: t.TempDir(), Listen: bustest.FreeAddresses(t, 1)[0], Logger: quiet,
+		Keys: must(pki.Open(t.TempDir())), StoreDir: t.TempDir(), Listen: porttest.One(t), Logger: quiet,
 	}}
 	for _, change := range adjust {
 		change(h)

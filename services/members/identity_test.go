@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/pennant-fleet/pennant/events"
+	"github.com/pennant-fleet/pennant/internal/porttest"
 	"github.com/pennant-fleet/pennant/services/agent/link"
 	"github.com/pennant-fleet/pennant/services/internal/engine/runner/runnertest"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
@@ -174,7 +175,7 @@ func TestAnAgentOutsideTheWindowGetsNoWork(t *testing.T) {
 
 func TestAnAgentJoinsOverWebSocket(t *testing.T) {
 	t.Parallel()
-	h := newHub(t, func(h *hub) { h.busOptions.WebSocketListen = bustest.FreeAddresses(t, 1)[0] })
+	h := newHub(t, func(h *hub) { h.busOptions.WebSocketListen = porttest.One(t) })
 	east := h.join("east")
 	h.place("shop", "one", "east")
 	east.awaitValue("shop", "one")

@@ -18,12 +18,12 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/clientcmd"
 
+	"github.com/pennant-fleet/pennant/internal/porttest"
 	"github.com/pennant-fleet/pennant/services/agent/daemon"
 	"github.com/pennant-fleet/pennant/services/api/kubeapi"
 	"github.com/pennant-fleet/pennant/services/cli"
 	"github.com/pennant-fleet/pennant/services/hub/hubtest"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
-	"github.com/pennant-fleet/pennant/services/internal/net/bus/bustest"
 )
 
 func must(t *testing.T, err error) {
@@ -51,7 +51,7 @@ func runAgent(ctx context.Context, args ...string) error {
 // startAgent returns once the agent is ready, with the function that stops it.
 func startAgent(t *testing.T, args ...string) (stop func()) {
 	ctx, cancel := context.WithCancel(t.Context())
-	address, ended := bustest.FreeAddresses(t, 1)[0], make(chan error, 1)
+	address, ended := porttest.One(t), make(chan error, 1)
 	go func() { ended <- runAgent(ctx, append(args, "--health-listen", address)...) }()
 	eventually(t, "the agent is ready", func() bool {
 		if len(ended) > 0 {
@@ -110,7 +110,7 @@ func TestJoinAndRestart(t *testing.T) {
 
 func TestAnAgentIsNotReadyBeforeItHasJoined(t *testing.T) {
 	hub := hubtest.Start(t)
-	file, address := join(t, hub), bustest.FreeAddresses(t, 1)[0]
+	file, address := join(t, hub), porttest.One(t)
 	hub.Stop()
 	ctx, cancel := context.WithCancel(t.Context())
 	ended, east := make(chan error, 1), startMember(t)

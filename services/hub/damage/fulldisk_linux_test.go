@@ -74,7 +74,7 @@ type supervised struct {
 }
 
 func supervise(t *testing.T, d disk) *supervised {
-	s := &supervised{options: options(string(d))}
+	s := &supervised{options: options(t, string(d))}
 	ctx, cancel := context.WithCancel(context.Background())
 	ended := make(chan error, 1)
 	go func() { ended <- hub.Run(ctx, s.options, func(h *hub.Hub) { s.current.Store(h) }) }()

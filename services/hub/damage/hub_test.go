@@ -17,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/pennant-fleet/pennant/events"
+	"github.com/pennant-fleet/pennant/internal/porttest"
 	"github.com/pennant-fleet/pennant/services/hub"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
 	"github.com/pennant-fleet/pennant/services/internal/log/checkpoint"
@@ -51,8 +52,8 @@ func must[T any](v T, err error) func(*testing.T) T {
 }
 
 // options leave out the API server, which would take most of each case's time.
-func options(data string) hub.Options {
-	return hub.Options{Data: data, Listen: "127.0.0.1:0", BusListen: "127.0.0.1:0", Services: []string{"members"}}
+func options(t *testing.T, data string) hub.Options {
+	return hub.Options{Data: data, Listen: porttest.One(t), BusListen: porttest.One(t), Services: []string{"members"}}
 }
 
 // running is a hub with a way to write to it.
@@ -65,7 +66,6 @@ type running struct {
 
 func start(t *testing.T, o hub.Options) (*running, error) {
 	t.Helper()
-	forgetPorts(o.Data)
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	t.Cleanup(cancel)
 	h, err := hub.Start(ctx, o)
@@ -83,13 +83,6 @@ func start(t *testing.T, o hub.Options) (*running, error) {
 	}
 	t.Cleanup(func() { r.stop() })
 	return r, nil
-}
-
-// forgetPorts lets a hub pick new ports, since another test may have taken its own.
-func forgetPorts(data string) {
-	for _, name := range []string{"api.port", "bus.port"} {
-		_ = os.Remove(filepath.Join(data, name))
-	}
 }
 
 func attach(t *testing.T, h *hub.Hub, o hub.Options) *running {

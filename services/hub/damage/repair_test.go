@@ -28,7 +28,7 @@ func cutLog(t *testing.T, data string, bytes int64) {
 
 func wantRefusal(t *testing.T, data, why string) {
 	t.Helper()
-	if _, err := start(t, options(data)); err == nil || !strings.Contains(err.Error(), why) || !strings.Contains(err.Error(), "pennant repair") {
+	if _, err := start(t, options(t, data)); err == nil || !strings.Contains(err.Error(), why) || !strings.Contains(err.Error(), "pennant repair") {
 		t.Fatalf("the start gave %v; want a refusal with %q", err, why)
 	}
 }
@@ -54,7 +54,7 @@ func (h *running) awaitAnnounced(t *testing.T) {
 
 func TestALogThatEndsInTheMiddleOfABatch(t *testing.T) {
 	live := t.TempDir()
-	h := must(start(t, options(live)))(t)
+	h := must(start(t, options(t, live)))(t)
 	h.awaitAnnounced(t)
 	first := must(h.submit(t.Context(), batchOf("first")))(t)
 	markBefore := must(os.ReadFile(filepath.Join(live, "reached")))(t)
@@ -70,27 +70,27 @@ func TestALogThatEndsInTheMiddleOfABatch(t *testing.T) {
 	t.Run("that was not acknowledged starts without it", func(t *testing.T) {
 		data := torn(t)
 		check(t, os.WriteFile(filepath.Join(data, "reached"), markBefore, 0o600))
-		must(start(t, options(data)))(t).wantContents(t, resultOf(first))
+		must(start(t, options(t, data)))(t).wantContents(t, resultOf(first))
 	})
 	t.Run("that was acknowledged is refused", func(t *testing.T) {
 		data := torn(t)
 		wantRefusal(t, data, "had reached event")
 		wantRepair(t, data, "about ConfigMap/default/c\n")
-		must(start(t, options(data)))(t).wantContents(t, saved)
+		must(start(t, options(t, data)))(t).wantContents(t, saved)
 	})
 	t.Run("and has no mark, as after v0.1.0, is refused", func(t *testing.T) {
 		data := torn(t)
 		check(t, os.Remove(filepath.Join(data, "reached")))
 		wantRefusal(t, data, "in the middle of the write")
 		wantRepair(t, data, "about ConfigMap/default/c\n")
-		must(start(t, options(data)))(t).wantContents(t, saved)
+		must(start(t, options(t, data)))(t).wantContents(t, saved)
 	})
 }
 
 // v0.1.0 could append a decision that was nested too deeply to be read again.
 func TestAnEventThatCannotBeDecodedIsDropped(t *testing.T) {
 	data := t.TempDir()
-	h := must(start(t, options(data)))(t)
+	h := must(start(t, options(t, data)))(t)
 	written := must(h.submit(t.Context(), batchOf("a")))(t)
 	deep := &events.Event{
 		ID: "deep", Source: "override", Subject: "shop", Time: time.Now(), Type: new(events.Rendered).EventType(),
@@ -103,12 +103,12 @@ func TestAnEventThatCannotBeDecodedIsDropped(t *testing.T) {
 	}
 	wantRefusal(t, data, "exceeded max depth")
 	wantRepair(t, data, "about shop, and written by the service override")
-	must(start(t, options(data)))(t).wantContents(t, resultOf(written))
+	must(start(t, options(t, data)))(t).wantContents(t, resultOf(written))
 }
 
 func TestRepairLeavesASoundHubAloneAndFinishesWhatItBegan(t *testing.T) {
 	data, r := t.TempDir(), rand.New(rand.NewPCG(1, 1))
-	h := must(start(t, options(data)))(t)
+	h := must(start(t, options(t, data)))(t)
 	written := h.writeSome(t, r, 10)
 	if _, err := hub.Repair(t.Context(), hub.RepairOptions{Data: data}); err == nil || !strings.Contains(err.Error(), "another hub is running") {
 		t.Errorf("repairing a running hub gave %v", err)
@@ -129,12 +129,12 @@ func TestRepairLeavesASoundHubAloneAndFinishesWhatItBegan(t *testing.T) {
 	check(t, os.Rename(filepath.Join(data, hub.StoreFolder), filepath.Join(unfinished, "repaired")))
 	wantRefusal(t, data, "a repair was cut short")
 	must(hub.Repair(t.Context(), hub.RepairOptions{Data: data}))(t)
-	must(start(t, options(data)))(t).wantContents(t, resultOf(written))
+	must(start(t, options(t, data)))(t).wantContents(t, resultOf(written))
 }
 
 func TestDamageUnderARunningHubLosesNoState(t *testing.T) {
 	data, r := t.TempDir(), rand.New(rand.NewPCG(2, 2))
-	h := startWithSmallFiles(t, options(data))
+	h := startWithSmallFiles(t, options(t, data))
 	written := h.writeSome(t, r, 40)
 	check(t, os.Remove(filesOf(t, data, streamFiles+"PENNANT_LOG/msgs/*.blk")[1]))
 	if must(h.Scrubber.Check(t.Context()))(t).Log == nil {
@@ -144,7 +144,7 @@ func TestDamageUnderARunningHubLosesNoState(t *testing.T) {
 	cursor := h.Runner.Cursor()
 	h.stop()
 	wantRepair(t, data, "nothing that was acknowledged")
-	h = must(start(t, options(data)))(t)
+	h = must(start(t, options(t, data)))(t)
 	h.wantContents(t, resultOf(written))
 	h.Runner.Read(func(s *state.State) {
 		if hash, _ := s.HashAt(cursor.Seq); hash != cursor.Hash {

@@ -48,7 +48,7 @@ func copyFolder(t *testing.T, from string) string {
 // compacted.
 func makeOriginals(t *testing.T, r *rand.Rand) (killed, stopped, archived, compacted original) {
 	data := t.TempDir()
-	h := startWithSmallFiles(t, options(data))
+	h := startWithSmallFiles(t, options(t, data))
 	written := h.writeSome(t, r, 30)
 	killed = original{"killed", copyFolder(t, data), written}
 
@@ -57,7 +57,7 @@ func makeOriginals(t *testing.T, r *rand.Rand) (killed, stopped, archived, compa
 	h.stop()
 	stopped = original{"stopped", copyFolder(t, data), written}
 
-	h = must(start(t, options(data)))(t)
+	h = must(start(t, options(t, data)))(t)
 	for range 8 {
 		filler := make([]write, eventlog.SegmentEvents/8)
 		for i := range filler {
@@ -73,7 +73,7 @@ func makeOriginals(t *testing.T, r *rand.Rand) (killed, stopped, archived, compa
 	archived = original{"archived", data, written}
 
 	data = copyFolder(t, stopped.data)
-	h = must(start(t, options(data)))(t)
+	h = must(start(t, options(t, data)))(t)
 	compactor := &compact.Compactor{Runner: h.Runner, Checkpoints: h.checkpoints()}
 	must(compactor.Compact(t.Context(), events.Moment{Seq: stopped.acknowledged[len(stopped.acknowledged)/2].seq}, "test"))(t)
 	written = slices.Concat(stopped.acknowledged, h.writeSome(t, r, 10))
@@ -202,7 +202,7 @@ const (
 // which has every acknowledged write, apart from those that repair says are lost.
 func recoverFrom(t *testing.T, data string, acknowledged []write, r *rand.Rand) (outcome string) {
 	want, before := resultOf(acknowledged), storedBytes(t, data)
-	h, err := start(t, options(data))
+	h, err := start(t, options(t, data))
 	if err != nil {
 		if !strings.Contains(err.Error(), "pennant repair --data "+data) {
 			t.Fatalf("the refusal does not say what to do: %v", err)
@@ -232,7 +232,7 @@ func recoverFrom(t *testing.T, data string, acknowledged []write, r *rand.Rand) 
 			outcome = repairedLossy
 		}
 		want = afterLoss(acknowledged, result.Report)
-		h = must(start(t, options(data)))(t)
+		h = must(start(t, options(t, data)))(t)
 		h.wantContents(t, want)
 	}
 	wantSound(t, h, r)

@@ -11,6 +11,7 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 
 	"github.com/pennant-fleet/pennant/events"
+	"github.com/pennant-fleet/pennant/internal/porttest"
 	"github.com/pennant-fleet/pennant/services/hub"
 	"github.com/pennant-fleet/pennant/services/hub/backup"
 	"github.com/pennant-fleet/pennant/services/internal/net/bus"
@@ -29,7 +30,7 @@ type threeServers struct {
 func onThreeServers(t *testing.T, adjust ...func(*server.Options)) *threeServers {
 	t.Parallel()
 	c := &threeServers{Cluster: bustest.StartCluster(t, 3, adjust...), random: rand.New(rand.NewPCG(*faultSeed, 3))}
-	c.options = hub.Options{Data: t.TempDir(), Keys: c.KeysDir, NATS: c.URL(), Listen: "127.0.0.1:0", Services: []string{"members"}}
+	c.options = hub.Options{Data: t.TempDir(), Keys: c.KeysDir, NATS: c.URL(), Listen: porttest.One(t), Services: []string{"members"}}
 	c.hub = must(start(t, c.options))(t)
 	c.acknowledged = c.hub.writeSome(t, c.random, 30)
 	return c

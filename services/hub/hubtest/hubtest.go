@@ -10,6 +10,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
+	"github.com/pennant-fleet/pennant/internal/porttest"
 	"github.com/pennant-fleet/pennant/services/hub"
 )
 
@@ -33,9 +34,9 @@ func StartWith(t testing.TB, options hub.Options) *Hub {
 	if options.Data == "" {
 		options.Data = t.TempDir()
 	}
-	options.Listen = cmp.Or(options.Listen, "127.0.0.1:0")
+	options.Listen = cmp.Or(options.Listen, porttest.One(t))
 	if options.NATS == "" {
-		options.BusListen = cmp.Or(options.BusListen, "127.0.0.1:0")
+		options.BusListen = cmp.Or(options.BusListen, porttest.One(t))
 	}
 	ctx, cancel := context.WithCancel(context.WithoutCancel(t.Context()))
 	started, err := hub.Start(ctx, options)

@@ -181,6 +181,9 @@ func (b *Bus) Close() {
 	})
 }
 
+// Addr returns where the embedded server listens.
+func (b *Bus) Addr() net.Addr { return b.server.Addr() }
+
 // URLs returns where agents and users reach the bus. A listener on all
 // interfaces is named by apiHost, the host by which the caller reached the API.
 func (b *Bus) URLs(apiHost string) []string {

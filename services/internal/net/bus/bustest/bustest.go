@@ -5,13 +5,10 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
-	"math/rand/v2"
-	"net"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -19,6 +16,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/pennant-fleet/pennant/internal/porttest"
 	"github.com/pennant-fleet/pennant/services/internal/net/bus"
 	"github.com/pennant-fleet/pennant/services/internal/net/pki"
 )
@@ -58,7 +56,8 @@ func StartCluster(t testing.TB, replicas int, adjust ...func(*server.Options)) *
 	t.Helper()
 	c := &Cluster{KeysDir: t.TempDir(), servers: make([]*server.Server, replicas), adjust: adjust}
 	c.Keys = newKeys(t, c.KeysDir)
-	addresses := FreeAddresses(t, 2*replicas)
+	addresses, err := porttest.Reserve(2 * replicas)
+	must(t, err)
 	for i := range replicas {
 		node := bus.Node{Name: fmt.Sprint("nats-", i), Listen: addresses[i], StoreDir: t.TempDir(), ConfigDir: t.TempDir()}
 		if replicas > 1 {
@@ -191,30 +190,6 @@ func (c *Cluster) awaitPlacement(t testing.TB) {
 		}
 	}
 	t.Fatalf("the NATS cluster did not form: %v", err)
-}
-
-// givenPorts holds the ports that FreeAddresses has returned.
-var givenPorts sync.Map
-
-// FreeAddresses returns n loopback addresses that nothing listens on. The ports
-// are below those that systems give to outgoing connections, which would take
-// one now and then while its server is being restarted.
-func FreeAddresses(t testing.TB, n int) (addresses []string) {
-	t.Helper()
-	for failures := 0; len(addresses) < n; {
-		port := 12000 + rand.IntN(20000)
-		if _, given := givenPorts.LoadOrStore(port, true); given {
-			continue
-		}
-		listener, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", port))
-		if err == nil {
-			addresses = append(addresses, listener.Addr().String())
-			must(t, listener.Close())
-		} else if failures++; failures > 100 {
-			t.Fatalf("no free port: %v", err)
-		}
-	}
-	return addresses
 }
 
 func newKeys(t testing.TB, dir string) *pki.Keys {
