@@ -94,10 +94,7 @@ func (h *planHandler) run(ctx context.Context, planner plan.Planner, result *pla
 			return try(cluster, trial)
 		}
 	}
-	before, err := h.service.config.Runner.Copy()
-	if err != nil {
-		return apierrors.NewInternalError(err)
-	}
+	before := h.service.config.Runner.Copy()
 	if settle := h.service.config.Settle; settle != nil {
 		planner.Settle = func(hub *sim.Sim) error {
 			err := settle(ctx, hub, values)

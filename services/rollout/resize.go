@@ -126,7 +126,7 @@ func (rd *round) newResizing() *resizing {
 			continue
 		}
 		growing := t.Sized == "" && !t.Up()
-		for workload := range t.Grown {
+		for workload := range t.Growth() {
 			// Replicas that are moving on again must not keep their successors from starting.
 			division := rd.divisionOn(t, workload)
 			growing = growing || division != nil && !rd.r.Ready(c, t, workload) && rd.p.Sent(name, division) <= division.Share(name)

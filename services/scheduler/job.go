@@ -66,7 +66,7 @@ func (sp *split) finished(s *slot) bool {
 		return false
 	}
 	// Otherwise that report is about an earlier release, which must have had the Job too.
-	return s.target.Outcome != nil && !s.target.Outcome.Held || s.target.Grown[sp.w.Key] < sp.p.Sent(s.Name, sp.before)
+	return s.target.Outcome != nil && !s.target.Outcome.Held || s.target.Growth()[sp.w.Key] < sp.p.Sent(s.Name, sp.before)
 }
 
 // hasJob reports whether a cluster has been sent the Job.

@@ -172,7 +172,7 @@ func (l *ledger) running(p *state.Placement, c *state.Cluster, division *state.D
 	if sent == 0 {
 		return 0
 	}
-	if grown := t.Grown[division.Workload()]; grown > 0 && !l.shows(c, t) {
+	if grown := t.Growth()[division.Workload()]; grown > 0 && !l.shows(c, t) {
 		l.deducted = true
 		return sent - grown
 	}

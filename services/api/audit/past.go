@@ -124,7 +124,7 @@ func (p *Past) base(ctx context.Context, seq uint64) (*state.State, error) {
 			return stored, err
 		}
 	}
-	return nearest.Clone()
+	return nearest.Clone(), nil
 }
 
 func foldTo(ctx context.Context, log Source, s *state.State, seq, last uint64) error {

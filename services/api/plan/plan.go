@@ -154,10 +154,7 @@ func (pl Planner) Run(plan *Plan, before *state.State, staged []*events.Event, n
 // simulate returns the state in which the deciders have answered the staged events,
 // and the placements that changed on the way.
 func (pl Planner) simulate(before *state.State, staged []*events.Event, now time.Time) (*state.State, map[events.PlacementID]bool, error) {
-	after, err := before.Clone()
-	if err != nil {
-		return nil, nil, err
-	}
+	after := before.Clone()
 	hub := sim.New(after, now, pl.Deciders...)
 	// The deciders would wait for commands that are still writing.
 	for _, id := range state.SortedKeys(*selectorfacts.Of(after)) {

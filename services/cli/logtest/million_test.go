@@ -65,7 +65,7 @@ spec:
 func fill(b testing.TB, h *hubtest.Hub, length uint64) {
 	var s *state.State
 	must(0, await(h, func(live *state.State) bool {
-		s = must(live.Clone())(b)
+		s = live.Clone()
 		return len(s.Features.Processes) > 0
 	}))(b)
 	f := &simtest.Fleet{Sim: sim.New(s, s.Time, deciders.All()...), T: b}

@@ -106,7 +106,7 @@ func write(ctx context.Context, w io.Writer, r *runner.Runner, v *vault.Vault, k
 	}
 	if damage.History != nil {
 		c.Damage = damage.History.Error()
-		err = c.takeState(r)
+		c.takeState(r)
 	} else {
 		err = c.takeHistory(ctx, r)
 	}
@@ -134,12 +134,9 @@ func (c *Contents) takeHistory(ctx context.Context, r *runner.Runner) error {
 	return err
 }
 
-func (c *Contents) takeState(r *runner.Runner) (err error) {
-	if c.Base, err = r.Copy(); err != nil {
-		return err
-	}
+func (c *Contents) takeState(r *runner.Runner) {
+	c.Base = r.Copy()
 	c.Cursor, c.Events = c.Base.Cursor, func(func(*events.Event, error) bool) {}
-	return nil
 }
 
 // Contents is what a backup is made of.

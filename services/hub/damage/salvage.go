@@ -157,9 +157,7 @@ func (v *Salvage) findRun(checkpoints string) (err error) {
 // is false if the events show that the state is of another history.
 func (v *Salvage) foldFrom(base *state.State) (s *state.State, related bool, err error) {
 	for limit := uint64(eventlog.Forever); ; {
-		if s, err = base.Clone(); err != nil {
-			return nil, false, err
-		}
+		s = base.Clone()
 		var commit []*events.Event
 		failed := false
 		for e := range v.remains.events() {
@@ -246,11 +244,8 @@ func standsAlone(e *events.Event) bool {
 }
 
 // carry makes the users' later writes again.
-func (v *Salvage) carry(later []*events.Event, mark reached.Mark) error {
-	run, err := v.state.Clone()
-	if err != nil {
-		return err
-	}
+func (v *Salvage) carry(later []*events.Event, mark reached.Mark) (err error) {
+	run := v.state.Clone()
 	if v.Kept == 0 && later[0].Seq > 1 {
 		err = v.add(&events.Event{Source: runner.API, Data: &events.LogCreated{Log: cmp.Or(mark.Log, rand.Text())}})
 	}
@@ -309,7 +304,7 @@ func (v *Salvage) add(e *events.Event) error {
 }
 
 func (v *Salvage) refold(run *state.State) (err error) {
-	v.state, err = run.Clone()
+	v.state = run.Clone()
 	for _, e := range v.added {
 		if err == nil {
 			_, err = v.state.Fold([]*events.Event{e})

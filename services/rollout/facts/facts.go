@@ -52,7 +52,7 @@ type Rollout struct {
 	// clusters should have. Sent holds the aim under which each variant was last released.
 	Retargeted uint64                   `json:",omitempty"`
 	Sent       map[events.Digest]uint64 `json:",omitempty"`
-	Health     map[string]*Health       `json:",omitempty"`
+	Healths
 
 	Paused   *Act      `json:",omitempty"`
 	Hotfix   *Hotfix   `json:",omitempty"`

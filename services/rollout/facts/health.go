@@ -2,6 +2,7 @@ package facts
 
 import (
 	"maps"
+	"reflect"
 	"time"
 
 	"github.com/pennant-fleet/pennant/events"
@@ -31,6 +32,17 @@ type Health struct {
 	// Longest is the longest spell before it. Faults older than the pods do not end one.
 	Steady  time.Time     `json:",omitzero"`
 	Longest time.Duration `json:",omitempty"`
+}
+
+// Healths holds the Health of a placement's clusters.
+type Healths struct {
+	Health state.PerCluster[*Health] `json:",omitempty"`
+	// latest was set last, and the next cluster may share it.
+	latest *Health
+}
+
+func init() {
+	state.CopyWith(func(h Healths) Healths { return Healths{Health: maps.Clone(h.Health)} })
 }
 
 // Fault is an object that has been unavailable without a break.
@@ -82,6 +94,7 @@ func (r *Rollout) noteRelease(cluster string, before *state.Variant, replacesPod
 	default:
 		h.JustReplaced = false
 	}
+	h.Faults = maps.Clone(h.Faults)
 	delete(h.Faults, Unlisted)
 	r.setHealth(cluster, h)
 }
@@ -119,11 +132,14 @@ func (r *Rollout) setHealth(cluster string, h Health) {
 	if len(h.Faults) == 0 && !h.Unheard && h.Replaced == 0 {
 		delete(r.Health, cluster)
 	} else {
-		state.Put(&r.Health, cluster, new(h))
+		if made := new(h); !reflect.DeepEqual(r.latest, made) {
+			r.latest = made
+		}
+		state.Put(&r.Health, cluster, r.latest)
 	}
 	// A map keeps its size, and a first release fills this one with every cluster.
 	if len(r.Health) == 0 {
-		r.Health = nil
+		r.Healths = Healths{}
 	}
 }
 

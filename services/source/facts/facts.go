@@ -219,7 +219,7 @@ func (v *Sources) rendered(s *state.Folding, d *events.BundleRendered) {
 	s.Touch(d.Bundle)
 	for _, id := range v.Holders(content.ID) {
 		p := s.Placements[id]
-		v.noteBesides(p)
+		v.noteBesides(s, p)
 		s.AskRender(p)
 		// The new output may name other objects.
 		if p.Spec.Dependencies.Included() {
@@ -256,7 +256,7 @@ func (v *Sources) hold(s *state.Folding, id events.PlacementID) {
 	delete(v.Held, id)
 	if held != nil {
 		state.Put(&v.Held, id, held)
-		v.noteBesides(p)
+		v.noteBesides(s, p)
 	}
 	v.sweep(s)
 }
@@ -272,7 +272,8 @@ func (v *Sources) Charts(revision *state.Revision) (charts []*Content) {
 }
 
 // noteBesides tells each revision of the objects that its charts give to only some clusters.
-func (v *Sources) noteBesides(p *state.Placement) {
+func (v *Sources) noteBesides(s *state.Folding, p *state.Placement) {
+	s.Own(p)
 	for _, revision := range p.Revisions {
 		var keys []events.Key
 		for _, content := range v.Charts(revision) {

@@ -104,12 +104,10 @@ func (r *Runner) Read(read func(*state.State)) {
 }
 
 // Copy returns a state of the caller's own, for work that takes long. The fold goes on meanwhile.
-func (r *Runner) Copy() (*state.State, error) {
-	var copier state.Copier
-	for more := true; more; {
-		r.Read(func(s *state.State) { more = copier.Step(s) })
-	}
-	return copier.State()
+func (r *Runner) Copy() *state.State {
+	r.mu.RLock()
+	defer r.mu.RUnlock()
+	return r.state.Clone()
 }
 
 // Cursor returns how far the fold has come.

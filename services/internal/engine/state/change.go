@@ -83,7 +83,6 @@ func (a Aspect) Has(aspects Aspect) bool { return a&aspects != 0 }
 // Changed notes a change to a placement, which its status shows.
 func (s *Folding) Changed(p *Placement, aspect Aspect) {
 	p.Changed = s.Event.Seq
-	p.edits++
 	s.askDivision(p, aspect)
 	s.Change.Placements[p.ID] |= aspect
 	s.Touch(p.key)

@@ -1,103 +1,50 @@
 package state
 
 import (
-	"encoding/json"
-	"fmt"
 	"maps"
+	"reflect"
 	"slices"
+
+	deep "github.com/huandu/go-clone"
 )
 
-// copyStep is about how many targets a Copier copies while the fold waits.
-const copyStep = 10_000
-
-// Clone returns a state that can be folded on without changing s.
-func (s *State) Clone() (*State, error) {
-	var c Copier
-	for c.Step(s) {
-	}
-	return c.State()
-}
-
-// A Copier copies a state that goes on being folded, in steps that are each short. It
-// copies the placements a few at a time, and again those that change meanwhile.
-type Copier struct {
-	copies map[*Placement]*Placement
-	queue  []*Placement
-	rounds int
-
-	state *State
-	parts []byte
-	err   error
-}
-
-// Step copies some more, and reports whether another step is needed. The state must hold
-// still during it. The copy is of the state that the last step saw.
-func (c *Copier) Step(s *State) (more bool) {
-	if len(c.queue) == 0 {
-		c.rounds++
-		size := 0
-		for _, p := range s.Placements {
-			if c.stale(p) {
-				c.queue, size = append(c.queue, p), size+1+len(p.Targets)
-			}
-		}
-		// A fold that changes placements faster than they are copied must wait in the end.
-		if size <= copyStep || c.rounds > 3 {
-			c.finish(s)
-			return false
-		}
-	}
-	for size := 0; size < copyStep && len(c.queue) > 0; c.queue = c.queue[1:] {
-		size += 1 + len(c.copy(c.queue[0]).Targets)
-	}
-	return true
-}
-
-func (c *Copier) stale(p *Placement) bool { return c.copies[p] == nil || c.copies[p].edits != p.edits }
-
-func (c *Copier) copy(p *Placement) *Placement {
-	if c.stale(p) {
-		Put(&c.copies, p, new(*p))
-		c.copies[p].detach()
-	}
-	return c.copies[p]
-}
-
-func (c *Copier) finish(s *State) {
-	c.state = &State{
-		Cursor: s.Cursor, Time: s.Time, Listening: s.Listening, Hashes: slices.Clone(s.Hashes), Written: maps.Clone(s.Written),
-		Objects: maps.Clone(s.Objects), StatusVersions: maps.Clone(s.StatusVersions),
-		WholeManifests: maps.Clone(s.WholeManifests), DerivedManifests: maps.Clone(s.DerivedManifests), ManifestUsers: maps.Clone(s.ManifestUsers),
-		Clusters: cloneValues(s.Clusters), APIs: maps.Clone(s.APIs),
-		Placements: maps.Clone(s.Placements), Leftovers: maps.Clone(s.Leftovers),
-		Parts: Parts{Facts: newFacts()}, index: newIndex(),
-	}
-	c.state.mayBeHook = maps.Clone(s.mayBeHook)
+// Clone returns a state that can be folded on without changing s. It only reads s, and is
+// quick: the two share each placement's contents and each group of an index, until one of
+// them is about to change it.
+func (s *State) Clone() *State {
+	c := *s
+	c.index = s.index.clone()
+	c.Hashes, c.Written = slices.Clone(s.Hashes), maps.Clone(s.Written)
+	c.Objects, c.StatusVersions = maps.Clone(s.Objects), maps.Clone(s.StatusVersions)
+	c.WholeManifests, c.DerivedManifests, c.ManifestUsers = maps.Clone(s.WholeManifests), maps.Clone(s.DerivedManifests), maps.Clone(s.ManifestUsers)
+	c.Clusters, c.APIs = cloneValues(s.Clusters), maps.Clone(s.APIs)
+	c.Placements, c.Leftovers = cloneValues(s.Placements), maps.Clone(s.Leftovers)
 	for id, leftovers := range s.Leftovers {
-		c.state.Leftovers[id] = cloneValues(leftovers)
+		c.Leftovers[id] = cloneValues(leftovers)
 	}
-	for id, p := range s.Placements {
-		c.state.Placements[id] = c.copy(p)
-	}
-	c.parts, c.err = json.Marshal(&s.Parts)
+	c.Parts = *deep.Clone(&s.Parts).(*Parts)
+	return &c
 }
 
-// State returns the copy after the last step. It no longer needs the original.
-func (c *Copier) State() (*State, error) {
-	if c.err == nil {
-		c.err = json.Unmarshal(c.parts, &c.state.Parts)
-	}
-	if c.err != nil {
-		return nil, fmt.Errorf("copy state: %w", c.err)
-	}
-	c.state.reindex()
-	return c.state, nil
+func init() { deep.MarkAsOpaquePointer(reflect.TypeFor[*Object]()) }
+
+// CopyWith says how Clone copies a struct of some service's facts. Without it, the
+// copy shares nothing with the original. Call it while the program starts.
+func CopyWith[T any](clone func(T) T) {
+	deep.SetCustomFunc(reflect.TypeFor[T](), func(_ *deep.Allocator, from, to reflect.Value) {
+		to.Set(reflect.ValueOf(clone(from.Interface().(T))))
+	})
 }
 
-// detach gives a shallow copy of a placement its own mutable parts.
-func (p *Placement) detach() {
+// Own must come before any change inside a placement's maps, lists, revisions or variants,
+// which a clone of the state may share. Pointers to those from before are out of date.
+func (s *Folding) Own(p *Placement) {
+	if p.epoch == s.epoch.Load() {
+		return
+	}
+	p.epoch = s.epoch.Load()
 	p.Superseded, p.Staged = slices.Clone(p.Superseded), slices.Clone(p.Staged)
-	p.Variants, p.Targets, p.Pins = cloneValues(p.Variants), cloneValues(p.Targets), maps.Clone(p.Pins)
+	p.Variants, p.Targets, p.Pins = cloneValues(p.Variants), maps.Clone(p.Targets), maps.Clone(p.Pins)
 	p.Revisions = slices.Clone(p.Revisions)
 	for i, shared := range p.Revisions {
 		revision := *shared
@@ -107,11 +54,9 @@ func (p *Placement) detach() {
 }
 
 func cloneValues[K comparable, V any](m map[K]*V) map[K]*V {
-	// One allocation for all the values leaves the garbage collector far less to do.
-	clone, values := make(map[K]*V, len(m)), make([]V, 0, len(m))
+	clone := make(map[K]*V, len(m))
 	for key, value := range m {
-		values = append(values, *value)
-		clone[key] = &values[len(values)-1]
+		clone[key] = new(*value)
 	}
 	return clone
 }

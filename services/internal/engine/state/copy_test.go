@@ -3,6 +3,7 @@ package state_test
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"os"
 	"path/filepath"
 	"testing"
@@ -11,37 +12,57 @@ import (
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
 )
 
-// The golden logs have every type of event. A change that is not counted would leave
-// a stale placement in a checkpoint.
-func TestEveryChangeToAPlacementIsCounted(t *testing.T) {
+// contents is a state's JSON, with what its indexes answer.
+func contents(t *testing.T, s *state.State) string {
+	text, err := json.Marshal(s)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, name := range s.ClusterNames() {
+		text = fmt.Append(text, s.PlacementsOn(name))
+		for _, key := range state.SortedKeys(s.Clusters[name].Labels) {
+			text = fmt.Append(text, s.ClustersLabelled(key, []string{s.Clusters[name].Labels[key]}))
+		}
+	}
+	for _, key := range state.SortedKeys(s.Objects) {
+		text = fmt.Append(text, s.OfKind(key.GroupKind()), s.InNamespace(key.Namespace()), s.MaySelect(key))
+	}
+	return string(text)
+}
+
+// The golden logs have every type of event. A change without Own would reach a clone,
+// and so a checkpoint or, from a plan, the hub's own state.
+func TestNoEventChangesAClone(t *testing.T) {
 	logs, err := filepath.Glob("../../../api/audit/testdata/*.jsonl")
 	if err != nil || len(logs) == 0 {
 		t.Fatalf("no golden logs: %v", err)
 	}
-	type seen struct {
-		edits uint64
-		text  []byte
-	}
 	for _, path := range logs {
-		log, err := os.ReadFile(path)
-		if err != nil {
-			t.Fatal(err)
-		}
-		s, last := state.New(), map[*state.Placement]seen{}
-		for commit, err := range state.Commits(events.ReadLines(bytes.NewReader(log))) {
-			if err == nil {
-				_, err = s.Fold(commit)
-			}
+		t.Run(filepath.Base(path), func(t *testing.T) {
+			t.Parallel()
+			log, err := os.ReadFile(path)
 			if err != nil {
-				t.Fatalf("%s: %v", path, err)
+				t.Fatal(err)
 			}
-			for _, p := range s.Placements {
-				text, _ := json.Marshal(p)
-				if before, known := last[p]; known && before.edits == p.Edits() && !bytes.Equal(before.text, text) {
-					t.Errorf("%s: %s at %d changes %s without counting an edit", path, commit[0].Type, commit[0].Seq, p.ID)
+			uncloned, s := state.New(), state.New()
+			before := contents(t, s)
+			for commit, err := range state.Commits(events.ReadLines(bytes.NewReader(log))) {
+				if err != nil {
+					t.Fatal(err)
 				}
-				last[p] = seen{p.Edits(), text}
+				clone := s.Clone()
+				for _, folded := range []*state.State{uncloned, s} {
+					if _, err := folded.Fold(commit); err != nil {
+						t.Fatal(err)
+					}
+				}
+				if contents(t, clone) != before {
+					t.Fatalf("%s at %d changes a clone", commit[0].Type, commit[0].Seq)
+				}
+				if before = contents(t, uncloned); contents(t, s) != before {
+					t.Fatalf("%s at %d folds otherwise after a clone", commit[0].Type, commit[0].Seq)
+				}
 			}
-		}
+		})
 	}
 }

@@ -17,6 +17,8 @@ type Folding struct {
 	Change *Change
 	// touched holds the objects to which the event has given a new resourceVersion.
 	touched set[events.Key]
+	// target is the one that the event last made.
+	target *Target
 }
 
 // Drop records that the event is a decision which its basis no longer supports.
@@ -32,11 +34,13 @@ func (s *Folding) Dropped() bool {
 // gone or apply finds that its basis no longer holds.
 func (s *Folding) Decision(ref events.PlacementRef, apply func(*Placement) bool) {
 	p := s.Placements[ref.Placement]
-	if p == nil || p.UID != ref.UID || !apply(p) {
+	if p == nil || p.UID != ref.UID {
 		s.Drop()
+		return
 	}
-	if p != nil {
-		p.edits++
+	s.Own(p)
+	if !apply(p) {
+		s.Drop()
 	}
 }
 

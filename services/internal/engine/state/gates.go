@@ -31,7 +31,6 @@ func MayCloseGate(e *events.Event) bool {
 func (s *Folding) CloseGate(p *Placement) {
 	if s.Features.Level() > 1 {
 		p.GateClosed = s.Event.Seq
-		p.edits++
 	}
 }
 

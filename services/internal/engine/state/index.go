@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"sync/atomic"
 
 	"github.com/pennant-fleet/pennant/events"
 )
@@ -11,23 +12,48 @@ import (
 type set[T comparable] map[T]struct{}
 
 // groups maps a name to the members of its group, and keeps no empty group.
-type groups[T cmp.Ordered] map[string]set[T]
-
-func (g groups[T]) add(group string, member T) {
-	if g[group] == nil {
-		g[group] = set[T]{}
-	}
-	g[group][member] = struct{}{}
+type groups[T cmp.Ordered] struct {
+	all   map[string]group[T]
+	epoch *atomic.Uint64
 }
 
-func (g groups[T]) remove(group string, member T) {
-	delete(g[group], member)
-	if len(g[group]) == 0 {
-		delete(g, group)
+type group[T cmp.Ordered] struct {
+	members set[T]
+	epoch   uint64
+}
+
+func newGroups[T cmp.Ordered](epoch *atomic.Uint64) groups[T] {
+	return groups[T]{map[string]group[T]{}, epoch}
+}
+
+func (g groups[T]) clone(epoch *atomic.Uint64) groups[T] { return groups[T]{maps.Clone(g.all), epoch} }
+
+// own returns a group's members to change them.
+func (g groups[T]) own(name string) set[T] {
+	found, exists := g.all[name]
+	if epoch := g.epoch.Load(); !exists {
+		found = group[T]{set[T]{}, epoch}
+	} else if found.epoch != epoch {
+		found = group[T]{maps.Clone(found.members), epoch}
+	} else {
+		return found.members
+	}
+	g.all[name] = found
+	return found.members
+}
+
+func (g groups[T]) add(name string, member T) { g.own(name)[member] = struct{}{} }
+
+func (g groups[T]) remove(name string, member T) {
+	members := g.own(name)
+	delete(members, member)
+	if len(members) == 0 {
+		delete(g.all, name)
 	}
 }
 
-func (g groups[T]) sorted(group string) []T { return SortedKeys(g[group]) }
+func (g groups[T]) of(name string) set[T]  { return g.all[name].members }
+func (g groups[T]) sorted(name string) []T { return SortedKeys(g.of(name)) }
 
 // SortedKeys returns a map's keys in order, for code that must not depend on
 // map order.
@@ -38,6 +64,9 @@ func SortedKeys[M ~map[K]V, K cmp.Ordered, V any](m M) []K {
 }
 
 type index struct {
+	// epoch rises with each Clone. What was last copied or made in an earlier epoch may be shared.
+	epoch *atomic.Uint64
+
 	byKind      groups[events.Key]
 	byNamespace groups[events.Key]
 	// selecting maps an object key, or a kind, to placements that may select it.
@@ -59,11 +88,23 @@ type index struct {
 }
 
 func newIndex() index {
+	epoch := new(atomic.Uint64)
 	return index{
-		byKind: groups[events.Key]{}, byNamespace: groups[events.Key]{},
-		selecting: groups[events.PlacementID]{}, onCluster: groups[events.PlacementID]{},
-		overrides: map[events.Key]*Override{}, overridesFor: groups[events.Key]{}, byLabel: groups[string]{},
+		epoch: epoch, byKind: newGroups[events.Key](epoch), byNamespace: newGroups[events.Key](epoch),
+		selecting: newGroups[events.PlacementID](epoch), onCluster: newGroups[events.PlacementID](epoch),
+		overrides: map[events.Key]*Override{}, overridesFor: newGroups[events.Key](epoch), byLabel: newGroups[string](epoch),
 		mayBeHook: set[events.Digest]{}, lists: map[events.Digest]sharedList{},
+	}
+}
+
+func (x *index) clone() index {
+	epoch := new(atomic.Uint64)
+	epoch.Store(x.epoch.Add(1))
+	return index{
+		epoch: epoch, byKind: x.byKind.clone(epoch), byNamespace: x.byNamespace.clone(epoch),
+		selecting: x.selecting.clone(epoch), onCluster: x.onCluster.clone(epoch),
+		overrides: maps.Clone(x.overrides), overridesFor: x.overridesFor.clone(epoch), byLabel: x.byLabel.clone(epoch),
+		clusterNames: x.clusterNames, mayBeHook: maps.Clone(x.mayBeHook), lists: maps.Clone(x.lists),
 	}
 }
 
@@ -75,7 +116,7 @@ func (s *State) InNamespace(namespace string) []events.Key { return s.byNamespac
 
 // Namespaced reports the scope of a Kind[.group], if the hub has any object of it.
 func (s *State) Namespaced(groupKind string) (namespaced, known bool) {
-	for key := range s.byKind[groupKind] {
+	for key := range s.byKind.of(groupKind) {
 		return key.Namespace() != "", true
 	}
 	return false, false
@@ -87,7 +128,7 @@ func (s *State) ClusterNames() []string { return s.clusterNames }
 // ClustersLabelled returns the clusters whose label has one of the values, sorted.
 func (s *State) ClustersLabelled(key string, values []string) (names []string) {
 	for _, value := range values {
-		names = slices.AppendSeq(names, maps.Keys(s.byLabel[key+"="+value]))
+		names = slices.AppendSeq(names, maps.Keys(s.byLabel.of(key+"="+value)))
 	}
 	slices.Sort(names)
 	return slices.Compact(names)

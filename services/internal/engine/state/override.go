@@ -81,7 +81,6 @@ func (s *Folding) askOverridden(override *Override) {
 	for _, id := range ids {
 		if p := s.Placements[id]; p != nil && override.appliesTo(p) {
 			p.OverridesChanged = s.Event.Seq
-			p.edits++
 			s.askRender(p)
 		}
 	}
@@ -112,7 +111,7 @@ func (p *Placement) mayHoldObjectsOf(revision *Revision, namespace string) bool 
 func (s *State) OverridesOf(p *Placement) []*Override {
 	var overrides []*Override
 	for _, group := range []string{string(p.ID), ""} {
-		for key := range s.overridesFor[group] {
+		for key := range s.overridesFor.of(group) {
 			if override := s.overrides[key]; override.appliesTo(p) {
 				overrides = append(overrides, override)
 			}

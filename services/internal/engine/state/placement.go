@@ -54,7 +54,7 @@ type Placement struct {
 	Dividing  Dividing  `json:",omitzero"`
 	Rebalance Rebalance `json:",omitzero"`
 	// Targets holds the clusters that are scheduled or not yet withdrawn.
-	Targets map[string]*Target
+	Targets PerCluster[*Target]
 	// Settings are those last released. They hold for every target without interim ones.
 	Settings *events.Settings `json:",omitempty"`
 	// GateClosed is the last event that may have closed a gate, such as a pause or
@@ -64,8 +64,8 @@ type Placement struct {
 	Tenancy *events.Tenancy `json:",omitempty"`
 
 	key events.Key
-	// edits counts the changes to anything in the placement, for a Copier.
-	edits uint64
+	// epoch is the state's when the placement's contents were last copied; see Own.
+	epoch uint64
 }
 
 // Question tracks whether a service has caught up with its inputs.

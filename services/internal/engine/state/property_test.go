@@ -57,8 +57,8 @@ func TestACopyFoldsOnLikeTheOriginalAndNothingLeaks(t *testing.T) {
 		for range 15 {
 			act(t, f)
 		}
-		clone, err := f.State.Clone()
-		f.Must(err)
+		clone, still := f.State.Clone(), f.State.Clone()
+		before := encode(f, still)
 		var checkpoint bytes.Buffer
 		f.Must(f.State.Save(&checkpoint))
 		restored, err := state.Restore(&checkpoint)
@@ -82,6 +82,9 @@ func TestACopyFoldsOnLikeTheOriginalAndNothingLeaks(t *testing.T) {
 		}
 		if want := encode(f, f.State); !bytes.Equal(encode(f, clone), want) || !bytes.Equal(encode(f, restored), want) {
 			t.Fatalf("the states differ:\n%s\n%s\n%s", want, encode(f, clone), encode(f, restored))
+		}
+		if !bytes.Equal(encode(f, still), before) {
+			t.Fatalf("a clone has changed with the others:\n%s\n%s", before, encode(f, still))
 		}
 		f.Delete(state.SortedKeys(f.State.Objects)...)
 		if s := f.State; len(s.WholeManifests)+len(s.DerivedManifests)+len(s.ManifestUsers)+len(s.Leftovers)+len(s.StatusVersions) > 0 {

@@ -16,9 +16,9 @@ type Pin struct {
 
 // Pin sets a holder's pin. The revision and the variants must exist.
 func (s *Folding) Pin(p *Placement, holder string, pin Pin) {
+	s.Own(p)
 	revision := p.Revision(pin.Revision)
 	revision.Used = true
-	p.edits++
 	if pin.Render && !p.keepsRendered(revision) {
 		s.askRender(p)
 	}
@@ -27,8 +27,8 @@ func (s *Folding) Pin(p *Placement, holder string, pin Pin) {
 
 // Unpin removes a holder's pin; what it kept goes with the next revision.
 func (s *Folding) Unpin(p *Placement, holder string) {
+	s.Own(p)
 	delete(p.Pins, holder)
-	p.edits++
 }
 
 func (p *Placement) keepsRendered(revision *Revision) bool {

@@ -28,8 +28,8 @@ type Revision struct {
 	// Rendered maps each scheduled cluster to its variant, unless it is in
 	// Failures. Both are nil before the first rendering, and again once a newer
 	// revision is rendered and no pin asks for this one.
-	Rendered map[string]events.Digest
-	Failures map[string]string
+	Rendered PerCluster[events.Digest]
+	Failures PerCluster[string]
 }
 
 // Find returns the revision's manifest for a key.

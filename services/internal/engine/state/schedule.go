@@ -50,7 +50,9 @@ func (s *Folding) schedule(p *Placement, d *events.Scheduled) bool {
 	for _, drop := range d.Removed {
 		for _, name := range drop.Clusters {
 			if target := p.Targets[name]; target != nil && target.Released() {
-				target.Dropped = drop.Reason
+				dropped := *target
+				dropped.Dropped = drop.Reason
+				s.setTarget(p, name, dropped)
 			} else if target != nil {
 				s.removeTarget(p, name)
 			}
@@ -73,18 +75,28 @@ func (s *Folding) schedule(p *Placement, d *events.Scheduled) bool {
 
 // pickCluster reports whether the cluster was not scheduled before.
 func (s *Folding) pickCluster(p *Placement, c *Cluster, score events.Score) bool {
-	target := p.Targets[c.Name]
-	added := target == nil || !target.Scheduled()
-	if target == nil {
-		target = &Target{Picked: s.Event.Time}
-		p.Targets[c.Name] = target
+	before, target := p.Targets[c.Name], Target{Picked: s.Event.Time}
+	if before != nil {
+		target = *before
+	} else {
 		s.onCluster.add(c.Name, p.ID)
 	}
 	target.Score, target.Dropped = score, ""
-	return added
+	s.setTarget(p, c.Name, target)
+	return before == nil || !before.Scheduled()
 }
 
-func (s *State) removeTarget(p *Placement, cluster string) {
+// setTarget replaces a target. One event mostly gives many clusters the same, and they share it.
+func (s *Folding) setTarget(p *Placement, cluster string, target Target) {
+	if s.target == nil || *s.target != target {
+		s.target = new(target)
+	}
+	s.Own(p)
+	p.Targets[s.Clusters[cluster].Name] = s.target // one copy of each name
+}
+
+func (s *Folding) removeTarget(p *Placement, cluster string) {
+	s.Own(p)
 	delete(p.Targets, cluster)
 	for _, revision := range p.Revisions {
 		delete(revision.Rendered, cluster)

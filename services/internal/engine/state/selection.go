@@ -152,6 +152,7 @@ func (s *Folding) askSelectors(change ObjectChange) {
 			continue
 		}
 		if len(before) > 0 {
+			s.Own(p)
 			s.retainManifests(before)
 			p.Superseded = append(p.Superseded, Superseded{Seq: s.Event.Seq, Manifests: before})
 		}

@@ -77,15 +77,15 @@ func interimSettings(d *events.Released) map[string]*events.Settings {
 // cluster whose own settings change with them.
 func (s *Folding) changeSettings(p *Placement, settings *events.Settings, interim map[string]*events.Settings) {
 	for _, name := range SortedKeys(p.Targets) {
-		t := p.Targets[name]
+		t := *p.Targets[name]
 		if !t.Released() {
 			continue
 		}
-		had := p.SettingsOf(t)
-		t.Interim = interim[name]
-		if gets := cmp.Or(t.Interim, settings); !SameSettings(*had, *gets) {
-			s.releaseTo(p, name, t.Variant)
+		if gets := cmp.Or(interim[name], settings); !SameSettings(*p.SettingsOf(&t), *gets) {
+			t = s.released(p, name, t.Variant)
 			t.NoOverwrite = t.NoOverwrite && AdoptsDiffering(*gets)
 		}
+		t.Interim = interim[name]
+		s.setTarget(p, name, t)
 	}
 }

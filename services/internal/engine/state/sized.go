@@ -151,8 +151,8 @@ func WithSizes(m *events.Manifest, sizes []events.Size) events.Manifest {
 	return sized
 }
 
-// give sets the shares of a target that is about to get a release, and notes by how much they grow.
-func (z *sizer) give(cluster string, sized events.Digest) {
+// growth returns by how much a cluster's shares grow with the sized variant that it is about to get.
+func (z *sizer) growth(cluster string, sized events.Digest) *map[events.Key]int32 {
 	t := z.p.Targets[cluster]
 	var grown map[events.Key]int32
 	if variant := z.p.Variants[sized]; variant != nil {
@@ -165,14 +165,17 @@ func (z *sizer) give(cluster string, sized events.Digest) {
 				continue // It had the whole count.
 			}
 			if t.Outcome == nil {
-				had -= t.Grown[size.Object]
+				had -= t.Growth()[size.Object]
 			}
 			if _, noted := grown[size.Object]; !noted && size.Count > had {
 				Put(&grown, size.Object, size.Count-had)
 			}
 		}
 	}
-	t.Sized, t.Grown = sized, grown
+	if grown == nil {
+		return nil
+	}
+	return new(grown)
 }
 
 // finish forgets the sized variants that no cluster has any more.
@@ -204,9 +207,9 @@ func (s *Folding) resize(p *Placement, d *events.Resized) bool {
 		sized := sizer.variant(resized.ID, resized.Sizes)
 		for _, name := range resized.Clusters {
 			if t := p.Targets[name]; t != nil && t.Variant == resized.ID {
-				sizer.give(name, sized)
-				s.releaseTo(p, name, t.Variant)
-				t.Resized = t.Release
+				target := s.released(p, name, t.Variant)
+				target.Sized, target.Grown, target.Resized = sized, sizer.growth(name, sized), target.Release
+				s.setTarget(p, name, target)
 			}
 		}
 	}

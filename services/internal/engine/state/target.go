@@ -7,7 +7,7 @@ import (
 	"github.com/pennant-fleet/pennant/schemas/placement"
 )
 
-// Target is one placement on one cluster.
+// Target is one placement on one cluster. Clusters share it, and it never changes.
 type Target struct {
 	Score  events.Score `json:",omitzero"`
 	Picked time.Time
@@ -21,10 +21,10 @@ type Target struct {
 	Variant    events.Digest `json:",omitempty"`
 	// Sized is that variant with the cluster's shares, if replicas are divided. Resized is the last
 	// release that changed nothing else. Grown holds how many replicas the last release added to
-	// each workload, with those of earlier ones that went unreported. It is never changed in place.
-	Sized   events.Digest        `json:",omitempty"`
-	Resized uint64               `json:",omitempty"`
-	Grown   map[events.Key]int32 `json:",omitempty"`
+	// each workload, with those of earlier ones that went unreported; read it with Growth.
+	Sized   events.Digest         `json:",omitempty"`
+	Resized uint64                `json:",omitempty"`
+	Grown   *map[events.Key]int32 `json:",omitempty"`
 	// Interim is set while the cluster has settings that let it write less than the placement's.
 	Interim *events.Settings `json:",omitempty"`
 	// NoOverwrite is set if the release adopts only objects that do not differ.
@@ -33,8 +33,7 @@ type Target struct {
 	// it ended interim settings, or followed a deletion that the cluster never heard of.
 	Overwrote uint64 `json:",omitempty"`
 
-	// Outcome is the member's report on that very release, or nil. Targets share
-	// outcomes, which never change.
+	// Outcome is the member's report on that very release, or nil.
 	Outcome *events.Outcome `json:",omitempty"`
 	// Since is when the outcome's phase began.
 	Since time.Time `json:",omitzero"`
@@ -45,6 +44,14 @@ func (t *Target) Scheduled() bool { return t.Dropped == "" }
 
 // Released reports whether anything has been sent to the cluster.
 func (t *Target) Released() bool { return t.Release != 0 }
+
+// Growth returns Grown, which is a pointer only so that targets can be compared.
+func (t *Target) Growth() map[events.Key]int32 {
+	if t.Grown == nil {
+		return nil
+	}
+	return *t.Grown
+}
 
 // Phase returns the member's last word on the current release, if any.
 func (t *Target) Phase() events.Phase {
@@ -87,13 +94,14 @@ func (s *Folding) release(p *Placement, d *events.Released) bool {
 		p.Revision(variant.Revision).Used = true
 		sized := sizer.variant(variant.ID, released.Sizes)
 		for _, name := range released.Clusters {
-			if target := p.Targets[name]; target != nil && target.Scheduled() {
-				sizer.give(name, sized)
-				s.releaseTo(p, name, variant.ID)
+			if before := p.Targets[name]; before != nil && before.Scheduled() {
+				target := s.released(p, name, variant.ID)
+				target.Sized, target.Grown = sized, sizer.growth(name, sized)
 				if target.Interim != nil && interim[name] == nil || s.Deferred(p.ID, name) {
 					target.Overwrote = s.Event.Seq
 				}
 				target.Interim, target.NoOverwrite = interim[name], released.NoOverwrite
+				s.setTarget(p, name, target)
 				// The release overtakes a withdrawal that is still under way.
 				if s.Leftovers[p.ID][name] != nil {
 					s.removeLeftover(p.ID, name)
@@ -107,14 +115,16 @@ func (s *Folding) release(p *Placement, d *events.Released) bool {
 	return true
 }
 
-func (s *Folding) releaseTo(p *Placement, cluster string, variant events.Digest) {
+// released notes a release to a cluster, and returns the target for the caller to set.
+func (s *Folding) released(p *Placement, cluster string, variant events.Digest) Target {
 	s.deliveryChanged(p, cluster)
-	target := p.Targets[cluster]
+	target := *p.Targets[cluster]
 	if target.Outcome.Lingering() {
 		s.Touch(events.ClusterKey(cluster))
 	}
 	target.Release, target.ReleasedAt, target.Variant = s.Event.Seq, s.Event.Time, variant
 	target.Outcome, target.Since = nil, time.Time{}
+	return target
 }
 
 func (s *Folding) withdrawUnscheduled(p *Placement, clusters []string) bool {
@@ -148,7 +158,6 @@ func (s *Folding) Withdraw(p *Placement, cluster string) {
 		s.Touch(events.ClusterKey(cluster))
 	}
 	s.removeTarget(p, cluster)
-	p.edits++
 }
 
 func (s *State) removeLeftover(id events.PlacementID, cluster string) {
@@ -194,13 +203,15 @@ func (s *Folding) progressOn(p *Placement, entry *events.Progress, cluster strin
 	if target == nil || !target.Released() || target.Release != entry.Release {
 		return false
 	}
+	reported := *target
+	reported.Outcome = outcome
 	if target.Phase() != outcome.Phase {
-		target.Since = s.Event.Time
+		reported.Since = s.Event.Time
 	}
 	if target.Outcome.Lingering() || outcome.Lingering() {
 		s.Touch(events.ClusterKey(cluster))
 	}
-	target.Outcome = outcome
+	s.setTarget(p, cluster, reported)
 	return true
 }
 

@@ -21,7 +21,10 @@ import (
 // that was released. A field may be added within a format if its zero value is
 // right for every older checkpoint. Any other change needs the next format, and
 // code in Read that converts the older ones.
-const Format = 2
+const Format = 3
+
+// oldestFormat differs only in how it writes a state.PerCluster.
+const oldestFormat = 2
 
 // header is a checkpoint's first line. The state follows in lines of JSON, and
 // then an end with the checksum of all that.
@@ -69,7 +72,7 @@ func Read(r *bufio.Reader) (*state.State, error) {
 		return nil, errors.Join(errDamaged, err)
 	case h.Format > Format:
 		return nil, fmt.Errorf("the checkpoint has format %d, which needs Pennant %.64s or later", h.Format, h.Release)
-	case h.Format != Format:
+	case h.Format < oldestFormat:
 		return nil, errDamaged
 	}
 	lines := &body{lines: r, sum: sha256.New()}

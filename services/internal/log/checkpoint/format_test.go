@@ -81,7 +81,8 @@ func richest(t *testing.T, commits [][]*events.Event) (text string) {
 
 // TestStoredCheckpointsStillHold guards the format. testdata has a folder for each
 // minor release, with checkpoints of the golden logs as that release wrote them.
-// Only the folder of the release in the making can be rewritten.
+// Only the folder of the release in the making can be rewritten. The folder format2 has
+// some of a format that no release ended with.
 func TestStoredCheckpointsStillHold(t *testing.T) {
 	own := filepath.Join("testdata", version.Release[:strings.LastIndex(strings.Split(version.Release, "-")[0], ".")])
 	logs, err := filepath.Glob(filepath.Join(goldenLogs, "*.jsonl"))

@@ -73,11 +73,7 @@ func (c *Store) SaveNow(r *runner.Runner) error {
 func (c *Store) saveLive(r *runner.Runner) (size int, err error) {
 	c.changing.Lock()
 	defer c.changing.Unlock()
-	s, err := r.Copy()
-	if err == nil {
-		size, err = c.Save(s)
-	}
-	if err != nil {
+	if size, err = c.Save(r.Copy()); err != nil {
 		return 0, err
 	}
 	for _, seq := range surplus(c.list()) {
