@@ -127,6 +127,7 @@ func eval[T any](b *browser, expression string) (value T) {
 }
 
 // see waits, without reloading, until the page shows each text and none that begins with "!".
+// A toast goes after some seconds, so wait for it first, and by itself.
 func (b *browser) see(texts ...string) {
 	b.Helper()
 	rig.Eventually(b, func() error {

@@ -67,7 +67,8 @@ func holdStillUnderThePointer(f *fleet, b *browser) {
 	b.visit("rollouts")
 	at := b.find("beta", "Pause")
 	b.click(at, 2)
-	b.see("Paused beta.", "Paused by admin")
+	b.see("Paused beta.")
+	b.see("Paused by admin")
 	// The card above grows, and another placement comes first.
 	f.apply(gated("aleph"))
 	b.see("aleph-1")
@@ -78,7 +79,8 @@ func holdStillUnderThePointer(f *fleet, b *browser) {
 	f.expectLogged("beta", "rollout", 1)
 	b.rest(point{1, 1})
 	b.confirm("beta", "Resume", "Resume beta? Revision 0 goes on")
-	b.see("Resumed beta at revision 0", "!Paused by")
+	b.see("Resumed beta at revision 0")
+	b.see("!Paused by")
 	f.pennant("", "rollout", "approve", "beta")
 	f.pennant("", "rollout", "status", "beta", "--timeout", "2m")
 
@@ -123,7 +125,8 @@ func undoWhatWasSeen(f *fleet, b *browser) {
 	b.see("have been edited since you looked")
 	b.visit("placement?id=ingress&revision=0")
 	b.confirm("Revisions", "Go to revision 0", "from revision 3 to revision 0?")
-	b.see("ingress is going to revision 0", "Rolled back revision 0")
+	b.see("ingress is going to revision 0")
+	b.see("Rolled back revision 0")
 }
 
 func (f *fleet) drift(cluster string, state events.DifferenceState, detail events.DriftDetail, manager string, fields ...events.FieldDiff) {
@@ -149,9 +152,11 @@ func repairTruly(f *fleet, b *browser) {
 	b.see("nothing to repair", "has ended (matches again)")
 
 	b.confirm("prod-eu-1", "Repair", "Overwrite ConfigMap/cert-manager/settings on prod-eu-1")
-	b.see("Ordered the agent to repair", "admin has ordered a repair")
+	b.see("Ordered the agent to repair")
+	b.see("admin has ordered a repair")
 	f.drift("prod-eu-1", events.DifferenceHeld, events.DriftDetail{Unrepaired: true}, "promoter", added)
 	b.see("the repair that admin ordered cannot undo this", "1 open", "!Repaired")
 	b.confirm("prod-eu-1", "Accept", "Keep the member's values")
-	b.see("Wrote the override zz-drift-", "accepted by admin")
+	b.see("Wrote the override zz-drift-")
+	b.see("accepted by admin")
 }

@@ -183,6 +183,7 @@ func outlastHub(f *fleet, b *browser) {
 	b.look("held-cluster", "cluster?name=staging-eu")
 	b.see("What a resume does", "lost")
 	b.confirm("staging-eu", "Resume", "Let staging-eu take what the hub has for it?")
-	b.see("Resumed staging-eu", "!What a resume does")
+	b.see("Resumed staging-eu")
+	b.see("!What a resume does")
 	f.pennant("", "resume", "--all")
 }
