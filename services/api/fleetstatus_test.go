@@ -21,6 +21,7 @@ import (
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/services/agent/link/simulated"
 	"github.com/pennant-fleet/pennant/services/hub/hubtest"
+	"github.com/pennant-fleet/pennant/services/internal/engine/state"
 	"github.com/pennant-fleet/pennant/services/internal/net/pki"
 	"github.com/pennant-fleet/pennant/services/internal/net/wire"
 )
@@ -31,6 +32,9 @@ const (
 	shopPlacement = `{apiVersion: placement.kubernetes-fleet.io/v1beta1, kind: ClusterResourcePlacement, metadata: {name: shop},
  spec: {resourceSelectors: [{group: "", version: v1, kind: Namespace, name: shop}], policy: {%s}, strategy: {rollingUpdate: {maxUnavailable: 100%%}, %s}}}`
 )
+
+// watchSeconds must cover a whole test, since one watch serves all its waits.
+const watchSeconds = 600
 
 // liveFleet is a whole hub with two members, which say nothing until the test makes them.
 type liveFleet struct {
@@ -53,6 +57,10 @@ func startLiveFleet(t *testing.T, outcome events.Outcome) liveFleet {
 			Outcome: func(events.Assignment) events.Outcome { return outcome },
 		}), leave
 		check(t, f.members[name].Start(ctx, whole.Config, name, nil))
+		eventually(t, name+" join", func() (joined bool) {
+			f.runner.Read(func(s *state.State) { joined = s.Clusters[name] != nil && s.Clusters[name].Reachable() })
+			return joined
+		})
 	}
 	f.write("%s", namespace("shop"))
 	return f
@@ -97,7 +105,7 @@ func brief(d *appsv1.Deployment) string {
 // follower returns a function that waits until a watch of the Deployment shows a text.
 func (h *hub) follower(t *testing.T) func(text string) {
 	from := must(h.AppsV1().Deployments("shop").List(t.Context(), metav1.ListOptions{}))(t).ResourceVersion
-	w := must(h.AppsV1().Deployments("shop").Watch(t.Context(), metav1.ListOptions{ResourceVersion: from, TimeoutSeconds: new(int64(60))}))(t)
+	w := must(h.AppsV1().Deployments("shop").Watch(t.Context(), metav1.ListOptions{ResourceVersion: from, TimeoutSeconds: new(int64(watchSeconds))}))(t)
 	t.Cleanup(w.Stop)
 	version := must(strconv.ParseUint(from, 10, 64))(t)
 	return func(text string) {
@@ -250,7 +258,7 @@ func TestMirroredStatusesStayOutOfTheLog(t *testing.T) {
 	f.write(webDeployment, "")
 	f.write(shopPlacement, "placementType: PickFixed, clusterNames: [east]", "reportBackStrategy: {type: Mirror, destination: WorkAPI}")
 	bindings := schema.GroupVersionResource{Group: crps.Group, Version: "v1beta1", Resource: "clusterresourcebindings"}
-	w := must(f.dynamic.Resource(bindings).Watch(t.Context(), metav1.ListOptions{TimeoutSeconds: new(int64(60))}))(t)
+	w := must(f.dynamic.Resource(bindings).Watch(t.Context(), metav1.ListOptions{TimeoutSeconds: new(int64(watchSeconds))}))(t)
 	defer w.Stop()
 	sees := func(text string) {
 		t.Helper()
