@@ -108,11 +108,16 @@ func (b *browser) observe(event any) {
 	}
 }
 
-func (b *browser) do(actions ...chromedp.Action) {
-	b.Helper()
+// try is for waits, which must outlast the errors that a navigation causes.
+func (b *browser) try(actions ...chromedp.Action) error {
 	ctx, cancel := context.WithTimeout(b.ctx, 2*time.Minute)
 	defer cancel()
-	rig.Check(b, chromedp.Run(ctx, actions...))
+	return chromedp.Run(ctx, actions...)
+}
+
+func (b *browser) do(actions ...chromedp.Action) {
+	b.Helper()
+	rig.Check(b, b.try(actions...))
 }
 
 func (b *browser) visit(view string) {
@@ -131,7 +136,10 @@ func eval[T any](b *browser, expression string) (value T) {
 func (b *browser) see(texts ...string) {
 	b.Helper()
 	rig.Eventually(b, func() error {
-		shown := strings.Join(strings.Fields(b.text()), " ")
+		shown, err := b.text()
+		if err != nil {
+			return err
+		}
 		for _, text := range texts {
 			if absent, negated := strings.CutPrefix(text, "!"); strings.Contains(strings.ToLower(shown), strings.ToLower(absent)) == negated {
 				return fmt.Errorf("want %q in: %s", text, shown)
@@ -167,5 +175,8 @@ func (b *browser) save(name string) {
 	}
 }
 
-// text returns what the page shows, which is nothing while a link is being followed.
-func (b *browser) text() string { return eval[string](b, `document.body?.innerText ?? ""`) }
+// text returns what the page shows, on one line. That is nothing, or an error, while a link is being followed.
+func (b *browser) text() (shown string, err error) {
+	err = b.try(chromedp.Evaluate(`document.body?.innerText ?? ""`, &shown))
+	return strings.Join(strings.Fields(shown), " "), err
+}

@@ -18,18 +18,19 @@ type point struct{ X, Y float64 }
 func (b *browser) find(part, label string) (at point) {
 	b.Helper()
 	rig.Eventually(b, func() error {
-		at = eval[point](b, fmt.Sprintf(`(() => {
+		err := b.try(chromedp.Evaluate(fmt.Sprintf(`(() => {
 			if (!document.getElementById("connection")?.innerText) return {}; // The scripts have yet to run.
 			const found = [...document.querySelectorAll("dialog[open], .card, .top")].filter(c => c.innerText.includes(%q))
 				.flatMap(c => [...c.querySelectorAll("a[href], button:enabled")]).find(e => e.innerText.trim() === %q);
 			found?.scrollIntoView({block: "nearest"});
 			const box = found?.getClientRects()[0];
 			return box ? {X: box.x + box.width / 2, Y: box.y + box.height / 2} : {};
-		})()`, part, label))
-		if at == (point{}) {
-			return errors.New("no " + label + " in: " + b.text())
+		})()`, part, label), &at))
+		if err != nil || at != (point{}) {
+			return err
 		}
-		return nil
+		shown, err := b.text()
+		return errors.Join(errors.New("no "+label+" in: "+shown), err)
 	})
 	return at
 }
