@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"net/http"
 	"testing"
+	"time"
 
 	"github.com/nats-io/nats.go"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -77,8 +78,10 @@ func TestRevocationReachesEveryReplica(t *testing.T) {
 
 	admin.does(t, "revoke alice --reason laptop", "revoked alice, with 1 certificate", "to friend")
 	admin.applies(t, shop("swordfish"))
-	alice.cannot(t, "status", "revoked")
-	unused.cannot(t, "status", "revoked")
+	for _, revoked := range []user{alice, unused} {
+		revoked.cannot(t, "status") // A replica that lags learns of it now, and cuts the request off without a reason.
+		revoked.cannot(t, "status", "revoked")
+	}
 	for _, w := range watches {
 		for event := range w.ResultChan() {
 			if event.Type != watch.Error {
@@ -96,8 +99,14 @@ func TestRevocationReachesEveryReplica(t *testing.T) {
 		t.Errorf("a subscription went on with %v", err)
 	}
 	<-dropped
-	_, err = nats.Connect(credential.URLs[0], must(events.TrustBus([]byte(credential.CA), nil))(t), nats.Token(credential.Token))
-	check(t, lacking(fmt.Sprint(err), "Authorization Violation"))
+	eventually(t, func() error {
+		again, err := nats.Connect(credential.URLs[0], must(events.TrustBus([]byte(credential.CA), nil))(t), nats.Token(credential.Token), nats.Timeout(20*time.Second))
+		if err == nil {
+			again.Close()
+			t.Fatal("the bus let a revoked user in")
+		}
+		return lacking(err.Error(), "Authorization Violation")
+	})
 	check(t, lacking(fmt.Sprint(simulated.New(simulated.Options{}).Run(t.Context(), link.Options{Join: token.Encode(), Log: slog.New(slog.DiscardHandler)})), "withdrawn"))
 	admin.does(t, "users", "alice - - - revoked", "by admin: laptop")
 
