@@ -99,17 +99,17 @@ func steerUpgrade(f *fleet, b *browser) {
 
 func seeHistory(_ *fleet, b *browser) {
 	b.look("history", "history")
-	slide := func(to string) {
-		eval[bool](b, `(s => (s.value = `+to+`, s.dispatchEvent(new Event("input", {bubbles: true}))))(document.getElementById("moment"))`)
+	// enter puts the old value back at once, as an update of the page may.
+	enter := func(id, value string) {
+		eval[bool](b, `((s, was = s.value) => (s.value = `+value+`, s.dispatchEvent(new Event("input", {bubbles: true})), s.value = was, true))(document.getElementById("`+id+`"))`)
 	}
+	slide := func(to string) { enter("moment", to) }
 	slide("1")
 	// A new log starts with one commit of two events, and a commit is shown whole.
 	b.see("after event 2,", "No cluster has joined yet", "log.created", "Past", "!Live")
 	slide("s.max")
 	b.see("!after event", "gdpr-export")
-	date := func(to string) {
-		eval[bool](b, `(d => (d.value = "`+to+`", d.dispatchEvent(new Event("input", {bubbles: true}))))(document.getElementById("date"))`)
-	}
+	date := func(to string) { enter("date", `"`+to+`"`) }
 	date("2001-02-03T04:05")
 	b.see("before its first event")
 	date("2999-02-03T04:05:06")

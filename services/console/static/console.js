@@ -125,13 +125,14 @@ function listen() {
 let typing;
 document.addEventListener("input", ({ target }) => {
   clearTimeout(typing);
+  // The values are read now, since a page that loads before the timer fires may reset the fields.
   if (target.id === "moment") {
     nameMoment();
-    typing = setTimeout(() => change([["at", target.value === target.max ? "" : target.value]]), 120);
+    typing = setTimeout(change, 120, [["at", target.value === target.max ? "" : target.value]]);
   } else if (target.id === "date") {
-    typing = setTimeout(() => change([["at", target.value && target.value.padEnd(19, ":00") + "Z"]]), 400);
+    typing = setTimeout(change, 400, [["at", target.value && target.value.padEnd(19, ":00") + "Z"]]);
   } else if (target.closest(".search")) {
-    typing = setTimeout(() => change(new FormData(target.form)), 200);
+    typing = setTimeout(change, 200, new FormData(target.form));
   }
 });
 document.addEventListener("submit", (event) => event.preventDefault());
