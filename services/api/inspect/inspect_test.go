@@ -1,15 +1,19 @@
 package inspect
 
 import (
+	"context"
 	"fmt"
 	"net/http/httptest"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/services/api/access"
+	"github.com/pennant-fleet/pennant/services/internal/engine/state"
+	"github.com/pennant-fleet/pennant/services/internal/net/rpc"
 )
 
 func TestTheRightThatARequestNeeds(t *testing.T) {
@@ -81,4 +85,34 @@ func TestReadsDoNotFillTheLog(t *testing.T) {
 	}
 	r.note("alice", again, now.Add(period))
 	entries(1)
+}
+
+// stoppingHub stops during a write, which reaches the log a second before its acknowledgement.
+type stoppingHub struct {
+	rpc.Hub
+	stop   func()
+	writes int
+}
+
+func (h *stoppingHub) Submit(ctx context.Context, _ func(*state.State) ([]*events.Event, error)) (uint64, error) {
+	h.writes++
+	h.stop()
+	select {
+	case <-time.After(time.Second):
+		return 1, nil
+	case <-ctx.Done():
+		return 0, ctx.Err()
+	}
+}
+
+func TestAStopDuringAWriteRecordsNoReadTwice(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ctx, stop := context.WithCancel(t.Context())
+		hub := &stoppingHub{stop: stop}
+		r := newRecorder(hub)
+		r.note("alice", access.MemberRead{Cluster: "east", Resource: "pods"}, time.Now())
+		if err := r.run(ctx); hub.writes != 1 {
+			t.Errorf("it ended with %v after %d writes", err, hub.writes)
+		}
+	})
 }

@@ -13,8 +13,8 @@ import (
 
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/services/api/access"
-	"github.com/pennant-fleet/pennant/services/internal/engine/runner"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
+	"github.com/pennant-fleet/pennant/services/internal/net/rpc"
 	"github.com/pennant-fleet/pennant/services/internal/wake"
 )
 
@@ -63,7 +63,7 @@ func (u uses) events() (commit []*events.Event) {
 
 // recorder writes to the log who read what.
 type recorder struct {
-	runner *runner.Runner
+	runner rpc.Hub
 	news   wake.Signal
 
 	mu sync.Mutex
@@ -72,7 +72,7 @@ type recorder struct {
 	seen, unwritten uses
 }
 
-func newRecorder(r *runner.Runner) *recorder {
+func newRecorder(r rpc.Hub) *recorder {
 	return &recorder{runner: r, news: wake.New(), unwritten: uses{}}
 }
 
@@ -95,19 +95,21 @@ func (r *recorder) note(user string, read access.MemberRead, now time.Time) {
 }
 
 func (r *recorder) run(ctx context.Context) error {
+	// Writes outlast ctx, since one that is cut off may be in the log, and would be made again.
+	writing, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	defer cancel()
+	context.AfterFunc(ctx, func() { time.AfterFunc(lastWrite, cancel) })
 	wait.UntilWithContext(ctx, func(ctx context.Context) {
 		if !r.news.Wait(ctx) {
 			return
 		}
 		select {
 		case <-time.After(gather):
-			r.write(ctx)
+			r.write(writing)
 		case <-ctx.Done():
 		}
 	}, commitDistance)
-	last, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastWrite)
-	defer cancel()
-	r.write(last)
+	r.write(writing)
 	return ctx.Err()
 }
 
@@ -120,7 +122,7 @@ func (r *recorder) write(ctx context.Context) {
 	if len(taken) == 0 {
 		return
 	}
-	_, err := r.runner.Submit(ctx, func(s *state.State) ([]*events.Event, error) {
+	seq, err := r.runner.Submit(ctx, func(s *state.State) ([]*events.Event, error) {
 		commit := taken.events()
 		// A log at level 1 has no such event. The hub's own output is the record then.
 		if s.Features.Admit(commit) != nil {
@@ -128,7 +130,7 @@ func (r *recorder) write(ctx context.Context) {
 		}
 		return commit, nil
 	})
-	if err == nil {
+	if err == nil || seq != 0 {
 		return
 	}
 	slog.Warn("cannot record users' reads of members in the log yet", "err", err)
