@@ -128,6 +128,9 @@ func (d *RunAssigned) Summary() string {
 	if len(d.Dropped) > 0 {
 		parts = append(parts, prose.Count(len(d.Dropped), "cluster")+" dropped")
 	}
+	if len(parts) == 0 {
+		return d.says(" has no cluster yet")
+	}
 	return d.says(": %s", strings.Join(parts, ", "))
 }
 

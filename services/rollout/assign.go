@@ -119,7 +119,9 @@ func (rd *round) assign(run *facts.Run) {
 		}
 		assigned.Groups = append(assigned.Groups, group)
 	}
-	if len(assigned.Groups)+len(assigned.Dropped) > 0 {
+	// The first assignment fixes the run's authors and overrides, so it must come before any
+	// approval, even with no cluster. Feature level 1 has no gate that relies on those.
+	if len(assigned.Groups)+len(assigned.Dropped) > 0 || !run.Assigned && rd.s.Features.Level() > 1 {
 		slices.Sort(assigned.Dropped)
 		slices.SortFunc(assigned.Groups, func(a, b events.RunGroup) int {
 			return cmp.Or(cmp.Compare(a.Stage, b.Stage), cmp.Compare(a.Variant, b.Variant))

@@ -163,6 +163,10 @@ var commands = map[string]simtest.Command{
 	"undo-of": func(f *simtest.Fleet, args []string, _ string) string {
 		return send(f, rollout.Undo, rollout.UndoRequest{Ref: rollout.Ref{Placement: events.PlacementID(args[0])}})
 	},
+	// authors RUN lists those who may not approve it
+	"authors": func(f *simtest.Fleet, args []string, _ string) string {
+		return fmt.Sprintln(facts.Of(f.State).Runs[facts.StagedKey(placement.KindStagedRun, "", args[0])].Authors)
+	},
 	"confirm": func(f *simtest.Fleet, _ []string, _ string) string { return confirm(f) },
 	"hotfix": func(f *simtest.Fleet, _ []string, input string) string {
 		return send(f, rollout.AllowHotfix, rollout.HotfixRequest{Ref: onShop, Reason: input, For: time.Hour})
