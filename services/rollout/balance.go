@@ -53,6 +53,20 @@ func (rd *round) share(cluster string, division *state.Division) int64 {
 	return int64(division.Share(cluster))
 }
 
+// awaited returns by how much another revision will raise the share of a cluster that still has a whole count.
+// So it is when one edit has the replicas divided and raises their count to the fleet's total. Those
+// replicas count as missing, or the others would shrink to their shares of the old count.
+func (rd *round) awaited(cluster string, division *state.Division) int64 {
+	if rd.p.Sent(cluster, division) != division.Replicas() {
+		return 0
+	}
+	next := rd.p.Dividing.Find(WantedRevision(rd.s, rd.p).Index, division.Workload())
+	if next == nil {
+		return 0
+	}
+	return max(0, rd.share(cluster, next)-rd.share(cluster, division))
+}
+
 func (rd *round) balanceOf(workload events.Key) *balance {
 	if rd.balances[workload] != nil {
 		return rd.balances[workload]
@@ -71,7 +85,7 @@ func (rd *round) balanceOf(workload events.Key) *balance {
 		if rd.s.Clusters[name].Reachable() {
 			b.unsent -= sent
 		}
-		switch excess := rd.excess(name, division); {
+		switch excess := rd.excess(name, division) - rd.awaited(name, division); {
 		case excess > 0:
 			b.surplus += excess
 		case sent > share:

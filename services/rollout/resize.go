@@ -167,7 +167,7 @@ func (z *resizing) step(cluster string) {
 		case change > 0:
 			grows = grows || z.spend(cluster, &z.growths)
 			goes = grows
-		case change < 0 && z.awaitsTotal(cluster, division):
+		case change < 0 && z.awaited(cluster, division) > 0:
 			goes = false
 		case change < 0 && !z.covered(cluster, division):
 			goes = false
@@ -190,13 +190,6 @@ func (z *resizing) step(cluster string) {
 	if moves && !slices.Equal(sizes, z.p.Sizes(t)) {
 		z.send(cluster, sizes)
 	}
-}
-
-// awaitsTotal reports whether a cluster still has a whole count, and a larger share is on its way with another revision.
-// So it is when one edit has the replicas divided and raises their count to the fleet's total.
-func (z *resizing) awaitsTotal(cluster string, division *state.Division) bool {
-	next := z.p.Dividing.Find(WantedRevision(z.s, z.p).Index, division.Workload())
-	return next != nil && z.p.Sent(cluster, division) == division.Replicas() && next.Share(cluster) > division.Share(cluster)
 }
 
 func (z *resizing) spend(cluster string, budget *int) bool {
