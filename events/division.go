@@ -64,8 +64,10 @@ type Division struct {
 	Shortfall
 	// Barred lists the clusters that get no more replicas, because some stayed unavailable there.
 	Barred []string `json:"barred,omitempty"`
-	// Started is the manifest of a Job that some cluster has been sent. It does not run again once those clusters are gone.
+	// Started is the manifest of a Job that some cluster has been sent.
 	Started Digest `json:"started,omitempty"`
+	// Finished lists the clusters whose part of a Job is done. It does not run again once they are gone.
+	Finished []string `json:"finished,omitempty"`
 }
 
 // Shortfall says how a division falls short of what the policy asks.

@@ -241,5 +241,6 @@ func divisionID(w workload.Workload) events.Digest {
 }
 
 func sameDivision(a, b *state.Division) bool {
-	return b != nil && a.Shortfall == b.Shortfall && a.Started == b.Started && slices.Equal(a.Barred, b.Barred) && reflect.DeepEqual(a.Counts, b.Counts)
+	return b != nil && a.Shortfall == b.Shortfall && a.Started == b.Started && slices.Equal(a.Barred, b.Barred) &&
+		slices.Equal(a.Finished, b.Finished) && reflect.DeepEqual(a.Counts, b.Counts)
 }

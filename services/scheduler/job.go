@@ -28,15 +28,16 @@ func jobParts(d *state.Division) map[string]int32 {
 func (sp *split) holdJob() {
 	parts := jobParts(sp.before)
 	holders := state.SortedKeys(parts)
-	had := func(cluster string) bool { return sp.hasJob(cluster) || sp.s.Leftovers[sp.p.ID][cluster] != nil }
-	if sp.before == nil || sp.before.Started != sp.w.Digest && !slices.ContainsFunc(holders, had) {
+	if sp.before == nil || sp.before.Started != sp.w.Digest && !slices.ContainsFunc(holders, sp.hasJob) {
 		return
 	}
 	sp.started, sp.afresh, sp.least = true, false, 0
 	for _, name := range holders {
+		if sp.hasFinished(name) {
+			sp.finished = append(sp.finished, name)
+		}
 		if t := sp.p.Targets[name]; t == nil || !t.Scheduled() {
-			// Whether a cluster that is gone had finished is no longer known, so its part stays with it.
-			gone := pickedCluster{Cluster: &state.Cluster{Name: name}, target: t, closed: "no longer picked", leaving: t != nil}
+			gone := pickedCluster{Cluster: &state.Cluster{Name: name}, target: t, closed: "no longer picked", leaving: true}
 			sp.slots = append(sp.slots, slot{pickedCluster: gone, manifest: sp.w.Digest, had: sp.before.Share(name)})
 		}
 	}
@@ -44,7 +45,7 @@ func (sp *split) holdJob() {
 	for i := range sp.slots {
 		s := &sp.slots[i]
 		// A rebalance does not interrupt a Job on a cluster that can be reached.
-		if s.leaving && parts[s.Name] > 0 && !sp.finished(s) && (!s.Reachable() || !s.target.Released()) {
+		if s.leaving && parts[s.Name] > 0 && !sp.hasFinished(s.Name) && (!s.Reachable() || !s.target.Released()) {
 			moving = true
 		} else {
 			s.leaving, s.keeps = false, s.had
@@ -60,13 +61,23 @@ func (sp *split) holdJob() {
 	}
 }
 
-// finished reports whether a cluster has said that its part of the Job is done.
-func (sp *split) finished(s *slot) bool {
-	if !sp.hasJob(s.Name) || !sp.rollout.Worked(s.Name, sp.w.Key) {
-		return false
+// hasFinished reports whether a cluster's part of the Job is done. Without a report on its present release, what is on record holds.
+func (sp *split) hasFinished(cluster string) bool {
+	t := sp.p.Targets[cluster]
+	if !sp.hasJob(cluster) || t.Outcome == nil || t.Outcome.Held {
+		return sp.before.HasFinished(cluster)
 	}
-	// Otherwise that report is about an earlier release, which must have had the Job too.
-	return s.target.Outcome != nil && !s.target.Outcome.Held || s.target.Growth()[sp.w.Key] < sp.p.Sent(s.Name, sp.before)
+	return sp.rollout.Worked(cluster, sp.w.Key)
+}
+
+// runsJob reports whether some part of a placement's Jobs has yet to finish.
+func runsJob(p *state.Placement) bool {
+	for _, d := range p.Dividing.Divisions {
+		if d.Started != "" && len(d.Finished) < len(jobParts(d)) {
+			return true
+		}
+	}
+	return false
 }
 
 // hasJob reports whether a cluster has been sent the Job.
@@ -79,8 +90,10 @@ func (sp *split) hasJob(cluster string) bool {
 func (sp *split) completions(total int32, parallelism *state.DividedCount) map[string]int32 {
 	var kept map[string]int32
 	if sp.before != nil && len(sp.before.Counts) > 1 && sp.before.Counts[1].Total == total {
+		// A part that no new cluster takes stays on record, or the Job would look complete without it.
+		taken := slices.ContainsFunc(sp.slots, func(s slot) bool { return s.share > 0 && jobParts(sp.before)[s.Name] == 0 })
 		for _, s := range sp.slots {
-			if part := jobParts(sp.before)[s.Name]; part > 0 && sp.started && (!s.leaving || s.share > 0) {
+			if part := jobParts(sp.before)[s.Name]; part > 0 && sp.started && (!s.leaving || s.share > 0 || !taken) {
 				state.Put(&kept, s.Name, part)
 				total -= part
 			}

@@ -69,7 +69,7 @@ func unsettles(p *state.Placement, aspect state.Aspect) bool {
 // dividingInputs returns the changes that may move replicas without making the placement pending.
 func dividingInputs(p *state.Placement) state.Aspect {
 	inputs := state.SharesChanged | state.ScheduleChanged
-	if p.Spec.Policy.Replicas.MoveUnavailable != nil {
+	if p.Spec.Policy.Replicas.MoveUnavailable != nil || runsJob(p) {
 		inputs |= state.ProgressChanged
 	}
 	if p.External() {

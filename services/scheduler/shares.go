@@ -74,10 +74,18 @@ func (sp *split) explain(s slot, division *state.Division) ClusterShare {
 	return explained
 }
 
-// Unplaced counts the replicas of a revision that no cluster has.
+// Unplaced counts the replicas of a revision that no cluster has. Those include a Job's that were cut short on a cluster that is gone.
 func Unplaced(p *state.Placement, revision int) (n int) {
 	for _, division := range p.Dividing.Of(revision) {
 		n += int(division.Unplaced)
+		if division.Started == "" {
+			continue
+		}
+		for name, share := range division.Counts[0].Shares {
+			if p.Targets[name] == nil && !division.HasFinished(name) {
+				n += int(share)
+			}
+		}
 	}
 	return n
 }
@@ -99,20 +107,22 @@ func DescribeShortfalls(s *state.State, p *state.Placement, revision int) string
 }
 
 // stranded names the shares that nothing will move: those of lost clusters if there is no
-// failover, and a Job's on clusters that no longer have the placement.
+// failover, and a Job's unfinished parts on clusters that no longer have the placement.
 func stranded(s *state.State, p *state.Placement, division *state.Division) string {
 	var lost, gone []string
 	var replicas int
 	for name, share := range division.Counts[0].Shares {
-		if p.Targets[name] == nil {
+		switch {
+		case division.HasFinished(name):
+		case p.Targets[name] == nil:
 			gone = append(gone, name)
-		} else if !s.Clusters[name].Lost.IsZero() {
+		case !s.Clusters[name].Lost.IsZero():
 			lost, replicas = append(lost, name), replicas+int(share)
 		}
 	}
 	if len(gone) > 0 && !p.Pending() {
 		slices.Sort(gone)
-		return "it has left " + prose.First(3, gone) + ", and that part is not run again even if it had not finished"
+		return "it has left " + prose.First(3, gone) + " before that part had finished"
 	}
 	if len(lost) == 0 || p.Spec.Policy != nil && p.Spec.Policy.Failover != nil {
 		return ""

@@ -27,6 +27,8 @@ type split struct {
 	// the divider's and from the policy's minPerCluster.
 	started, afresh bool
 	least           int32
+	// finished lists, sorted, the clusters whose part of a Job is done.
+	finished []string
 	// unweighted is set if the policy has weights and none selects a cluster that could stay.
 	unweighted bool
 }
@@ -138,7 +140,7 @@ func (sp *split) weigh() {
 func (sp *split) division(id events.Digest, made []*state.Division) *state.Division {
 	division := &state.Division{ID: id}
 	if sp.started {
-		division.Started = sp.w.Digest
+		division.Started, division.Finished = sp.w.Digest, sp.finished
 	}
 	same := slices.IndexFunc(made, func(other *state.Division) bool {
 		return other.Workload() == sp.w.Key && other.Replicas() == sp.w.Replicas() && !workload.IsJob(sp.w.Key)
@@ -253,6 +255,8 @@ func (sp *split) shortfall(unplaced int32, unmoved []string) events.Shortfall {
 	switch {
 	case unplaced > 0:
 		short.Why = fmt.Sprintf("no cluster can take %d of its %s (%s)", unplaced, prose.Count(int(sp.w.Replicas()), "replica"), sp.refusals())
+	case len(unmoved) > 0 && sp.started:
+		short.Why = fmt.Sprintf("it did not finish on %s, and no other cluster can take that part (%s)", prose.First(3, unmoved), sp.refusals())
 	case len(unmoved) > 0:
 		short.Why = fmt.Sprintf("replicas stay on %s, since no other cluster can take them (%s)", prose.First(3, unmoved), sp.refusals())
 	case len(below) > 0 && sp.w.Replicas() > 0:

@@ -161,6 +161,13 @@ func (b *Board) sight(s *state.State, v *survey, p *state.Placement, holders []*
 			edited = v.object.Seq > p.Revisions[i-1].Seq
 		}
 	}
+	var job *state.Division
+	if v.kind == statuskind.Job {
+		job = newestDivision(p, key)
+	}
+	if job != nil && lostPart(p, job) {
+		v.unbalanced = true
+	}
 	v.sightings = slices.Grow(v.sightings, len(p.Targets))
 	for name, target := range p.Targets {
 		variant := p.Variants[rendered[name]]
@@ -175,7 +182,7 @@ func (b *Board) sight(s *state.State, v *survey, p *state.Placement, holders []*
 			c.share, v.divided = share, true
 		}
 		// No other cluster makes up for a part that is yet to be sent, or unfinished and out of reach.
-		if v.kind == statuskind.Job && hasPart(p, name, key) &&
+		if job != nil && hasPart(job, name) &&
 			(sent == "" || !s.Clusters[name].Reachable() && (!released || target.Phase() != events.PhaseAvailable)) {
 			v.unbalanced = true
 		}
@@ -204,11 +211,28 @@ func (b *Board) sight(s *state.State, v *survey, p *state.Placement, holders []*
 	}
 }
 
-// hasPart reports whether a cluster should run some of a Job, by the newest revision that has been divided.
-func hasPart(p *state.Placement, cluster string, job events.Key) bool {
+// newestDivision returns a workload's division in the newest revision that has one, or nil.
+func newestDivision(p *state.Placement, key events.Key) *state.Division {
 	for _, revision := range slices.Backward(p.Revisions) {
-		if division := p.Dividing.Find(revision.Index, job); division != nil {
-			return slices.ContainsFunc(division.Counts, func(count state.DividedCount) bool { return count.Shares[cluster] > 0 })
+		if division := p.Dividing.Find(revision.Index, key); division != nil {
+			return division
+		}
+	}
+	return nil
+}
+
+// hasPart reports whether a cluster should run some of a Job.
+func hasPart(job *state.Division, cluster string) bool {
+	return slices.ContainsFunc(job.Counts, func(count state.DividedCount) bool { return count.Shares[cluster] > 0 })
+}
+
+// lostPart reports whether a cluster has gone before finishing its part of a Job, and no other has taken that on.
+func lostPart(p *state.Placement, job *state.Division) bool {
+	for _, count := range job.Counts {
+		for name := range count.Shares {
+			if t := p.Targets[name]; (t == nil || !t.Scheduled()) && !job.HasFinished(name) {
+				return true
+			}
 		}
 	}
 	return false

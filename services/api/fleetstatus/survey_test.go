@@ -145,6 +145,22 @@ func TestADividedJobIsCompleteOnceALostPartHasRunElsewhere(t *testing.T) {
 	}
 }
 
+func TestADividedJobNeedsThePartOfAClusterThatIsGone(t *testing.T) {
+	for _, finished := range []bool{false, true} {
+		f := newShop(t)
+		f.Apply(`{apiVersion: batch/v1, kind: Job, metadata: {name: work, namespace: shop}, spec: {parallelism: 2, completions: 8}}`)
+		f.place("all", "policy: {replicas: {division: Weighted}}")
+		if finished {
+			f.Converge()
+		}
+		f.Delete(events.ClusterKey("west"))
+		f.Converge()
+		if got := f.jobStatus(); strings.Contains(got, "Complete") != finished {
+			t.Errorf("west had finished: %t, and the status is %s", finished, got)
+		}
+	}
+}
+
 func (f shop) jobStatus() string {
 	return string(New(stillHost{f.State}).Status(f.State, f.State.Objects["Job.batch/shop/work"]))
 }

@@ -26,8 +26,9 @@ type Division struct {
 	// Counts begins with the replicas.
 	Counts []DividedCount
 	events.Shortfall
-	Barred  []string      `json:",omitempty"`
-	Started events.Digest `json:",omitempty"`
+	Barred   []string      `json:",omitempty"`
+	Started  events.Digest `json:",omitempty"`
+	Finished []string      `json:",omitempty"`
 }
 
 // DividedCount is one number, with the share of each cluster that has more than 0.
@@ -45,6 +46,12 @@ func (d *Division) Replicas() int32 { return d.Counts[0].Total }
 
 // Share returns how many of the replicas a cluster should have.
 func (d *Division) Share(cluster string) int32 { return d.Counts[0].Shares[cluster] }
+
+// HasFinished reports whether a cluster's part of a Job is done. Finished is sorted.
+func (d *Division) HasFinished(cluster string) bool {
+	_, found := slices.BinarySearch(d.Finished, cluster)
+	return found
+}
 
 // Of returns the divisions of a revision's workloads.
 func (d *Dividing) Of(revision int) []*Division {
@@ -120,7 +127,7 @@ func (s *Folding) Divide(p *Placement, d *events.Divided) bool {
 }
 
 func (s *State) indexDivision(d events.Division) *Division {
-	division := &Division{ID: d.ID, Shortfall: d.Shortfall, Barred: d.Barred, Started: d.Started}
+	division := &Division{ID: d.ID, Shortfall: d.Shortfall, Barred: d.Barred, Started: d.Started, Finished: d.Finished}
 	for _, count := range d.Counts {
 		indexed := DividedCount{Counted: count.Counted, Total: count.Total}
 		for _, share := range count.Shares {
@@ -138,7 +145,7 @@ func (s *State) indexDivision(d events.Division) *Division {
 
 // Event returns the division as an event holds it.
 func (d *Division) Event() events.Division {
-	division := events.Division{ID: d.ID, Shortfall: d.Shortfall, Barred: d.Barred, Started: d.Started}
+	division := events.Division{ID: d.ID, Shortfall: d.Shortfall, Barred: d.Barred, Started: d.Started, Finished: d.Finished}
 	for _, count := range d.Counts {
 		byCount := map[int32][]string{}
 		for name, share := range count.Shares {
