@@ -67,7 +67,7 @@ func (r *round) newDivider() *divider {
 func (d *divider) judge(cluster *state.Cluster) pickedCluster {
 	c := pickedCluster{Cluster: cluster, target: d.p.Targets[cluster.Name], closed: cmp.Or(d.ineligible(cluster), d.untolerated(cluster))}
 	if !d.afresh && d.unreleasable(c) {
-		c.closed = cmp.Or(c.closed, "cannot be released to yet")
+		c.closed = cmp.Or(c.closed, notYet)
 	}
 	switch due := d.failoverTime(cluster); {
 	case d.leftOutOfRun(c):

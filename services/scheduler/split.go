@@ -48,6 +48,7 @@ type slot struct {
 const (
 	noRoom    = "no room"
 	withoutIt = "does not get this workload"
+	notYet    = "cannot be released to yet"
 	noWeight  = "no weight"
 	wasBarred = "replicas stayed unavailable there"
 )
@@ -79,12 +80,37 @@ func (d *divider) newSplit(revision *state.Revision, w workload.Workload) *split
 		sp.holdJob()
 	} else {
 		sp.moveUnavailable()
+		sp.passOverUnreleasable()
 	}
 	sp.weigh()
 	return sp
 }
 
 func (s *slot) bar() { s.barred, s.closed = true, cmp.Or(s.closed, wasBarred) }
+
+// passOverUnreleasable takes their shares from the clusters that cannot be released to, once replicas are
+// lost. The lost cluster may have run those too. An edit of the policy is taken as it is, since a run follows it.
+func (sp *split) passOverUnreleasable() {
+	unreleasable := func(s slot) bool { return !s.target.Released() && sp.unreleasable(s.pickedCluster) }
+	if sp.before == nil || !slices.ContainsFunc(sp.slots, unreleasable) || !sp.lostShare() || sp.sumDivision() != sp.p.Dividing.Policy {
+		return
+	}
+	for i := range sp.slots {
+		if s := &sp.slots[i]; unreleasable(*s) {
+			s.closed, s.leaving, s.keeps = cmp.Or(s.closed, notYet), true, 0
+		}
+	}
+}
+
+// lostShare reports whether a share is to move off a cluster that is silent or gone.
+func (sp *split) lostShare() bool {
+	for name := range sp.before.Counts[0].Shares {
+		if t := sp.p.Targets[name]; t == nil || !t.Scheduled() && !sp.s.Clusters[name].Reachable() {
+			return true
+		}
+	}
+	return slices.ContainsFunc(sp.slots, func(s slot) bool { return s.had > 0 && s.leaving && !s.Reachable() })
+}
 
 // predecessor returns the recorded division of a workload with the same count, or else the newest that
 // a cluster has, or else its newest.
