@@ -61,10 +61,10 @@ func (sp *split) holdJob() {
 	}
 }
 
-// hasFinished reports whether a cluster's part of the Job is done. Without a report on its present release, what is on record holds.
+// hasFinished reports whether a cluster's part of the Job is done. What is on record holds while its report cannot tell.
 func (sp *split) hasFinished(cluster string) bool {
 	t := sp.p.Targets[cluster]
-	if !sp.hasJob(cluster) || t.Outcome == nil || t.Outcome.Held {
+	if !sp.hasJob(cluster) || t.Outcome == nil || t.Outcome.Held || sp.reader.Idle(sp.p.SentVariant(t).DigestOf(sp.w.Key)) {
 		return sp.before.HasFinished(cluster)
 	}
 	return sp.rollout.Worked(cluster, sp.w.Key)

@@ -62,6 +62,7 @@ type spec struct {
 	Replicas, Parallelism, Completions, MinReplicas, MaxReplicas *int32
 	MinAvailable, MaxUnavailable                                 *intstr.IntOrString
 
+	Suspend                              bool
 	CompletionMode                       string
 	PersistentVolumeClaimRetentionPolicy struct{ WhenScaled string }
 	ScaleTargetRef                       struct{ Kind, Name string }
@@ -109,6 +110,12 @@ func (r *Reader) Pod(digest events.Digest) *room.Pod {
 		r.pods[string(text)] = room.PodOf(&pod)
 	}
 	return r.pods[string(text)]
+}
+
+// Idle reports whether a Job starts no pods. Members report such a one as available, although it has not finished.
+func (r *Reader) Idle(digest events.Digest) bool {
+	s := r.spec(digest)
+	return s != nil && (s.Suspend || ptr.Deref(s.Parallelism, 1) == 0)
 }
 
 // Find returns the workloads among some objects, in their order.
