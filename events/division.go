@@ -57,13 +57,15 @@ type DividedRevision struct {
 
 // Division is one workload's replicas over the clusters.
 type Division struct {
-	// ID sums the counts and their totals, so revisions that differ in nothing else share a division.
+	// ID sums the counts, their totals and the version, so revisions that differ in nothing else share a division.
 	ID Digest `json:"id"`
 	// Counts begins with the replicas. The others go with them, such as an autoscaler's bounds.
 	Counts []DividedCount `json:"counts"`
 	Shortfall
 	// Barred lists the clusters that get no more replicas, because some stayed unavailable there.
 	Barred []string `json:"barred,omitempty"`
+	// Version sums the fields of a Job whose change makes it run anew.
+	Version Digest `json:"version,omitempty"`
 	// Started is the manifest of a Job that some cluster has been sent.
 	Started Digest `json:"started,omitempty"`
 	// Finished lists the clusters whose part of a Job is done. It does not run again once they are gone.

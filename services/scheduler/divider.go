@@ -237,7 +237,7 @@ func (d *divider) workloadsOf(revision *state.Revision) []workload.Workload {
 
 func divisionID(w workload.Workload) events.Digest {
 	text, _ := json.Marshal(w.Counts) // it holds nothing that can fail
-	return events.Sum(text)
+	return events.Sum(append(text, w.Version...))
 }
 
 func sameDivision(a, b *state.Division) bool {

@@ -15,9 +15,6 @@ import (
 
 // jobParts returns the clusters that have a part of a Job, with their completions if it has any.
 func jobParts(d *state.Division) map[string]int32 {
-	if d == nil {
-		return nil
-	}
 	if len(d.Counts) > 1 && d.Counts[1].Field == workload.Completions {
 		return d.Counts[1].Shares
 	}
@@ -26,9 +23,12 @@ func jobParts(d *state.Division) map[string]int32 {
 
 // holdJob keeps a Job that has started on its clusters.
 func (sp *split) holdJob() {
+	if sp.before == nil || sp.before.Version != sp.w.Version {
+		return
+	}
 	parts := jobParts(sp.before)
 	holders := state.SortedKeys(parts)
-	if sp.before == nil || sp.before.Started != sp.w.Digest && !slices.ContainsFunc(holders, sp.hasJob) {
+	if sp.before.Started != sp.w.Digest && !slices.ContainsFunc(holders, sp.hasJob) {
 		return
 	}
 	sp.started, sp.afresh, sp.least = true, false, 0
@@ -80,10 +80,14 @@ func runsJob(p *state.Placement) bool {
 	return false
 }
 
-// hasJob reports whether a cluster has been sent the Job.
+// hasJob reports whether a cluster has been sent this version of the Job.
 func (sp *split) hasJob(cluster string) bool {
 	t := sp.p.Targets[cluster]
-	return t != nil && sp.p.SentVariant(t).DigestOf(sp.w.Key) != ""
+	if t == nil || sp.p.SentVariant(t).DigestOf(sp.w.Key) == "" {
+		return false
+	}
+	own := sp.p.Dividing.Find(sp.p.SentVariant(t).Revision, sp.w.Key)
+	return own == nil || own.Version == sp.w.Version
 }
 
 // completions divides a Job's completions. It raises to 1 the parallelism of a cluster that would never finish its part.

@@ -113,14 +113,21 @@ func (sp *split) lostShare() bool {
 }
 
 // predecessor returns the recorded division of a workload with the same count, or else the newest that
-// a cluster has, or else its newest.
+// a cluster has, or else its newest. Those of a Job's own version come before all others.
 func (d *divider) predecessor(w workload.Workload) *state.Division {
-	var found, used *state.Division
+	var own, others []*state.Division
 	for _, index := range slices.Sorted(maps.Keys(d.p.Dividing.Revisions)) {
-		division := d.p.Dividing.Find(index, w.Key)
-		if division == nil {
-			continue
+		if division := d.p.Dividing.Find(index, w.Key); division != nil && division.Version == w.Version {
+			own = append(own, division)
+		} else if division != nil {
+			others = append(others, division)
 		}
+	}
+	if len(own) == 0 {
+		own = others
+	}
+	var found, used *state.Division
+	for _, division := range own {
 		// The division of an earlier count is of use only while a cluster has that count.
 		if found == nil || division.Replicas() == w.Replicas() || found.Replicas() != w.Replicas() || !d.inUse(found) {
 			found = division
@@ -164,7 +171,7 @@ func (sp *split) weigh() {
 
 // division divides the workload, unless a division made in this round has the same replicas.
 func (sp *split) division(id events.Digest, made []*state.Division) *state.Division {
-	division := &state.Division{ID: id}
+	division := &state.Division{ID: id, Version: sp.w.Version}
 	if sp.started {
 		division.Started, division.Finished = sp.w.Digest, sp.finished
 	}

@@ -27,6 +27,7 @@ type Division struct {
 	Counts []DividedCount
 	events.Shortfall
 	Barred   []string      `json:",omitempty"`
+	Version  events.Digest `json:",omitempty"`
 	Started  events.Digest `json:",omitempty"`
 	Finished []string      `json:",omitempty"`
 }
@@ -127,7 +128,7 @@ func (s *Folding) Divide(p *Placement, d *events.Divided) bool {
 }
 
 func (s *State) indexDivision(d events.Division) *Division {
-	division := &Division{ID: d.ID, Shortfall: d.Shortfall, Barred: d.Barred, Started: d.Started, Finished: d.Finished}
+	division := &Division{ID: d.ID, Shortfall: d.Shortfall, Barred: d.Barred, Version: d.Version, Started: d.Started, Finished: d.Finished}
 	for _, count := range d.Counts {
 		indexed := DividedCount{Counted: count.Counted, Total: count.Total}
 		for _, share := range count.Shares {
@@ -145,7 +146,7 @@ func (s *State) indexDivision(d events.Division) *Division {
 
 // Event returns the division as an event holds it.
 func (d *Division) Event() events.Division {
-	division := events.Division{ID: d.ID, Shortfall: d.Shortfall, Barred: d.Barred, Started: d.Started, Finished: d.Finished}
+	division := events.Division{ID: d.ID, Shortfall: d.Shortfall, Barred: d.Barred, Version: d.Version, Started: d.Started, Finished: d.Finished}
 	for _, count := range d.Counts {
 		byCount := map[int32][]string{}
 		for name, share := range count.Shares {

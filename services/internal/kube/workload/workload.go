@@ -49,6 +49,8 @@ type Workload struct {
 	Counts []Count
 	// Indivisible is set for an Indexed Job, whose indexes would start from 0 on each cluster.
 	Indivisible bool
+	// Version sums the fields of a Job that cannot change. With another, members replace the Job and run it anew.
+	Version events.Digest
 }
 
 // Replicas returns how many pods the workload runs at once.
@@ -68,7 +70,7 @@ type spec struct {
 	ScaleTargetRef                       struct{ Kind, Name string }
 	Selector                             *metav1.LabelSelector
 	Template                             struct {
-		Metadata struct{ Labels map[string]string }
+		Metadata struct{ Labels, Annotations map[string]string }
 		Spec     json.RawMessage
 	}
 }
@@ -150,6 +152,8 @@ func newWorkload(ref events.ManifestRef, s *spec) Workload {
 		w.Counts = []Count{{replicas, ptr.Deref(s.Replicas, 1)}}
 		return w
 	}
+	fixed, _ := json.Marshal([]any{s.Template, s.Completions, s.CompletionMode}) // It was decoded from JSON.
+	w.Version = events.Sum(fixed)
 	w.Counts = []Count{{events.Counted{Object: ref.Key, Field: Parallelism}, ptr.Deref(s.Parallelism, 1)}}
 	// A Job that gives only its parallelism works off a queue, and has no completions.
 	if s.Completions != nil || s.Parallelism == nil {
