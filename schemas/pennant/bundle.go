@@ -25,6 +25,9 @@ type Author struct {
 	Groups []string `json:"groups,omitempty"`
 	// Revocations counts how often the user had been revoked by then. After one more, the author may do nothing.
 	Revocations int `json:"revocations,omitempty"`
+	// Impersonator is the user who logged in, if they acted under Name. Their revocation counts too.
+	Impersonator            string `json:"impersonator,omitempty"`
+	ImpersonatorRevocations int    `json:"impersonatorRevocations,omitempty"`
 }
 
 // ClusterBundle is a named set of manifests that one selector places whole, whatever their scope and namespace.

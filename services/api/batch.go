@@ -19,6 +19,7 @@ import (
 	"github.com/pennant-fleet/pennant/services/api/kubeapi"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
 	"github.com/pennant-fleet/pennant/services/internal/log/vault"
+	"github.com/pennant-fleet/pennant/services/internal/net/pki"
 )
 
 // batchAttempts bounds how often a batch starts over because others write its objects.
@@ -28,6 +29,7 @@ const batchAttempts = 8
 type batch struct {
 	service *Service
 	who     user.Info
+	author  string
 	// request is nil unless the batch was published.
 	request *events.RequestID
 	items   []*item
@@ -39,7 +41,7 @@ type batch struct {
 }
 
 func (s *Service) newBatch(ctx context.Context, who user.Info, data events.Data) (*batch, error) {
-	b := &batch{service: s, who: who}
+	b := &batch{service: s, who: who, author: pki.Author(ctx, who.GetName())}
 	var docs, pruned []json.RawMessage
 	var namespace string
 	switch d := data.(type) {
@@ -120,7 +122,7 @@ func (b *batch) repeated(ctx context.Context) *events.Answer {
 	}
 	var served state.ServedRequest
 	var err error
-	b.service.config.Runner.Read(func(s *state.State) { served = s.Requests.Find(b.who.GetName(), b.request, time.Now()) })
+	b.service.config.Runner.Read(func(s *state.State) { served = s.Requests.Find(b.author, b.request, time.Now()) })
 	if served.Seq == 0 {
 		served, err = b.service.unchanged.find(ctx, b.unchangedSubject())
 	}
@@ -136,7 +138,7 @@ func (b *batch) repeated(ctx context.Context) *events.Answer {
 }
 
 func (b *batch) unchangedSubject() (subject string) {
-	b.service.config.Runner.Read(func(s *state.State) { subject = unchangedSubject(s, b.who.GetName(), b.request) })
+	b.service.config.Runner.Read(func(s *state.State) { subject = unchangedSubject(s, b.author, b.request) })
 	return subject
 }
 
@@ -176,7 +178,7 @@ func (b *batch) attempt(ctx context.Context) (commit []*events.Event, seq uint64
 // stage passes every item through the API's handlers into a new transaction. It
 // also returns the CRDs that must be served before some item can be checked.
 func (b *batch) stage(ctx context.Context) (tx *transaction, pending map[*item]bool) {
-	tx, pending = &transaction{author: b.who.GetName()}, map[*item]bool{}
+	tx, pending = &transaction{author: b.author}, map[*item]bool{}
 	for _, holders := range []bool{true, false} {
 		var workers errgroup.Group
 		workers.SetLimit(runtime.GOMAXPROCS(0))

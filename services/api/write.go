@@ -20,6 +20,7 @@ import (
 	"github.com/pennant-fleet/pennant/services/api/placed"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
 	"github.com/pennant-fleet/pennant/services/internal/log/vault"
+	"github.com/pennant-fleet/pennant/services/internal/net/pki"
 )
 
 // Write stages a change in the request's batch, or else commits it alone.
@@ -41,7 +42,7 @@ func (b *backend) Write(ctx context.Context, w kubeapi.Write) (*kubeapi.Record, 
 	}
 	tx := &transaction{}
 	if who, ok := request.UserFrom(ctx); ok {
-		tx.author = who.GetName()
+		tx.author = pki.Author(ctx, who.GetName())
 	}
 	session, done := b.commands.write(callFrom(ctx).client, result.Labels)
 	defer done()

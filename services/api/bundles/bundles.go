@@ -24,6 +24,7 @@ import (
 	userfacts "github.com/pennant-fleet/pennant/services/api/users/facts"
 	"github.com/pennant-fleet/pennant/services/internal/engine/query"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
+	"github.com/pennant-fleet/pennant/services/internal/net/pki"
 	"github.com/pennant-fleet/pennant/services/internal/net/rpc"
 	"github.com/pennant-fleet/pennant/services/source/contents"
 	"github.com/pennant-fleet/pennant/services/source/facts"
@@ -74,7 +75,7 @@ func sameAuthority(updated, old *unstructured.Unstructured) bool {
 }
 
 // Admit makes whoever changes the spec, or the annotation that names the author, the author.
-func (ad Admission) Admit(_ context.Context, a admission.Attributes, _ admission.ObjectInterfaces) error {
+func (ad Admission) Admit(ctx context.Context, a admission.Attributes, _ admission.ObjectInterfaces) error {
 	_, updated, old := versions(a)
 	if updated == nil {
 		return nil
@@ -97,7 +98,7 @@ func (ad Admission) Admit(_ context.Context, a admission.Attributes, _ admission
 	}
 	var who pennant.Author
 	ad.Read(func(s *state.State) {
-		who = userfacts.Of(s).Author(a.GetUserInfo().GetName(), a.GetUserInfo().GetGroups())
+		who = userfacts.Of(s).Author(a.GetUserInfo().GetName(), a.GetUserInfo().GetGroups(), pki.LoginFrom(ctx).User)
 	})
 	author, err := json.Marshal(who)
 	annotations := updated.GetAnnotations()

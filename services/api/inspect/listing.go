@@ -21,6 +21,7 @@ import (
 	"github.com/pennant-fleet/pennant/services/api/pods"
 	"github.com/pennant-fleet/pennant/services/internal/engine/query"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
+	"github.com/pennant-fleet/pennant/services/internal/net/pki"
 	"github.com/pennant-fleet/pennant/services/internal/net/wire"
 )
 
@@ -129,7 +130,7 @@ func (s *Service) fill(ctx context.Context, who user.Info, p *part, read wire.Po
 	}
 	for resource, namespaces := range map[string][]string{"pods": read.Namespaces, "events": read.EventNamespaces} {
 		for _, namespace := range namespaces {
-			s.recorder.note(who.GetName(), access.MemberRead{Cluster: p.cluster, Namespace: namespace, Resource: resource}, time.Now())
+			s.recorder.note(pki.Author(ctx, who.GetName()), access.MemberRead{Cluster: p.cluster, Namespace: namespace, Resource: resource}, time.Now())
 		}
 	}
 }

@@ -22,6 +22,7 @@ import (
 
 	"github.com/pennant-fleet/pennant/services/api/pods"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
+	"github.com/pennant-fleet/pennant/services/internal/net/pki"
 	"github.com/pennant-fleet/pennant/services/internal/net/rpc"
 	"github.com/pennant-fleet/pennant/services/internal/net/wire"
 )
@@ -76,7 +77,7 @@ func (s *Service) serveMember(w http.ResponseWriter, r *http.Request) error {
 	}
 	defer func() { _ = response.Body.Close() }() // It was only read.
 	if read.Objects != nil && response.StatusCode == http.StatusOK {
-		s.recorder.note(read.User, rightFor(cluster, read.Objects), time.Now())
+		s.recorder.note(pki.Author(ctx, read.User), rightFor(cluster, read.Objects), time.Now())
 	}
 	pass(w, response, read.Objects)
 	return nil

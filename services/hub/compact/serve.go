@@ -12,6 +12,7 @@ import (
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/services/internal/engine/query"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
+	"github.com/pennant-fleet/pennant/services/internal/net/pki"
 	"github.com/pennant-fleet/pennant/services/internal/net/rpc"
 	"github.com/pennant-fleet/pennant/services/internal/wake"
 )
@@ -43,7 +44,7 @@ func (c *Compactor) Route() rpc.Route {
 			return c.Plan(ctx, before)
 		}
 		user, _ := request.UserFrom(ctx) // The request has been authorized.
-		return c.Compact(ctx, before, user.GetName())
+		return c.Compact(ctx, before, pki.Author(ctx, user.GetName()))
 	})
 }
 

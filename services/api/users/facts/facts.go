@@ -3,6 +3,7 @@
 package facts
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -127,16 +128,24 @@ func (u User) Accepts(sum events.Digest) bool {
 	return u.Revoked == nil || issuedSince || sum == "" && u.Readmitted
 }
 
-// Author returns a user as the author of something that the hub acts on later.
-func (c *Credentials) Author(name string, groups []string) pennant.Author {
-	return pennant.Author{Name: name, Groups: slices.Sorted(slices.Values(groups)), Revocations: c.Users[name].Revocations}
+// Author returns a user as the author of something that the hub acts on later. Login is who logged in.
+func (c *Credentials) Author(name string, groups []string, login string) pennant.Author {
+	author := pennant.Author{Name: name, Groups: slices.Sorted(slices.Values(groups)), Revocations: c.Users[name].Revocations}
+	if login != name {
+		author.Impersonator, author.ImpersonatorRevocations = login, c.Users[login].Revocations
+	}
+	return author
 }
 
 // CheckAuthor refuses an author who has been revoked since. Their rights do not
 // come back with a new certificate, since a thief may have used the old one.
 func (c *Credentials) CheckAuthor(author pennant.Author) error {
-	if user := c.Users[author.Name]; user.Revocations > author.Revocations {
-		return fmt.Errorf("user %q was revoked on %s", author.Name, user.Revoked.Time.Format(time.DateOnly))
+	return cmp.Or(c.checkSince(author.Name, author.Revocations), c.checkSince(author.Impersonator, author.ImpersonatorRevocations))
+}
+
+func (c *Credentials) checkSince(name string, revocations int) error {
+	if user := c.Users[name]; user.Revocations > revocations {
+		return fmt.Errorf("user %q was revoked on %s", name, user.Revoked.Time.Format(time.DateOnly))
 	}
 	return nil
 }

@@ -1,6 +1,7 @@
 package pki
 
 import (
+	"cmp"
 	"context"
 	"crypto/x509"
 
@@ -37,3 +38,7 @@ func LoginFrom(ctx context.Context) Login {
 	}
 	return Login{}
 }
+
+// Author returns the name under which the log records a request that acts as a user. It is that of the
+// login, if there is one, so that impersonation escapes neither the record, a revocation nor an independent approval.
+func Author(ctx context.Context, actsAs string) string { return cmp.Or(LoginFrom(ctx).User, actsAs) }

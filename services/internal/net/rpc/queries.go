@@ -16,6 +16,7 @@ import (
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/services/internal/engine/query"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
+	"github.com/pennant-fleet/pennant/services/internal/net/pki"
 )
 
 const maxRequest = 1 << 20
@@ -102,7 +103,7 @@ func decide(ctx context.Context, s *state.State, c query.Call) (commit []*events
 	}
 	user, _ := request.UserFrom(ctx)
 	for _, data := range decided {
-		e := &events.Event{Author: user.GetName(), Data: data}
+		e := &events.Event{Author: pki.Author(ctx, user.GetName()), Data: data}
 		if c.Admit != nil {
 			if err := c.Admit(s, e); err != nil {
 				return nil, err
