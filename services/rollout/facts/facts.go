@@ -303,6 +303,7 @@ func (v *Rollouts) foldControl(s *state.Folding, e *events.Event) {
 func (r *Rollout) resume(s *state.Folding, p *state.Placement, retry bool) {
 	r.Paused = nil
 	if retry {
+		s.CloseGate(p) // What is in flight may carry on the rollback that this ends.
 		r.endRollback(s, p)
 		r.forgetUndone(s, p)
 		r.TakenBack = slices.DeleteFunc(r.TakenBack, func(index int) bool { return index == p.Newest().Index })
