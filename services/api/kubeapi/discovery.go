@@ -68,7 +68,6 @@ func (s *Server) customGroups() []metav1.APIGroup {
 	return groups
 }
 
-// openAPIConfigs returns both versions: without v2, CRDs are missing from v3.
 func openAPIConfigs() (*common.Config, *common.OpenAPIV3Config) {
 	definitions := func(ref common.ReferenceCallback) map[string]common.OpenAPIDefinition {
 		all := extensionsopenapi.GetOpenAPIDefinitions(ref)

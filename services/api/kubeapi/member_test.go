@@ -65,7 +65,7 @@ func TestMember(t *testing.T) {
 	for name, test := range map[string]func(*testing.T, clients){
 		"discovery": testDiscovery, "workload": testWorkload, "namespaces": testNamespaces, "informer": testInformer,
 		"custom resources": testCustomResources, "names": testNames, "secrets": testSecrets, "anonymous": testAnonymous,
-		"autoscaler versions": testAutoscalerVersions,
+		"autoscaler versions": testAutoscalerVersions, "OpenAPI": testOpenAPIFollowsTheCRDs,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, c) })
 	}

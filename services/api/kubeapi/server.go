@@ -32,6 +32,7 @@ import (
 	"k8s.io/apiserver/pkg/endpoints/request"
 	genericserver "k8s.io/apiserver/pkg/server"
 	"k8s.io/apiserver/pkg/server/healthz"
+	"k8s.io/apiserver/pkg/server/routes"
 	"k8s.io/apiserver/pkg/util/webhook"
 	"k8s.io/client-go/rest"
 	"k8s.io/component-base/metrics/legacyregistry"
@@ -111,7 +112,11 @@ func New(config Config) (*Server, error) {
 	s.installRootDiscovery()
 	s.installHandlers()
 	s.generic.PrepareRun()
-	generic.OpenAPIV3Config.Definitions = nil // The specs are built, and these take megabytes.
+	generic.OpenAPIV3Config.Definitions = nil // These take megabytes, and a builder makes its own.
+	s.generic.Handler.NonGoRestfulMux.HandlePrefix("/openapi/", &specs{
+		builtIn: s.generic.Handler.GoRestfulContainer, crds: s.crds, built: map[string]builtSpec{},
+		config: routes.OpenAPI{Config: generic.OpenAPIConfig, V3Config: generic.OpenAPIV3Config},
+	})
 	return s, nil
 }
 
@@ -122,6 +127,7 @@ func (s *Server) genericConfig() *genericserver.RecommendedConfig {
 	c.MergedResourceConfig = extensions.DefaultAPIResourceConfigSource()
 	c.RESTOptionsGetter = typedOptions(s.definitions, CRDKind, extensions.Codecs.LegacyCodec(apiextensionsv1.SchemeGroupVersion))
 	c.OpenAPIConfig, c.OpenAPIV3Config = openAPIConfigs()
+	c.SkipOpenAPIInstallation = true
 	c.MaxRequestBodyBytes, c.JSONPatchMaxCopyBytes = MaxRequestBytes, MaxRequestBytes
 	c.EnableProfiling, c.EnableMetrics = false, false
 	// This hook exits the process if the server is stopped while it starts.
