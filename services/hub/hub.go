@@ -84,7 +84,7 @@ func Start(caller context.Context, options Options) (*Hub, error) {
 	started := context.AfterFunc(caller, stop)
 	defer started()
 	steps := []func(context.Context) error{
-		h.claim, h.checkFiles, h.connect, h.fold, h.prepareKeys, h.startUpkeep, h.startGrowthControl, h.announce, h.startMembers, h.followKeys, h.startDeciders, h.startSource, h.serve,
+		h.claim, h.checkFiles, h.connect, h.fold, h.prepareKeys, h.startUpkeep, h.startGrowthControl, h.announce, h.startMembers, h.followKeys, h.startDeciders, h.startSource, h.serve, h.openBus,
 	}
 	for _, step := range steps {
 		if err := step(ctx); err != nil {
@@ -170,11 +170,6 @@ func (h *Hub) connect(ctx context.Context) (err error) {
 		return err
 	}
 	h.closers = append(h.closers, h.Bus.Close)
-	if o.NATS == "" {
-		if err := o.busPort().keep(o.BusListen, h.Bus.Addr()); err != nil {
-			return err
-		}
-	}
 	if err := h.Bus.AwaitStorage(ctx); err != nil {
 		return err
 	}
@@ -252,6 +247,17 @@ func (h *Hub) startMembers(ctx context.Context) error {
 	h.members = service
 	h.spawn(ctx, members.Name, service.Run)
 	return h.Bus.Admit(service.Admit, h.gate.Admit)
+}
+
+func (h *Hub) openBus(context.Context) error {
+	if h.options.NATS != "" {
+		return nil
+	}
+	bound, err := h.Bus.Listen()
+	if err != nil {
+		return err
+	}
+	return h.options.busPort().keep(h.options.BusListen, bound)
 }
 
 func (h *Hub) startDeciders(ctx context.Context) error {

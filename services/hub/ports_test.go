@@ -13,7 +13,7 @@ import (
 
 func TestPortZeroIsChosenOnceAndKept(t *testing.T) {
 	h := hubtest.StartWith(t, hub.Options{Listen: "127.0.0.1:0", BusListen: "127.0.0.1:0", Services: []string{"members"}})
-	busAddress := h.Bus.Addr().String()
+	busAddress := h.Bus.URLs("")[0]
 	h.Stop()
 	api, bus := filepath.Join(h.Options.Data, "api.port"), filepath.Join(h.Options.Data, "bus.port")
 	if kept := string(must(os.ReadFile(api))(t)); kept == "0" || !strings.HasSuffix(h.URL, ":"+kept) {
@@ -28,7 +28,7 @@ func TestPortZeroIsChosenOnceAndKept(t *testing.T) {
 	check(t, os.WriteFile(api, []byte(strings.TrimPrefix(wantAPI, "127.0.0.1:")), 0o600))
 	check(t, os.WriteFile(bus, []byte(strings.TrimPrefix(wantBus, "127.0.0.1:")), 0o600))
 	h = hubtest.StartWith(t, h.Options)
-	if h.URL != "https://"+wantAPI || h.Bus.Addr().String() != wantBus {
-		t.Errorf("the hub is at %s and its bus at %s, want %s and %s", h.URL, h.Bus.Addr(), wantAPI, wantBus)
+	if h.URL != "https://"+wantAPI || h.Bus.URLs("")[0] != "tls://"+wantBus {
+		t.Errorf("the hub is at %s and its bus at %s, want %s and %s", h.URL, h.Bus.URLs(""), wantAPI, wantBus)
 	}
 }

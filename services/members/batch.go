@@ -25,8 +25,6 @@ type batch struct {
 	entries      map[entryKey]int
 	observations map[string]bool
 	losses       map[string]bool
-	// roomCounted is nil until countsRoom has looked through the placements.
-	roomCounted *bool
 }
 
 type entryKey struct {
@@ -90,7 +88,7 @@ func (b *batch) observe(s *state.State, c *state.Cluster, facts events.Facts, ap
 	if c.Joined.IsZero() && observation.APIs == "" {
 		return // A cluster joins with its APIs.
 	}
-	if observation.APIs != "" || !c.Lost.IsZero() || materialChange(c.Facts, facts) || b.countsRoom(s) && roomMoved(c.Facts.Nodes, facts.Nodes) {
+	if observation.APIs != "" || !c.Lost.IsZero() || materialChange(c.Facts, facts) || s.CountsRoom() && roomMoved(c.Facts.Nodes, facts.Nodes) {
 		b.observations[c.Name], b.observed.Clusters = true, append(b.observed.Clusters, observation)
 	}
 }

@@ -57,7 +57,7 @@ func (m *Service) hello(ctx context.Context, p *peer, request wire.Request, hell
 		if p.session != request.Session {
 			p.session, p.counter = request.Session, 0
 		}
-		p.aliveAfter = aliveAfter
+		p.aliveAfter, p.spread = aliveAfter, welcome.Spread
 		p.told, welcome.Heartbeat = p.heartbeat, p.heartbeat
 	})
 	return welcome, err
@@ -127,13 +127,9 @@ func lacksReports(s *state.State, c *state.Cluster, hello *wire.Hello) bool {
 	if hash, known := s.HashAt(hello.Reported.Seq); hello.Reported.Seq > s.Cursor.Seq || known && hash != hello.Reported.Hash {
 		return true
 	}
-	for _, id := range s.PlacementsOn(c.Name) {
-		if leftover := s.Leftovers[id][c.Name]; leftover != nil && leftover.Release <= hello.Cursor.Seq && leftover.Outcome == nil {
-			return true
-		}
-		if target := s.ReleasedTo(id, c.Name); target != nil && target.Release <= hello.Cursor.Seq && target.Outcome == nil {
-			return true
-		}
-	}
-	return false
+	return s.AnyPlacementOn(c.Name, func(id events.PlacementID) bool {
+		leftover, target := s.Leftovers[id][c.Name], s.ReleasedTo(id, c.Name)
+		return leftover != nil && leftover.Release <= hello.Cursor.Seq && leftover.Outcome == nil ||
+			target != nil && target.Release <= hello.Cursor.Seq && target.Outcome == nil
+	})
 }

@@ -120,6 +120,9 @@ func (h *hub) start() {
 	check(h.service.Start(ctx))
 	run(h.service.Run)
 	check(b.Admit(h.service.Admit, bustest.AnyUser))
+	if h.busOptions.URL == "" {
+		must(b.Listen())
+	}
 	for _, d := range h.deciders {
 		run(func(ctx context.Context) error { return r.Host(ctx, d) })
 	}

@@ -97,6 +97,11 @@ func (m *Service) checkPeers() {
 		if !p.served || !p.joined {
 			continue
 		}
+		// An agent that joined a far smaller fleet would give up too soon in the rush after a restart.
+		if now := spread(len(m.peers)); p.session != "" && now > max(2*p.spread, time.Second) {
+			p.spread = now
+			m.publisher.notify(p.agent, events.Cursor{})
+		}
 		silent := m.listened-p.heard > max(missedHeartbeats*max(p.heartbeat, p.told), minSilence, grace)
 		if silent && !p.lost {
 			lost = append(lost, name)

@@ -62,8 +62,8 @@ type Service struct {
 	mu      sync.Mutex
 	peers   map[string]*peer
 	reports lastReports
-	// countingRoom holds the placements that divide replicas by the room on nodes.
-	countingRoom map[events.PlacementID]bool
+	// countsRoom is what the state last said.
+	countsRoom bool
 	// listened is how long the service has been able to hear agents. Silence is
 	// measured on this clock, so that the hub's own absence does not count.
 	listened time.Duration
@@ -125,12 +125,10 @@ func (m *Service) Run(ctx context.Context) error {
 func (m *Service) observe(s *state.State, change *state.Change) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	m.trackRoom(s)
 	if change == nil {
 		for name := range s.Clusters {
 			m.track(s, name)
-		}
-		for id := range s.Placements {
-			m.trackRoom(s, id)
 		}
 		return
 	}
@@ -141,11 +139,6 @@ func (m *Service) observe(s *state.State, change *state.Change) {
 	}
 	for name := range change.Clusters {
 		m.track(s, name)
-	}
-	for id, aspect := range change.Placements {
-		if aspect.Has(state.SpecChanged) {
-			m.trackRoom(s, id)
-		}
 	}
 	parcels := parcels{}
 	for name, stream := range change.Streams {

@@ -34,6 +34,8 @@ type peer struct {
 	// often to send heartbeats.
 	session string
 	told    time.Duration
+	// spread is what the session was told of the fleet's size.
+	spread time.Duration
 	// aliveAfter is a sequence after which the session was known to be running.
 	aliveAfter uint64
 	// probing is the session that was last asked whether it is still there, and

@@ -19,33 +19,17 @@ const (
 	nodesPerPod = 100
 )
 
-// countsRoom reports whether any placement divides replicas by the room on nodes. It looks
-// once for all the clusters of a batch, since the fold waits meanwhile.
-func (b *batch) countsRoom(s *state.State) bool {
-	if b.roomCounted == nil {
-		b.roomCounted = new(false)
-		for _, p := range s.Placements {
-			*b.roomCounted = *b.roomCounted || p.Spec.Policy.CountsRoom()
-		}
-	}
-	return *b.roomCounted
-}
-
 // trackRoom asks the agents to say hello when the first placement counts room. Each then
 // sends its facts again, and so what was not worth recording until now.
-func (m *Service) trackRoom(s *state.State, id events.PlacementID) {
-	if p := s.Placements[id]; p == nil || !p.Spec.Policy.CountsRoom() {
-		delete(m.countingRoom, id)
-		return
-	}
-	if len(m.countingRoom) == 0 {
+func (m *Service) trackRoom(s *state.State) {
+	if s.CountsRoom() && !m.countsRoom {
 		for _, p := range m.peers {
 			if p.served && p.session != "" {
 				m.publisher.notify(p.agent, events.Cursor{})
 			}
 		}
 	}
-	state.Put(&m.countingRoom, id, true)
+	m.countsRoom = s.CountsRoom()
 }
 
 // podSize is a request for one resource, on the nodes of one group.

@@ -70,8 +70,7 @@ func (l *Link) connectAs(ctx context.Context, id *identity) (*session, error) {
 }
 
 func (l *Link) dial(ctx context.Context, id *identity) (*session, error) {
-	// Giving up on a busy hub wastes its work, so a larger fleet waits longer.
-	s, err := openSession(ctx, id, l.keys.pass(id), l.id, 10*time.Second+4*l.spread)
+	s, err := openSession(ctx, id, l.keys.pass(id), l.id, l.spread)
 	if errors.Is(err, nats.ErrAuthorization) {
 		return nil, l.keys.refusal(id)
 	} else if events.BusIsBusy(err) {

@@ -122,11 +122,11 @@ func (l *Link) Run(ctx context.Context, member Member) error {
 // window returns the time over which to spread the next try. It grows each
 // time that the hub was too busy, as far as the fleet's size calls for.
 func (l *Link) window(busy int) time.Duration {
-	widest := max(4*l.spread, minSpread)
 	if l.spread == 0 {
-		widest = unknownSpread
+		return min(minSpread<<min(2*busy, 8), unknownSpread)
 	}
-	return min(max(l.spread, minSpread)<<min(2*busy, 8), widest)
+	// A few agents fail once in any rush, and the whole fleet is back only when they are.
+	return max(l.spread<<min(max(busy-1, 0), 2), minSpread)
 }
 
 // serve runs one connection, and returns why it ended.

@@ -60,17 +60,20 @@ type call struct {
 }
 
 // dialer lets ctx interrupt a connection that is being made.
-type dialer struct{ ctx context.Context }
+type dialer struct {
+	ctx     context.Context
+	timeout time.Duration
+}
 
 func (d dialer) Dial(network, address string) (net.Conn, error) {
-	conn, err := tunnel.Dialer{Timeout: 3 * time.Second}.DialContext(d.ctx, network, address)
+	conn, err := tunnel.Dialer{Timeout: d.timeout}.DialContext(d.ctx, network, address)
 	if err == nil {
 		context.AfterFunc(d.ctx, func() { _ = conn.Close() })
 	}
 	return conn, err
 }
 
-func openSession(ctx context.Context, id *identity, pass wire.Pass, name string, timeout time.Duration) (*session, error) {
+func openSession(ctx context.Context, id *identity, pass wire.Pass, name string, spread time.Duration) (*session, error) {
 	private := ed25519.NewKeyFromSeed(id.Seed)
 	s := &session{identity: id, key: private.Public().(ed25519.PublicKey), id: name, stale: wake.New(), calls: map[string]*call{}}
 	s.agent = wire.NewAgent(id.Cluster, s.key)
@@ -86,7 +89,8 @@ func openSession(ctx context.Context, id *identity, pass wire.Pass, name string,
 	s.conn, err = nats.Connect(strings.Join(id.URLs, ","), trust,
 		nats.Nkey(string(nkey), func(nonce []byte) ([]byte, error) { return ed25519.Sign(private, nonce), nil }),
 		nats.Token(pass.Encode()), nats.Name("pennant agent"),
-		nats.SetCustomDialer(dialer{s.ctx}), nats.SkipHostLookup(), nats.Timeout(timeout),
+		// Giving up on a busy hub wastes its work, so a larger fleet waits longer.
+		nats.SetCustomDialer(dialer{s.ctx, 3*time.Second + spread}), nats.SkipHostLookup(), nats.Timeout(10*time.Second+4*spread),
 		// A hub that has vanished is noticed within 90 s. Each ping wakes an idle one.
 		nats.NoReconnect(), nats.PingInterval(45*time.Second), nats.MaxPingsOutstanding(1),
 		nats.ClosedHandler(func(*nats.Conn) { s.cancel(errors.New("the connection to the hub has closed")) }),

@@ -8,6 +8,7 @@ import (
 
 	fastjson "github.com/go-json-experiment/json/v1"
 	"github.com/nats-io/nats.go"
+	"golang.org/x/time/rate"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/pennant-fleet/pennant/events"
@@ -27,6 +28,8 @@ const (
 	maxNesting = 100
 	// backlog is how many messages may wait. What is dropped beyond it is asked for again.
 	backlog = 8192
+	// askRate is how many agents a second may be asked again.
+	askRate = 500
 )
 
 // member is what one cluster's agent has said.
@@ -62,6 +65,7 @@ func (b *Board) Listen(ctx context.Context, conn *nats.Conn, fold *runner.Runner
 	}
 	// If a question is lost, the agent's next heartbeat brings another.
 	ask := func(agent wire.Agent) { _ = conn.Publish(agent.CopiesWanted(), nil) }
+	asking := rate.NewLimiter(askRate, backlog/4)
 	var agents []wire.Agent
 	fold.Read(func(s *state.State) {
 		for name, identity := range facts.Of(s).Identities.Agents {
@@ -77,7 +81,10 @@ func (b *Board) Listen(ctx context.Context, conn *nats.Conn, fold *runner.Runner
 			return ctx.Err()
 		case msg := <-messages:
 			if request, ok := wire.ParseRequest(msg.Subject); ok && len(msg.Data) <= wire.MaxRequest && b.hear(fold, request, msg.Data) {
-				ask(request.Agent)
+				// Answers that come faster than they are taken would be dropped, and asked for again.
+				if len(messages) < backlog/4 && asking.Allow() {
+					ask(request.Agent)
+				}
 			}
 		}
 	}

@@ -155,7 +155,8 @@ func TestResume(t *testing.T) {
 	admin.apply(strings.Replace(shop, "RELEASE", "new", 1))
 	eventually("east has the edit", func() bool { return east.Assigned()["shop"] != old })
 	h.Stop()
-	hubtest.StartWith(t, hub.Options{Data: backup})
+	h.Options.Data = backup
+	hubtest.StartWith(t, h.Options)
 
 	eventually("east is held", func() bool {
 		output, _ := admin.run("", "resume", "--all", "--dry-run")

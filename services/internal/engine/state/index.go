@@ -81,6 +81,8 @@ type index struct {
 	byLabel groups[string]
 	// clusterNames is sorted, and replaced rather than changed.
 	clusterNames []string
+	// countingRoom holds the placements that divide replicas by the room on nodes.
+	countingRoom set[events.PlacementID]
 	// mayBeHook holds the manifests that mention a hook's annotation anywhere.
 	mayBeHook set[events.Digest]
 	// lists holds the objects of the revisions by their digest, so that equal revisions share them.
@@ -93,7 +95,7 @@ func newIndex() index {
 		epoch: epoch, byKind: newGroups[events.Key](epoch), byNamespace: newGroups[events.Key](epoch),
 		selecting: newGroups[events.PlacementID](epoch), onCluster: newGroups[events.PlacementID](epoch),
 		overrides: map[events.Key]*Override{}, overridesFor: newGroups[events.Key](epoch), byLabel: newGroups[string](epoch),
-		mayBeHook: set[events.Digest]{}, lists: map[events.Digest]sharedList{},
+		countingRoom: set[events.PlacementID]{}, mayBeHook: set[events.Digest]{}, lists: map[events.Digest]sharedList{},
 	}
 }
 
@@ -104,7 +106,7 @@ func (x *index) clone() index {
 		epoch: epoch, byKind: x.byKind.clone(epoch), byNamespace: x.byNamespace.clone(epoch),
 		selecting: x.selecting.clone(epoch), onCluster: x.onCluster.clone(epoch),
 		overrides: maps.Clone(x.overrides), overridesFor: x.overridesFor.clone(epoch), byLabel: x.byLabel.clone(epoch),
-		clusterNames: x.clusterNames, mayBeHook: maps.Clone(x.mayBeHook), lists: maps.Clone(x.lists),
+		clusterNames: x.clusterNames, countingRoom: maps.Clone(x.countingRoom), mayBeHook: maps.Clone(x.mayBeHook), lists: maps.Clone(x.lists),
 	}
 }
 
@@ -147,3 +149,16 @@ func (s *State) relabel(cluster string, before, after map[string]string) {
 // PlacementsOn returns the placements with a target or a leftover on a
 // cluster, sorted.
 func (s *State) PlacementsOn(cluster string) []events.PlacementID { return s.onCluster.sorted(cluster) }
+
+// AnyPlacementOn reports whether something is true of any of PlacementsOn.
+func (s *State) AnyPlacementOn(cluster string, is func(events.PlacementID) bool) bool {
+	for id := range s.onCluster.of(cluster) {
+		if is(id) {
+			return true
+		}
+	}
+	return false
+}
+
+// CountsRoom reports whether any placement divides replicas by the room on nodes.
+func (s *State) CountsRoom() bool { return len(s.countingRoom) > 0 }

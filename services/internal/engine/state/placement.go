@@ -121,7 +121,7 @@ func (s *Folding) placementWritten(id events.PlacementID, o *Object) {
 		return
 	}
 	before := p.Spec
-	s.unindexSelectors(p)
+	s.unindexSpec(p)
 	s.readSpec(p, o)
 	p.Generation, p.Written = o.Generation, s.Event.Time
 	s.Changed(p, SpecChanged)
@@ -138,7 +138,19 @@ func (s *State) readSpec(p *Placement, o *Object) {
 	// The two kinds share their spec.
 	p.Spec = &Decode[placement.ClusterResourcePlacement](o).Spec
 	p.Selectors = compileSelectors(p.Spec.ResourceSelectors)
-	s.indexSelectors(p)
+	for _, name := range p.watched() {
+		s.selecting.add(name, p.ID)
+	}
+	if p.Spec.Policy.CountsRoom() {
+		s.countingRoom[p.ID] = struct{}{}
+	}
+}
+
+func (s *State) unindexSpec(p *Placement) {
+	for _, name := range p.watched() {
+		s.selecting.remove(name, p.ID)
+	}
+	delete(s.countingRoom, p.ID)
 }
 
 // removePlacement withdraws a deleted placement from all its clusters.
@@ -156,7 +168,7 @@ func (s *Folding) removePlacement(p *Placement) {
 		s.releaseManifests(superseded.Manifests)
 	}
 	s.releaseManifests(p.Staged)
-	s.unindexSelectors(p)
+	s.unindexSpec(p)
 	delete(s.Placements, p.ID)
 	s.Change.Placements[p.ID] |= SpecChanged
 }

@@ -108,18 +108,6 @@ func (p *Placement) watched() []string {
 	return names
 }
 
-func (s *State) indexSelectors(p *Placement) {
-	for _, name := range p.watched() {
-		s.selecting.add(name, p.ID)
-	}
-}
-
-func (s *State) unindexSelectors(p *Placement) {
-	for _, name := range p.watched() {
-		s.selecting.remove(name, p.ID)
-	}
-}
-
 // MaySelect returns, sorted, a superset of the placements that select a key.
 func (s *State) MaySelect(key events.Key) []events.PlacementID {
 	if namespace := key.Namespace(); namespace != "" {

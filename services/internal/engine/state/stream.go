@@ -18,6 +18,8 @@ func (s *State) Missed(c *Cluster, cursor events.Cursor, snapshot bool) events.M
 	update := events.MemberUpdate{Cluster: c.Name, Previous: cursor, Cursor: s.StreamHead(c), Snapshot: snapshot, Orders: c.Orders}
 	if snapshot {
 		cursor.Seq = 0
+	} else if cursor == update.Cursor {
+		return update
 	}
 	for _, id := range s.PlacementsOn(c.Name) {
 		if target := s.ReleasedTo(id, c.Name); target != nil && target.Release > cursor.Seq {
@@ -31,8 +33,10 @@ func (s *State) Missed(c *Cluster, cursor events.Cursor, snapshot bool) events.M
 
 // ReleasedTo returns a placement's target on a cluster if it has had a release.
 func (s *State) ReleasedTo(id events.PlacementID, cluster string) *Target {
-	if p := s.Placements[id]; p != nil && p.Targets[cluster] != nil && p.Targets[cluster].Released() {
-		return p.Targets[cluster]
+	if p := s.Placements[id]; p != nil {
+		if t := p.Targets[cluster]; t != nil && t.Released() {
+			return t
+		}
 	}
 	return nil
 }

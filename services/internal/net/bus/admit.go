@@ -1,6 +1,7 @@
 package bus
 
 import (
+	"bytes"
 	"context"
 	"crypto/ed25519"
 	"encoding/base64"
@@ -9,6 +10,7 @@ import (
 	"runtime"
 	"time"
 
+	fastjson "github.com/go-json-experiment/json/v1"
 	"github.com/nats-io/jwt/v2"
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
@@ -72,7 +74,7 @@ func (b *Bus) awaitClients() error {
 }
 
 func (b *Bus) answer(msg *nats.Msg, members MemberGate, users UserGate) error {
-	request, err := jwt.DecodeAuthorizationRequestClaims(string(msg.Data))
+	request, err := readQuestion(msg.Data)
 	if err != nil {
 		return err
 	}
@@ -107,6 +109,22 @@ func (b *Bus) answer(msg *nats.Msg, members MemberGate, users UserGate) error {
 		return err
 	}
 	return msg.Respond([]byte(encoded))
+}
+
+// readQuestion leaves the JWT's signature unchecked, which saves much time when a fleet
+// connects. A server signs with a key that it has made up, so that proves nothing. What
+// counts is that only the servers and the hub can publish in the hub's account.
+func readQuestion(token []byte) (request *jwt.AuthorizationRequestClaims, _ error) {
+	parts := bytes.Split(token, []byte("."))
+	if len(parts) != 3 {
+		return nil, errors.New("the question is not a JWT")
+	}
+	payload, err := base64.RawURLEncoding.AppendDecode(nil, parts[1])
+	if err != nil {
+		return nil, err
+	}
+	request = new(jwt.AuthorizationRequestClaims)
+	return request, fastjson.Unmarshal(payload, request)
 }
 
 // admitAgent checks that the client signed this connection's nonce. Unlike a

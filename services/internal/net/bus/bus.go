@@ -64,8 +64,10 @@ type Bus struct {
 	servers int
 	lobby   *lobby
 	room    room
-	closed  chan struct{}
-	close   sync.Once
+	// listening is closed once the embedded server has its port.
+	listening chan struct{}
+	closed    chan struct{}
+	close     sync.Once
 	// refusals keeps clients that try again and again from flooding the log.
 	refusals rate.Sometimes
 }
@@ -81,7 +83,7 @@ func Open(ctx context.Context, o Options) (*Bus, error) {
 			return nil, err
 		}
 	}
-	b := &Bus{options: o, Replicas: 1, servers: 1, closed: make(chan struct{}), refusals: rate.Sometimes{First: 10, Interval: time.Minute}}
+	b := &Bus{options: o, Replicas: 1, servers: 1, listening: make(chan struct{}), closed: make(chan struct{}), refusals: rate.Sometimes{First: 10, Interval: time.Minute}}
 	if err := b.open(ctx); err != nil {
 		b.Close()
 		return nil, err
@@ -117,11 +119,16 @@ func (b *Bus) open(ctx context.Context) (err error) {
 		return err
 	}
 	// A client that the server asks about in vain waits long for nothing. So the
-	// questions are kept for Admit from before the port opens.
-	if err := b.awaitClients(); err != nil {
-		return err
-	}
-	return b.server.listen()
+	// questions are kept for Admit: the port for WebSocket is open already.
+	return b.awaitClients()
+}
+
+// Listen opens the embedded server's port, and returns its address. Call it once, when
+// the hub is ready: a fleet that connected sooner would slow the start that it waits for.
+func (b *Bus) Listen() (net.Addr, error) {
+	defer close(b.listening)
+	err := b.server.listen()
+	return b.server.Addr(), err
 }
 
 func (b *Bus) connect(account string) (*nats.Conn, error) {
@@ -131,12 +138,15 @@ func (b *Bus) connect(account string) (*nats.Conn, error) {
 		return nil, err
 	}
 	log := b.options.Logger.With("account", account)
+	complaints := rate.Sometimes{First: 10, Interval: 10 * time.Second}
 	options := []nats.Option{
 		nats.Name("pennant hub"), nats.Nkey(public, login.sign), nats.Timeout(10 * time.Second),
 		nats.MaxReconnects(-1), nats.ReconnectWait(250 * time.Millisecond), nats.IgnoreAuthErrorAbort(),
 		// A write fails while the server is away, and is not sent behind the caller's back later.
 		nats.ReconnectBufSize(-1),
-		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { log.Warn("bus error", "err", err) }),
+		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) {
+			complaints.Do(func() { log.Warn("bus error", "err", err) })
+		}),
 	}
 	if account == systemAccount {
 		// Each read of the API asks the servers on a subscription of its own, and the
@@ -181,9 +191,6 @@ func (b *Bus) Close() {
 	})
 }
 
-// Addr returns where the embedded server listens.
-func (b *Bus) Addr() net.Addr { return b.server.Addr() }
-
 // URLs returns where agents and users reach the bus. A listener on all
 // interfaces is named by apiHost, the host by which the caller reached the API.
 func (b *Bus) URLs(apiHost string) []string {
@@ -196,6 +203,10 @@ func (b *Bus) URLs(apiHost string) []string {
 	// A NATS client cannot mix the two kinds, and WebSocket is asked for on purpose.
 	if b.options.WebSocketListen != "" {
 		return []string{reachable("wss", b.options.WebSocketListen, b.server.WebsocketURL(), apiHost)}
+	}
+	select {
+	case <-b.listening:
+	case <-b.closed:
 	}
 	return []string{reachable("tls", b.options.Listen, b.server.ClientURL(), apiHost)}
 }

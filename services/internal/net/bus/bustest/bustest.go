@@ -33,7 +33,10 @@ func Start(t testing.TB, replicas int) *nats.Conn {
 func Embedded(t testing.TB) (*bus.Bus, *pki.Keys) {
 	t.Helper()
 	keys := newKeys(t, t.TempDir())
-	return open(t, bus.Options{Keys: keys, StoreDir: t.TempDir(), Listen: "127.0.0.1:0"}), keys
+	b := open(t, bus.Options{Keys: keys, StoreDir: t.TempDir(), Listen: "127.0.0.1:0"})
+	_, err := b.Listen()
+	must(t, err)
+	return b, keys
 }
 
 // AnyUser is a [bus.UserGate] for which nobody is revoked.
