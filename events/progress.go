@@ -17,7 +17,11 @@ type Progressed struct {
 }
 
 // Bare reports whether an outcome says nothing but its phase, as most do.
-func (o *Outcome) Bare() bool { return reflect.DeepEqual(o, &Outcome{Phase: o.Phase}) }
+func (o *Outcome) Bare() bool {
+	rest := *o
+	rest.Phase = ""
+	return reflect.ValueOf(&rest).Elem().IsZero()
+}
 
 // Progress is one outcome of one release. The fold ignores it for a cluster
 // that has since been given another release.

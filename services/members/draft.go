@@ -6,6 +6,8 @@ import (
 	"encoding/json"
 	"time"
 
+	fastjson "github.com/go-json-experiment/json/v1"
+
 	"github.com/pennant-fleet/pennant/events"
 	"github.com/pennant-fleet/pennant/services/internal/engine/state"
 	"github.com/pennant-fleet/pennant/services/internal/splice"
@@ -86,7 +88,7 @@ func (p *parcel) encode(compressor *splice.Compressor) (err error) {
 	p.encodedManifests = make([][]byte, len(p.lacking))
 	for i, manifest := range p.lacking {
 		if p.compressed {
-			p.encodedManifests[i], err = json.Marshal(compressor.Compress(manifest))
+			p.encodedManifests[i], err = fastjson.Marshal(compressor.Compress(manifest))
 		} else {
 			p.encodedManifests[i], err = json.Marshal(manifest.Manifest())
 		}

@@ -50,7 +50,7 @@ func (p *Policy) mayGrant(who user.Info, obj runtime.Object, written bool) error
 	if role, ok := obj.(*rbacv1.ClusterRole); ok && written && role.AggregationRule != nil {
 		return errors.New("the hub does not aggregate roles: list the rules instead of an aggregationRule")
 	}
-	if _, isClusterRole := obj.(*rbacv1.ClusterRole); isClusterRole && written && builtin[m.GetName()] != nil {
+	if _, isClusterRole := obj.(*rbacv1.ClusterRole); isClusterRole && written && builtin()[m.GetName()] != nil {
 		return errors.New("that is the name of a built-in role: bind it as it is, or give yours another name")
 	}
 	if isMaster(who) {

@@ -153,7 +153,7 @@ func (p *Policy) grant(ref rbacv1.RoleRef, namespace string) grant {
 	if rules, stored := p.roles[roleKey(ref, namespace)]; stored || ref.Kind != kindClusterRole {
 		return grant{rules: rules, found: stored, wide: namespace == ""}
 	}
-	return grant{rules: builtin[ref.Name], found: builtin[ref.Name] != nil}
+	return grant{rules: builtin()[ref.Name], found: builtin()[ref.Name] != nil}
 }
 
 // roleKey is empty for a reference that a binding in that namespace cannot make.

@@ -3,6 +3,7 @@ package access
 import (
 	_ "embed"
 	"slices"
+	"sync"
 
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/component-helpers/auth/rbac/validation"
@@ -15,13 +16,13 @@ import (
 //go:embed roles.yaml
 var builtinText []byte
 
-// builtin holds the rules of each built-in ClusterRole by its name.
-var builtin = func() (roles map[string][]rbacv1.PolicyRule) {
+// builtin returns the rules of each built-in ClusterRole by its name.
+var builtin = sync.OnceValue(func() (roles map[string][]rbacv1.PolicyRule) {
 	if err := yaml.UnmarshalStrict(builtinText, &roles); err != nil {
 		panic(err) // The file is part of the binary, so only a broken build can fail.
 	}
 	return roles
-}()
+})
 
 var writeVerbs = []string{"create", "update", "patch", "delete", "deletecollection"}
 

@@ -12,6 +12,7 @@ import (
 const answerWithin = 10_000
 
 var (
+	appliedType  = new(events.ObjectApplied).EventType()
 	cutType      = new(events.RevisionCut).EventType()
 	renderedType = new(events.Rendered).EventType()
 )

@@ -104,6 +104,13 @@ func newIndexedLog(hub *runner.Runner) *indexedLog {
 	return l
 }
 
+// namesPlacements is false of the edits of other objects, which hold most of a log's
+// bytes. The index knows those by their subject, so they need no decoding.
+func namesPlacements(e *events.Event) bool {
+	_, isPlacement := events.Key(e.Subject).Placement()
+	return e.Type != appliedType || isPlacement
+}
+
 func isCompaction(e *events.Event) bool {
 	_, is := e.Data.(*events.CompactionBegan)
 	return is
@@ -120,7 +127,10 @@ func (l *indexedLog) backfill(ctx context.Context, from uint64) error {
 	l.mu.Lock()
 	after, older := l.after, postings{}
 	l.mu.Unlock()
-	for e, err := range l.Read(ctx, from, after) {
+	for e, err := range l.Scan(ctx, from, after) {
+		if err == nil && namesPlacements(e) {
+			err = e.Decode()
+		}
 		if err != nil {
 			return err
 		}

@@ -15,12 +15,13 @@ import (
 )
 
 // Changes of status go out at once while they are few. Past the burst they are
-// paced, and an object's several changes meanwhile are rendered once. A long
-// round counts as several.
+// paced, and an object's several changes meanwhile are rendered once. A round
+// with many objects, or a slow one, counts as several.
 const (
 	statusRounds = 8 // a second
 	statusBurst  = 40
 	roundObjects = 25
+	roundTime    = 10 * time.Millisecond
 )
 
 const (
@@ -138,13 +139,14 @@ func (w *watcher) follow(ctx context.Context, version uint64) error {
 		if err != nil {
 			return err
 		}
+		began := time.Now()
 		statuses, err := w.emitAll(ctx, changes)
 		if err != nil {
 			return err
 		}
 		version = head
 		if statuses > 0 {
-			if err := pace.WaitN(ctx, min(1+statuses/roundObjects, statusRounds)); err != nil {
+			if err := pace.WaitN(ctx, min(1+max(statuses/roundObjects, int(time.Since(began)/roundTime)), statusRounds)); err != nil {
 				return err
 			}
 		}

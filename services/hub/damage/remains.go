@@ -146,7 +146,10 @@ func (r *remains) mend(stream blocks.Stream, flaw *blocks.Flaw) *blocks.Record {
 	return record
 }
 
-var subjectHeader = regexp.MustCompile(`\r\nce-subject: ([!-~]{1,600})\r\n`)
+// maxSubject is the length of the longest key. More than that is not a header.
+const maxSubject = 600
+
+var subjectHeader = regexp.MustCompile(`\r\nce-subject: ([!-~]+)\r\n`)
 
 func (r *remains) inStream(store Store) iter.Seq[*events.Event] {
 	return func(yield func(*events.Event) bool) {
@@ -154,7 +157,7 @@ func (r *remains) inStream(store Store) iter.Seq[*events.Event] {
 		for record, flaw := range r.records(store.stream(eventlog.StreamName)) {
 			if flaw != nil {
 				r.suspected = max(r.suspected, last+1)
-				if match := subjectHeader.FindSubmatch(flaw.Bytes); match != nil {
+				if match := subjectHeader.FindSubmatch(flaw.Bytes); match != nil && len(match[1]) <= maxSubject {
 					r.traces[last+1], _ = url.PathUnescape(string(match[1])) // A damaged name is left out.
 				}
 				continue

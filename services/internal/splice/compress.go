@@ -1,6 +1,7 @@
 package splice
 
 import (
+	"bytes"
 	"sync"
 
 	"github.com/klauspost/compress/zstd"
@@ -24,6 +25,8 @@ type Compressor struct {
 	mu     sync.Mutex
 	frames map[part][]byte
 	bytes  int
+	// scratch is where a manifest's frames are put together.
+	scratch []byte
 }
 
 // part is some bytes of a whole manifest.
@@ -37,14 +40,14 @@ type part struct {
 func (c *Compressor) Compress(m Manifest) events.CompressedManifest {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	var frames []byte
-	done := 0
+	frames, done := c.scratch[:0], 0
 	for _, s := range m.Splices {
 		frames = append(frames, c.frame(m.Whole, done, s.From)...)
 		frames, done = encoder().EncodeAll([]byte(s.Text), frames), s.To
 	}
 	frames = append(frames, c.frame(m.Whole, done, len(m.Whole.Body))...)
-	return events.CompressedManifest{Key: m.Whole.Key, Version: m.Whole.Version, Digest: m.Digest, Size: m.Size(), Zstd: frames}
+	c.scratch = frames
+	return events.CompressedManifest{Key: m.Whole.Key, Version: m.Whole.Version, Digest: m.Digest, Size: m.Size(), Zstd: bytes.Clone(frames)}
 }
 
 func (c *Compressor) frame(m *events.Manifest, from, to int) []byte {

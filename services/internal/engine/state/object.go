@@ -5,8 +5,10 @@ import (
 	"fmt"
 	"sync/atomic"
 	"time"
+	"unique"
 
-	utiljson "k8s.io/apimachinery/pkg/util/json"
+	jsonv2 "github.com/go-json-experiment/json"
+	fastjson "github.com/go-json-experiment/json/v1"
 
 	"github.com/pennant-fleet/pennant/events"
 )
@@ -47,7 +49,7 @@ func Decode[T any](o *Object) *T {
 		}
 	}
 	typed := new(T)
-	_ = json.Unmarshal(o.JSON, typed)
+	_ = fastjson.Unmarshal(o.JSON, typed)
 	cached := any(typed)
 	o.decoded.Store(&cached)
 	return typed
@@ -55,6 +57,9 @@ func Decode[T any](o *Object) *T {
 
 // Version returns an object's resourceVersion, counting changes of status.
 func (s *State) Version(o *Object) uint64 { return max(o.Version, s.StatusVersions[o.Key]) }
+
+// exactNames reads as encoding/json does, but does not take a field "Metadata" for "metadata".
+var exactNames = jsonv2.JoinOptions(fastjson.DefaultOptionsV1(), jsonv2.MatchCaseInsensitiveNames(false))
 
 // PutObject stores an object, with the manifests that members get of it.
 func (s *Folding) PutObject(key events.Key, doc json.RawMessage, placed []events.Manifest) error {
@@ -66,8 +71,7 @@ func (s *Folding) PutObject(key events.Key, doc json.RawMessage, placed []events
 			DeletionTimestamp *string           `json:"deletionTimestamp"`
 		} `json:"metadata"`
 	}
-	// Unlike encoding/json, this does not take a field "Metadata" for "metadata".
-	if err := utiljson.Unmarshal(doc, &head); err != nil {
+	if err := jsonv2.Unmarshal(doc, &head, exactNames); err != nil {
 		return fmt.Errorf("read %s: %w", key, err)
 	}
 	meta := head.Metadata
@@ -76,7 +80,7 @@ func (s *Folding) PutObject(key events.Key, doc json.RawMessage, placed []events
 		UID: meta.UID, Generation: meta.Generation, Labels: meta.Labels, Deleting: meta.DeletionTimestamp != nil,
 	}
 	if s.Features.Level() > 1 {
-		o.Author = s.Event.Author
+		o.Author = unique.Make(s.Event.Author).Value() // The event's own keeps all its headers alive.
 	}
 	for _, manifest := range placed {
 		ref := manifest.Ref()

@@ -104,8 +104,11 @@ func (s *State) reindex() {
 		}
 		p.key = id.Key()
 		s.readSpec(p, s.Objects[p.key])
-		for name := range p.Targets {
+		for name, target := range p.Targets {
 			s.onCluster.add(name, id)
+			if target.Outcome != allWell && target.Outcome != nil {
+				target.Outcome = shareOutcome(target.Outcome)
+			}
 		}
 		for _, variant := range p.Variants {
 			variant.base = p.Revision(variant.Revision).Objects

@@ -2,6 +2,7 @@ package state
 
 import (
 	"cmp"
+	"reflect"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 
@@ -37,7 +38,8 @@ func (p *Placement) SettingsOf(t *Target) *events.Settings {
 
 // SameSettings compares as JSON does, where an empty list equals none.
 func SameSettings(a, b events.Settings) bool {
-	return equality.Semantic.DeepEqual(a, b)
+	// The first is several times as quick, and nearly always enough.
+	return reflect.DeepEqual(&a, &b) || equality.Semantic.DeepEqual(a, b)
 }
 
 // AdoptsDiffering reports whether settings have an agent overwrite an object

@@ -170,14 +170,24 @@ func (s *State) removeLeftover(id events.PlacementID, cluster string) {
 	}
 }
 
+// allWell is the outcome of most targets.
+var allWell = &events.Outcome{Phase: events.PhaseAvailable}
+
+func shareOutcome(o *events.Outcome) *events.Outcome {
+	if o.Phase == allWell.Phase && o.Bare() {
+		return allWell
+	}
+	return o
+}
+
 func (s *Folding) progress(d *events.Progressed) {
 	for i := range d.Entries {
 		entry := &d.Entries[i]
 		p := s.Placements[entry.Placement]
 		// A copy, so that the state does not keep the whole event alive.
-		outcome, counted := entry.Outcome, false
+		outcome, counted := shareOutcome(new(entry.Outcome)), false
 		for _, name := range entry.Clusters {
-			counted = s.progressOn(p, entry, name, &outcome) || counted
+			counted = s.progressOn(p, entry, name, outcome) || counted
 		}
 		if counted && p != nil {
 			s.Changed(p, ProgressChanged)
