@@ -80,7 +80,7 @@ func TestOneOfThreeServersIsDamaged(t *testing.T) {
 	// Wherever its reads go, a new process finds every event.
 	for range 4 {
 		fresh := c.options
-		fresh.Data = t.TempDir()
+		fresh.Data, fresh.Listen = t.TempDir(), porttest.One(t)
 		h := must(start(t, fresh))(t)
 		h.wantContents(t, resultOf(c.acknowledged))
 		h.stop()
