@@ -13,7 +13,7 @@ import (
 // them is about to change it.
 func (s *State) Clone() *State {
 	c := *s
-	c.index = s.index.clone()
+	c.index = s.cloneIndex()
 	c.Hashes, c.Written = slices.Clone(s.Hashes), maps.Clone(s.Written)
 	c.Objects, c.StatusVersions = maps.Clone(s.Objects), maps.Clone(s.StatusVersions)
 	c.WholeManifests, c.DerivedManifests, c.ManifestUsers = maps.Clone(s.WholeManifests), maps.Clone(s.DerivedManifests), maps.Clone(s.ManifestUsers)

@@ -99,7 +99,7 @@ func newIndex() index {
 	}
 }
 
-func (x *index) clone() index {
+func (x *index) cloneIndex() index {
 	epoch := new(atomic.Uint64)
 	epoch.Store(x.epoch.Add(1))
 	return index{
