@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"reflect"
+	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -32,6 +34,17 @@ type Answer struct {
 // unreadKey marks a request that came through Do.
 type unreadKey struct{}
 
+// apart hides what Kubernetes keeps in the context of an enclosing request, such as its
+// timings and its audit record. The requests within a plan run at once, and would all write to those.
+type apart struct{ context.Context }
+
+func (c apart) Value(key any) any {
+	if strings.HasPrefix(reflect.TypeOf(key).PkgPath(), "k8s.io/") {
+		return nil
+	}
+	return c.Context.Value(key)
+}
+
 // serveRecovering keeps a handler's panic from ending the process, as net/http
 // does for a connection. The handler chain has logged it.
 func serveRecovering(h http.Handler, w http.ResponseWriter, r *http.Request) (err error) {
@@ -45,9 +58,9 @@ func serveRecovering(h http.Handler, w http.ResponseWriter, r *http.Request) (er
 }
 
 // Do serves a request as the given user, with the authorization and admission
-// of any other. The values in ctx reach the Backend. A refusal is a StatusError.
+// of any other. Pennant's values in ctx reach the Backend. A refusal is a StatusError.
 func (s *Server) Do(ctx context.Context, as user.Info, r Request) (Answer, error) {
-	ctx = context.WithValue(ctx, unreadKey{}, true)
+	ctx = context.WithValue(apart{ctx}, unreadKey{}, true)
 	req, err := http.NewRequestWithContext(withCaller(ctx, as), r.Method, r.Path, bytes.NewReader(r.Body))
 	if err != nil {
 		return Answer{}, err
