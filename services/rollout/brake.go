@@ -177,7 +177,7 @@ func (b *brake) compare(from, to *state.Variant) *loss {
 	if len(to.Dropped) > 0 {
 		changed = max(changed, b.p.OverridesChanged)
 	}
-	if changed <= b.r.Brake.EmptyConfirmed {
+	if _, removed := state.Delta(from.Objects(), to.Objects()); len(removed) == 0 || changed <= b.r.Brake.EmptyConfirmed {
 		return nil
 	}
 	accepted := b.accepted(before, after)
