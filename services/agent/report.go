@@ -9,8 +9,8 @@ import (
 )
 
 const (
-	// gather lets reports share a write to the store while the workers are busy.
-	gather = 25 * time.Millisecond
+	// gather lets reports share a write to the store, for as long as work is queued.
+	gather, gatherStep = 25 * time.Millisecond, time.Millisecond
 	// saveWithin bounds how long a change that no report waits for stays unsaved.
 	saveWithin = time.Second
 )
@@ -27,8 +27,8 @@ func (a *Agent) report(ctx context.Context) {
 		case <-tick.C:
 			due = true
 		case <-a.inventory.News:
-			if a.queue.Len() > 0 {
-				kube.Sleep(ctx, gather)
+			for waited := time.Duration(0); waited < gather && a.queue.Len() > 0; waited += gatherStep {
+				kube.Sleep(ctx, gatherStep)
 			}
 		}
 		outcomes := a.inventory.TakeOutcomes()
